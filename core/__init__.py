@@ -1,0 +1,1 @@
+"""Cameras, frames, the z-buffer, the hand crop and the job runner."""

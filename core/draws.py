@@ -1,0 +1,60 @@
+"""Random numbers that depend on (seed, sample index) and never on the batch."""
+
+import math
+import zlib
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
+
+from .arrays import Bools, Floats, Ints
+
+Words = NDArray[np.uint64]
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def _mix(words: Words) -> Words:
+    """The SplitMix64 finaliser (Steele, Lea and Flood 2014)."""
+    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return words ^ (words >> np.uint64(31))
+
+
+class Draws:
+    """One random stream a sample. Every draw has the samples along its first axis."""
+
+    def __init__(self, keys: Words) -> None:
+        self._keys = keys
+        self._drawn = 0
+
+    @classmethod
+    def of(cls, seed: int, indices: ArrayLike) -> "Draws":
+        root = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+        return cls(_mix(root + _GOLDEN * np.asarray(indices, np.uint64)))
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def fork(self, name: str, rows: Ints | slice = slice(None)) -> "Draws":
+        """Independent streams for `rows`, whatever has been drawn from these."""
+        return Draws(_mix(self._keys[rows] ^ np.uint64(zlib.crc32(name.encode()))))
+
+    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, *shape: int) -> Floats:
+        count = math.prod(shape)
+        steps = np.arange(self._drawn + 1, self._drawn + count + 1, dtype=np.uint64)
+        self._drawn += count
+        words = _mix(self._keys[:, None] + _GOLDEN * steps) >> np.uint64(12)
+        unit = ((words + 0.5) * 2.0**-52).reshape(len(self), *shape)
+        return np.asarray(low + unit * np.subtract(high, low))
+
+    def log_uniform(self, low: float, high: float, *shape: int) -> Floats:
+        return np.exp(self.uniform(math.log(low), math.log(high), *shape))
+
+    def normal(self, *shape: int) -> Floats:
+        return np.asarray(ndtri(self.uniform(0.0, 1.0, *shape)))
+
+    def chance(self, probability: ArrayLike, *shape: int) -> Bools:
+        return np.less(self.uniform(0.0, 1.0, *shape), probability)
+
+    def integers(self, count: ArrayLike, *shape: int) -> Ints:
+        return self.uniform(0.0, count, *shape).astype(np.int64)

@@ -1,0 +1,13 @@
+"""The one exception that stands for a user's mistake."""
+
+from collections.abc import Iterable
+
+
+class HandfarmError(Exception):
+    """Bad input. The message names the file, the cause and the cure."""
+
+
+def choices(words: Iterable[str], joiner: str = "or") -> str:
+    """List words as a sentence does: "a, b or c"."""
+    *rest, last = words
+    return f"{', '.join(rest)} {joiner} {last}" if rest else last

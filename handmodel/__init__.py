@@ -1,0 +1,1 @@
+"""The articulated hand: skeleton, population, mesh and postures."""

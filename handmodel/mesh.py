@@ -1,0 +1,147 @@
+"""The skinned hand: which bones move which skin, and where the bones are for a given hand."""
+
+from functools import cache
+
+import numpy as np
+import trimesh
+from scipy.special import expit, softmax
+
+from ..core.arrays import Floats
+from ..core.skinning import SkinnedMesh, skin
+from ..core.transforms import affine, compose, invert, rotate, unit
+from . import skeleton as sk
+from .kinematics import pose_frames, pose_points
+from .population import Shapes
+from .sculpt import sculpt
+
+PARTS = (
+    "nothing",
+    "scene",
+    "forearm",
+    "palm",
+    *(f"{digit}_{bone}" for digit in sk.DIGITS for bone in (1, 2, 3)),
+)
+SCENE_PART, FOREARM_PART, PALM_PART = 1, 2, 3
+
+# Bones: the forearm, the palm, four segments a digit, then three helpers a digit. A helper lies
+# halfway between the segments that meet at a joint, so that a bent knuckle keeps its volume.
+_FOREARM, _PALM = 0, 1
+_SEGMENTS = 2 + np.arange(20).reshape(5, 4)
+_HELPERS = 22 + np.arange(15).reshape(5, 3)
+_BONE_FRAMES = [sk.FRAME["wrist_deviation"], sk.FRAME["palm"], *sk.SEGMENT_FRAMES.ravel()]
+
+_BIND_DEG = {"thumb_cmc": -8, "thumb_abduction": -10, "index_spread": 16, "middle_spread": 3,
+             "ring_spread": -10, "little_spread": -24}  # fmt: skip
+_JOINT_ZONES_MM = np.array([[16, 11, 8], *[[13, 8, 6]] * 4])
+_LEAST_WEIGHT = 0.06
+
+
+def _ramp(x: Floats) -> Floats:
+    """A smooth step from 0 at -1 to 1 at 1."""
+    return np.asarray(0.5 + 0.5 * np.sin(np.clip(x, -1, 1) * np.pi / 2))
+
+
+def _weights(vertices: Floats, points: Floats) -> Floats:
+    chains = points[sk.CHAINS]
+    starts, axes = chains[:, :-1], np.diff(chains, axis=1)
+    offsets = vertices[:, None, None] - starts
+    along = (offsets * unit(axes)).sum(axis=-1)
+    nearest = np.clip(along / np.linalg.norm(axes, axis=-1), 0, 1)[..., None] * axes
+    distance = np.linalg.norm(offsets - nearest, axis=-1)
+
+    to_fingers = distance[:, 1:].min(axis=2)
+    thumb = expit((to_fingers.min(axis=1) - distance[:, 0, 1:].min(axis=1) + 2) / 4.5)
+    # In the palm the skin slides over neighbouring rays; past the webs it belongs to one finger.
+    softness = np.interp(vertices[:, 1], [85, 115], [3.5, 1.0])[:, None]
+    share = np.column_stack([thumb, (1 - thumb)[:, None] * softmax(-to_fingers / softness, axis=1)])
+
+    passed = _ramp(along[:, :, 1:] / _JOINT_ZONES_MM)
+    stages = np.arange(7)  # segment, helper, segment, ...
+    weights = np.zeros((len(vertices), _HELPERS.max() + 1))
+    blend = share[..., None] * np.maximum(1 - abs(2 * passed.sum(-1)[..., None] - stages), 0)
+    weights[:, _SEGMENTS], weights[:, _HELPERS] = blend[..., ::2], blend[..., 1::2]
+    rigid = _SEGMENTS[:3, 0]
+    weights[:, _PALM], weights[:, rigid] = weights[:, rigid].sum(axis=1), 0
+
+    hand = _ramp((vertices[:, 1] + 2) / 24)
+    weights *= hand[:, None]
+    weights[:, _FOREARM] = 1 - hand
+    weights[weights < _LEAST_WEIGHT] = 0
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def _bones(angles: Floats, shapes: Shapes) -> Floats:
+    """(n, bones, 3, 4): carry the reference hand at zero angles to these hands, posed."""
+    count, reference = len(angles), sk.POINTS_MM[sk.CHAINS]
+    chains = shapes.points[:, sk.CHAINS]
+    linear = np.empty((count, len(_BONE_FRAMES), 3, 3))
+    linear[:] = (shapes.palm_scale[:, :, None] * np.eye(3))[:, None]
+    linear[:, _FOREARM, 0, 0] = linear[:, _FOREARM, 2, 2] = shapes["forearm_girth"]
+    girth = shapes["finger_girth"][:, None, None, None, None]
+    stretch = np.linalg.norm(np.diff(chains[:, :, 1:], axis=2), axis=-1) / sk.BONES_MM
+    along = sk.DIGIT_FRAMES[:, None, :, 1]
+    lengthwise = along[..., :, None] * along[..., None, :]
+    linear[:, _SEGMENTS[:, 1:]] = (
+        girth * np.eye(3) + (stretch[..., None, None] - girth) * lengthwise
+    )
+    shift = np.zeros((count, len(_BONE_FRAMES), 3))
+    shift[:, _SEGMENTS] = chains[:, :, :-1] - rotate(linear[:, _SEGMENTS], reference[:, :-1])
+    posed = compose(pose_frames(angles, shapes.points)[:, _BONE_FRAMES], affine(linear, shift))
+
+    # The mean of two rotations shrinks across the hinge; each column gets its length back.
+    before, after = posed[:, _SEGMENTS[:, :-1]], posed[:, _SEGMENTS[:, 1:]]
+    own = sk.DIGIT_FRAMES[:, None]
+    mean = (before[..., :3] + after[..., :3]) @ own
+    mean *= girth / np.sqrt((mean * mean).sum(axis=-2, keepdims=True))
+    halfway = mean @ own.swapaxes(-1, -2)
+    joints = reference[:, 1:-1]
+    helpers = affine(halfway, rotate(after[..., :3] - halfway, joints) + after[..., 3])
+    return np.concatenate([posed, helpers.reshape(count, -1, 3, 4)], axis=1)
+
+
+@cache
+def _bound() -> tuple[SkinnedMesh, Floats]:
+    """The mesh, sculpted with spread fingers, and the transforms that undo that pose."""
+    angles = np.radians([[_BIND_DEG.get(name, 0) for name in sk.ANGLES]])
+    frames = pose_frames(angles, sk.POINTS_MM[None])
+    points = pose_points(frames, sk.POINTS_MM[None])[0]
+    pads = rotate(frames[0, sk.SEGMENT_FRAMES[:, 3], :, :3], sk.DIGIT_FRAMES[:, :, 2])
+    surface = sculpt(points, pads)
+    weights = _weights(surface.vertices, points)
+
+    # Neighbours in memory that share their bones make skinning and drawing predictable.
+    order = np.lexsort((weights.argmax(axis=1), np.count_nonzero(weights, axis=1)))
+    part_of_bone = np.full(weights.shape[1], PALM_PART)
+    part_of_bone[_FOREARM] = FOREARM_PART
+    part_of_bone[_SEGMENTS[:, 1:]] = PALM_PART + 1 + np.arange(15).reshape(5, 3)
+    part_of_bone[_HELPERS] = part_of_bone[_SEGMENTS[:, 1:]]
+    parts = part_of_bone[weights[surface.faces].sum(axis=1).argmax(axis=1)]
+    mesh = SkinnedMesh.bind(
+        surface.vertices[order],
+        surface.vertex_normals[order],
+        np.argsort(order)[surface.faces],
+        parts,
+        weights[order],
+    )
+    return mesh, invert(_bones(angles, Shapes.reference())[0])
+
+
+def hand_mesh() -> SkinnedMesh:
+    """The right hand and forearm, as one closed surface."""
+    return _bound()[0]
+
+
+def hand_bones(angles: Floats, shapes: Shapes) -> tuple[Floats, Floats]:
+    """(n, bones, 3, 4) `hand_from_bone` and (n, bones) padding, as `skin` takes them."""
+    bones = compose(_bones(angles, shapes), _bound()[1])
+    padding = np.repeat(shapes["glove_mm"][:, None], bones.shape[1], axis=1)
+    padding[:, _FOREARM] = 0
+    padding[:, _SEGMENTS[0, 1]] += shapes["thumb_mound_mm"]
+    return bones, padding
+
+
+def posed_hand(angles: Floats | None = None, shape: Shapes | None = None) -> trimesh.Trimesh:
+    """One right hand in mm, flat by default. Its `export` method writes GLB, OBJ and PLY."""
+    angles = np.zeros(len(sk.ANGLES)) if angles is None else angles
+    vertices = skin(hand_mesh(), *hand_bones(angles[None], shape or Shapes.reference()))[0]
+    return trimesh.Trimesh(vertices, hand_mesh().faces, process=False)

@@ -1,0 +1,111 @@
+"""Hands of many sizes and proportions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from ..core.arrays import Floats, Ints
+from ..core.draws import Draws
+from . import skeleton as sk
+
+SHAPE = (
+    "length_mm",
+    "breadth_mm",
+    "palm_depth",
+    "finger_girth",
+    "forearm_girth",
+    "glove_mm",
+    "thumb_mound_mm",
+    "thumb_x_mm",
+    "thumb_y_mm",
+    "thumb_z_mm",
+    *(f"{finger}_metacarpal" for finger in sk.FINGERS),
+    *(f"{digit}_bone_{bone}" for digit in sk.DIGITS for bone in (1, 2, 3)),
+)
+"""The columns of a shape. Those without a unit are ratios to the reference hand."""
+
+LENGTH_RANGE_MM = (150.0, 220.0)
+# ANSUR II has 189.3 (SD 11.5) by 85.0 (SD 6.3). Soldiers are large, so ours is smaller and wider.
+_LENGTH_MM, _LENGTH_SD_MM = 186.0, 13.5
+_BREADTH_MM, _BREADTH_EXPONENT, _BREADTH_SD = 83.5, 0.75, 0.055
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """n hands, as (n, len(SHAPE)) values."""
+
+    values: Floats
+
+    @classmethod
+    def reference(cls, count: int = 1) -> "Shapes":
+        row = np.array([0.0 if name.endswith("_mm") else 1.0 for name in SHAPE])
+        row[:2] = sk.LENGTH_MM, sk.BREADTH_MM
+        return cls(np.tile(row, (count, 1)))
+
+    def take(self, rows: Ints) -> "Shapes":
+        return Shapes(self.values[rows])
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.values[:, SHAPE.index(name)]
+
+    @cached_property
+    def _stretch(self) -> Floats:
+        """The factor that makes the middle finger's bones add up to the hand's length."""
+        palm = sk.POINTS_MM[sk.MIDDLE_KNUCKLE, 1] * self["middle_metacarpal"]
+        return np.asarray(self["length_mm"] / (palm + self._bones[:, 2].sum(axis=1)))
+
+    @property
+    def _bones(self) -> Floats:
+        return np.asarray(self.values[:, -15:].reshape(-1, 5, 3) * sk.BONES_MM)
+
+    @cached_property
+    def palm_scale(self) -> Floats:
+        """(n, 3): the palm's size along x, y and z over the reference hand's."""
+        length = self._stretch * self["middle_metacarpal"]
+        return np.stack([self["breadth_mm"] / sk.BREADTH_MM, length, self["palm_depth"]], axis=1)
+
+    @cached_property
+    def points(self) -> Floats:
+        """(n, 26, 3): the skeleton's points at zero angles."""
+        points = sk.POINTS_MM * self.palm_scale[:, None]
+        roots = points[:, 1:21:4].copy()
+        roots[:, 0] += np.stack([self[f"thumb_{axis}_mm"] for axis in "xyz"], axis=1)
+        metacarpals = np.stack([self[f"{finger}_metacarpal"] for finger in sk.FINGERS], axis=1)
+        roots[:, 1:, 1] *= metacarpals / self["middle_metacarpal"][:, None]
+        points[:, 1:21] = sk.digit_points(roots, self._bones * self._stretch[:, None, None])
+        return np.asarray(points)
+
+    @cached_property
+    def radii(self) -> Floats:
+        """(n, 5, 4): half the breadth of each digit at its joints, glove included."""
+        return np.asarray(
+            sk.RADII_MM * self["finger_girth"][:, None, None] + self["glove_mm"][:, None, None]
+        )
+
+
+def draw_shapes(
+    draws: Draws, length_mm: tuple[float, float] = LENGTH_RANGE_MM, gloves: float = 0.05
+) -> Shapes:
+    """Draw hands with lengths in `length_mm`, of which the share `gloves` wears one."""
+    def spread(sd: float, *shape: int) -> Floats:
+        return np.exp(sd * np.clip(draws.normal(*shape), -2.5, 2.5))
+
+    low, high = ndtr((np.array(length_mm) - _LENGTH_MM) / _LENGTH_SD_MM)
+    length = np.clip(_LENGTH_MM + _LENGTH_SD_MM * ndtri(draws.uniform(low, high)), *length_mm)
+    size = (length / sk.LENGTH_MM) ** _BREADTH_EXPONENT * spread(_BREADTH_SD)
+    flesh = spread(0.045)
+    columns = [
+        length,
+        _BREADTH_MM * size,
+        size * flesh * spread(0.06),
+        size * flesh * spread(0.025),
+        size * flesh * spread(0.05),
+        draws.chance(gloves) * draws.uniform(0.3, 2.0),
+        draws.uniform(-2.0, 2.0),
+        draws.uniform(-2.5, 2.5, 3),
+        spread(0.04)[:, None] * spread(0.012, 4),
+        (spread(0.025, 5, 1) * spread(0.04, 5, 3)).reshape(-1, 15),
+    ]
+    return Shapes(np.column_stack(columns))

@@ -1,0 +1,1 @@
+"""Fitting and measuring models, and retraining the networks."""
