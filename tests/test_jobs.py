@@ -1,0 +1,64 @@
+import os
+import time
+
+import cv2
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+from handfarm.core.errors import HandfarmError
+from handfarm.core.jobs import run_jobs
+
+
+@pytest.mark.parametrize("jobs", [1, 2, None])
+def test_results_and_progress_come_in_order(jobs):
+    def square(number):
+        time.sleep(0.05 * (number == 0))
+        return number * number
+
+    seen = []
+    tasks = [(number,) for number in range(40)]
+    results = run_jobs(square, tasks, jobs=jobs, stage="sums", progress=lambda *s: seen.append(s))
+    assert list(results) == [number**2 for number in range(40)]
+    assert seen == [("sums", done, 40) for done in range(41)]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_tasks_get_one_thread_and_the_caller_keeps_its_own(jobs):
+    def threads():
+        np.ones((2, 2)) @ np.ones((2, 2))
+        return {cv2.getNumThreads(), *(pool["num_threads"] for pool in threadpool_info())}
+
+    before = threads()
+    for counts in run_jobs(threads, [(), ()], jobs=jobs, stage=""):
+        assert counts == {1}
+        assert threads() == before
+
+
+@pytest.mark.filterwarnings("error")
+def test_workers_wait_for_a_slow_caller(tmp_path):
+    tasks = [(tmp_path / str(number),) for number in range(500)]
+    results = run_jobs(os.mkdir, tasks, jobs=2, stage="")
+    next(results)
+    time.sleep(0.5)
+    assert len(list(tmp_path.iterdir())) < 50
+    results.close()
+
+
+def test_one_task_or_none_starts_no_worker():
+    assert list(run_jobs(os.getpid, [()], jobs=8, stage="")) == [os.getpid()]
+    assert list(run_jobs(os.getpid, [], jobs=8, stage="")) == []
+
+
+def test_a_workers_error_reaches_the_caller():
+    def fail():
+        raise HandfarmError("a.png: bad")
+
+    with pytest.raises(HandfarmError, match=r"^a\.png: bad$"):
+        list(run_jobs(fail, [(), ()], jobs=2, stage=""))
+
+
+@pytest.mark.parametrize("jobs", [0, -1])
+def test_too_few_jobs_are_refused_at_once(jobs):
+    with pytest.raises(HandfarmError, match="--jobs"):
+        run_jobs(abs, [(1,)], jobs=jobs, stage="")
