@@ -1,0 +1,91 @@
+import cv2
+import numpy as np
+import pytest
+
+from handfarm.core.camera import Camera
+from handfarm.core.camera_file import CameraFile, read_camera_file
+from handfarm.core.errors import HandfarmError
+
+LENS = {"fx": 500, "fy": 510, "cx": 300, "cy": 200}
+SIZE = {"width": 640, "height": 480}
+ROS = """image_width: 640
+image_height: 480
+camera_name: 0123
+camera_matrix: {rows: 3, cols: 3, data: [500, 0, 300, 0, 510, 200, 0, 0, 1]}
+distortion_model: plumb_bob
+distortion_coefficients: {rows: 1, cols: 5, data: [0.1, 0, 1e-3, 0, 0]}
+"""
+OPEN3D = '{"width": 640, "height": 480, "intrinsic_matrix": [500,0,0, 0,510,0, 300,200,1]}'
+
+
+def read(folder, name, text):
+    (folder / name).write_bytes(text.encode())
+    return read_camera_file(folder / name)
+
+
+@pytest.mark.parametrize("windows", [False, True])
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("a.json", '{"fx": 500,\n"FY": 510, "Cx": 300, "cy": "200", "width": null}', LENS),
+        ("a.json", '{"fx": 50, "fy": 51, "distortion": [0, 0, 0, 0]}', {"fx": 50, "fy": 51}),
+        ("a.JSON", OPEN3D, LENS | SIZE),
+        ("a.yaml", ROS, LENS | SIZE | {"distortion": (0.1, 0, 0.001, 0, 0)}),
+        ("a.txt", "# K\n5e2 0 300\n0\t510\t200\n0, 0, 1\n", LENS),
+    ],
+)
+def test_each_form(tmp_path, name, text, expected, windows):
+    text = "\ufeff" + text.replace("\n", "\r\n") if windows else text
+    assert read(tmp_path, name, text) == CameraFile(**expected)
+
+
+@pytest.mark.parametrize("name", ["a.yml", "a.json"])
+def test_what_opencv_writes_is_read_back(tmp_path, name):
+    random = np.random.default_rng(0)
+    for count in (4, 5, 8, 12, 14):
+        (fx, fy, cx, cy), distortion = random.uniform(100, 900, 4), random.normal(size=(1, count))
+        storage = cv2.FileStorage(str(tmp_path / name), cv2.FILE_STORAGE_WRITE)
+        storage.write("cameraMatrix", np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]))
+        storage.write("distCoeffs", distortion)
+        storage.release()
+        stated = read_camera_file(tmp_path / name)
+        assert stated.camera(1, 1).lens == pytest.approx([fx, fy, cx, cy])
+        assert stated.distortion == pytest.approx(distortion[0])
+
+
+def test_opencvs_older_first_line(tmp_path):
+    assert read(tmp_path, "a.yaml", "%YAML:1.0\n" + ROS).fy == 510
+
+
+def test_the_centre_defaults_to_the_images():
+    assert CameraFile(500, 510).camera(640, 480) == Camera(500, 510, 319.5, 239.5)
+    assert CameraFile(500, 510, cx=0, cy=-4).camera(64, 48) == Camera(500, 510, 0, -4)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.json", "", "not JSON"),
+        ("a.json", "[500, 500]", "no named values"),
+        ("a.json", '{"fx": 500}', "fy is missing"),
+        ("a.json", '{"fx": 500, "fy": 500, "ppx": 3}', "'ppx' is not a key.*cx, cy"),
+        ("a.json", '{"fx": 500, "fy": 500, "FX": 400}', "twice"),
+        ("a.json", '{"fx": -500, "fy": 500}', "fx is -500"),
+        ("a.json", '{"fx": 3.6, "fy": 3.6}', "in pixels"),
+        ("a.json", '{"fx": NaN, "fy": 500}', "fx is nan"),
+        ("a.json", '{"fx": "500,5", "fy": 500}', "fx is '500,5'"),
+        ("a.json", '{"fx": 500, "fy": 500, "cx": true}', "cx is True"),
+        ("a.json", '{"fx": 500, "fy": 500, "width": 64.5}', "width is 64.5"),
+        ("a.json", '{"fx": 500, "fy": 500, "depth_unit_mm": 0}', "depth_unit_mm is 0"),
+        ("a.json", '{"fx": 500, "fy": 500, "distortion": [1, 2]}', "4, 5, 8, 12 or 14"),
+        ("a.yaml", "camera_matrix: [1,", "line 1: this is not YAML"),
+        ("a.yaml", "\0\0", "control characters"),
+        ("a.yaml", ROS.replace("plumb_bob", "equidistant"), "equidistant"),
+        ("a.txt", "500 0 0\n0 500 0\n320 240 1", "transposed"),
+        ("a.txt", "500 500 320 240", "nine numbers"),
+    ],
+)
+def test_a_mistake_gives_one_line_with_the_file_and_cause(tmp_path, name, text, cause):
+    with pytest.raises(HandfarmError, match=f"{name}.*{cause}") as caught:
+        read(tmp_path, name, text)
+    assert "\n" not in str(caught.value)

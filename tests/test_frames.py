@@ -1,0 +1,214 @@
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from handfarm.core.camera import Camera
+from handfarm.core.errors import HandfarmError
+from handfarm.core.frames import (
+    Frame,
+    FrameError,
+    FrameReader,
+    clean_depth,
+    find_frames,
+    read_dataset,
+    unit_hint,
+)
+from handfarm.core.pictures import write_picture
+
+DEPTH = np.random.default_rng(0).integers(300, 3000, (24, 32), dtype=np.uint16)
+
+
+def save(path, pixels=DEPTH):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        if path.suffix.lower() == ".npy":
+            np.save(file, pixels)
+        else:
+            file.write(cv2.imencode(path.suffix, pixels)[1])
+    return path
+
+
+def describe(folder, **settings):
+    (folder / "camera.json").write_text(json.dumps({"fx": 100, "fy": 100} | settings))
+    return folder / "camera.json"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    describe(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("values", "dtype", "unit", "expected"),
+    [
+        ([0, 700, 32000, 32001, 32002, 65535], "u2", None, [0, 700, 32000, 0, 0, 0]),
+        ([4000, 40000, 65535], ">u2", 0.125, [500, 5000, 0]),
+        ([-1, 700], "i2", None, [0, 700]),
+        ([700000, 65535], "i4", 0.001, [700, 0]),
+        ([0.5, np.nan, np.inf, -np.inf, -1, 1e300], "f8", None, [500, 0, 0, 0, 0, 0]),
+        ([700, 32001, 65535], "f4", 1, [700, 0, 0]),
+    ],
+)
+def test_units_and_missing_readings(values, dtype, unit, expected):
+    array = np.array([values], dtype)
+    assert clean_depth(array, unit)[0] == pytest.approx(expected)
+    np.testing.assert_array_equal(array[0], values)
+
+
+def test_any_bits_clean_to_finite_distances():
+    bits = np.random.default_rng(1).integers(2**32, size=(100, 100), dtype=np.uint32)
+    depth = clean_depth(bits.view(np.float32))
+    assert np.isfinite(depth).all() and not np.signbit(depth).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels"),
+    [
+        ("größe 手.PNG", DEPTH),
+        ("größe 手.tif", DEPTH),
+        ("a.tiff", np.float32(DEPTH / 1000)),
+        ("a.tiff", DEPTH / 1000),
+        ("a.pgm", DEPTH),
+        ("a.npy", np.asfortranarray(DEPTH / 1000)),
+        ("a.NPY", DEPTH[..., None].astype(">i4")),
+    ],
+)
+def test_each_form_gives_millimetres(folder, name, pixels):
+    frame = FrameReader().read(save(folder / name, pixels))
+    np.testing.assert_allclose(frame.depth, DEPTH, rtol=1e-6)
+    assert frame.depth.dtype == np.float32 and frame.depth.flags.c_contiguous
+    assert (frame.source, frame.camera) == (str(folder / name), Camera(100, 100, 15.5, 11.5))
+
+
+def test_a_pgm_is_not_stretched_to_its_maximum(folder):
+    (folder / "a.pgm").write_bytes(b"P5 32 24 4095\n" + DEPTH.astype(">u2").tobytes())
+    assert np.array_equal(FrameReader().read(folder / "a.pgm").depth, DEPTH)
+
+
+def test_the_nearest_camera_file_holds_unless_overridden(folder, monkeypatch):
+    outer, inner = save(folder / "a" / "1.png"), save(folder / "b" / "1.png")
+    halves = describe(inner.parent, fx=200, depth_unit_mm=0.5)
+    reader = FrameReader()
+    assert [reader.read(path).camera.fx for path in (outer, inner)] == [100, 200]
+    assert np.array_equal(FrameReader(halves).read(outer).depth, DEPTH / 2)
+    assert np.array_equal(FrameReader(halves, 2).read(outer).depth, DEPTH * 2)
+    monkeypatch.chdir(outer.parent)
+    assert FrameReader().read("1.png").camera.fx == 100
+
+
+def test_a_missing_camera_or_bad_unit_is_not_the_frames_fault(tmp_path):
+    path = save(tmp_path / "a" / "1.png")
+    for camera, unit in [(None, None), (tmp_path / "no.json", None), (None, 0), (None, np.nan)]:
+        with pytest.raises(HandfarmError, match=r"camera|--depth-unit") as caught:
+            FrameReader(camera, unit).read(path)
+        assert not isinstance(caught.value, FrameError)
+
+
+def test_a_contradicted_size_names_both(tmp_path):
+    describe(tmp_path, width=640, height=480)
+    with pytest.raises(FrameError, match=r"a\.png.*32x24.*camera\.json.*640x480"):
+        FrameReader().read(save(tmp_path / "a.png"))
+
+
+def test_undistortion_follows_the_radial_formula_and_blends_nothing(tmp_path):
+    describe(tmp_path, distortion=[-0.2, 0, 0, 0])
+    y, x = np.mgrid[-50:51, -60:61]
+    depth = FrameReader().read(save(tmp_path / "a.npy", 1000 + 10 * x)).depth
+    distorted_x = x * (1 - 0.2 * (x * x + y * y) / 100**2)
+    assert np.abs((depth - 1000) / 10 - distorted_x).max() <= 0.501
+    assert (depth % 10 == 0).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels", "cause"),
+    [
+        ("a.png", np.zeros((4, 4), np.uint8), "8-bit"),
+        ("a.png", np.zeros((4, 4, 3), np.uint16), "colour"),
+        ("a.tif", np.zeros((4, 4, 3), np.uint8), "colour"),
+        ("a.jpg", np.zeros((4, 4), np.uint8), "not a depth frame"),
+        ("a.npy", np.zeros((2, 4, 4)), "shape"),
+        ("a.npy", np.array([[{}]]), "cannot read"),
+        ("a.npy", np.zeros((0, 4)), "4x0"),
+        *[(f"a.{s}", np.zeros((2, 4097), "u2"), "4097x2") for s in ("png", "tif", "pgm", "npy")],
+    ],
+)
+def test_what_is_not_a_frame_is_refused_with_the_reason(folder, name, pixels, cause):
+    with pytest.raises(FrameError, match=f"{name}.*{cause}"):
+        FrameReader().read(save(folder / name, pixels))
+
+
+def test_a_stack_is_not_taken_for_its_first_page(folder):
+    page = Image.fromarray(DEPTH)
+    page.save(folder / "a.tif", save_all=True, append_images=[page])
+    with pytest.raises(FrameError, match="pages"):
+        FrameReader().read(folder / "a.tif")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.pgm", "a.npy"])
+def test_damage_is_reported_in_one_line_and_quietly(folder, name, capfd):
+    path, reader, random = folder / name, FrameReader(), np.random.default_rng(2)
+    whole = save(path).read_bytes()
+    for length in (0, 5, 20, len(whole) // 2):
+        path.write_bytes(whole[:length])
+        with pytest.raises(FrameError, match=name):
+            reader.read(path)
+    for place in [*range(40), *random.integers(len(whole), size=60)]:
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << random.integers(8)
+        path.write_bytes(damaged)
+        try:
+            depth = reader.read(path).depth
+        except FrameError as error:
+            assert "\n" not in str(error)
+        else:  # Only PNG has checksums.
+            assert name != "a.png" or np.array_equal(depth, DEPTH)
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("near", "far", "hinted"),
+    [(0, 0, False), (500, 9000, False), (2200, 4000, False), (0.5, 3, True), (7000, 3e4, True)],
+)
+def test_a_hint_is_given_for_wrong_units_and_not_for_rooms(near, far, hinted):
+    depth = np.linspace(near, far, 400, dtype=np.float32).reshape(20, 20)
+    hint = unit_hint(Frame("a.png", depth, Camera.centred(100, 20, 20)))
+    assert "--depth-unit" in hint if hinted else hint is None
+
+
+def test_float_millimetres_read_as_metres_get_the_hint(folder):
+    assert unit_hint(FrameReader().read(save(folder / "a.npy", np.float32(DEPTH))))
+
+
+def test_folders_are_walked_in_natural_order_for_frames_alone(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    frames = ["in/2.png", "in/10.TIF", "in/a/f9.npy", "in/a/F10.pgm", "in/B/1.png"]
+    for name in [*frames[::-1], "in/._2.png", "in/.trash/1.png"]:
+        save(Path(name))
+    write_picture(Path("in/overlay.png"), np.zeros((4, 4, 3), np.uint8))
+    Path("in/notes.txt").touch()
+    Path("in/a/up").symlink_to("..")
+    assert find_frames(["in", "in/._2.png"]) == [Path(name) for name in [*frames, "in/._2.png"]]
+
+
+def test_missing_and_empty_inputs_are_errors(folder):
+    with pytest.raises(HandfarmError, match="nowhere"):
+        find_frames([folder / "nowhere"])
+    with pytest.raises(HandfarmError, match="no frames"):
+        find_frames([folder])
+
+
+def test_a_dataset_is_its_folders(folder):
+    loose = save(folder / "loose.png")
+    for path in (folder, loose):
+        with pytest.raises(HandfarmError, match="not a dataset"):
+            read_dataset(path)
+    umlaut, none = save(folder / "a\u0308" / "1.png"), save(folder / "none" / "1.png")
+    (folder / "empty").mkdir()
+    assert read_dataset(folder) == {"\u00e4": [umlaut], "none": [none]}
