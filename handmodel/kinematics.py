@@ -11,7 +11,7 @@ from ..core.arrays import Floats, Ints, kernel
 from ..core.transforms import apply
 from . import skeleton as sk
 
-_CLOSING_STEPS, _REACHING_STEPS, _STEPS = 4, 12, 18
+_CLOSING_FROM, _CLOSING_STEPS, _REACHING_STEPS, _STEPS = 3, 4, 12, 18
 _SWEEPS, _MAX_CONTACTS = 5, 40
 _MAX_STEP_MM, _MAX_TURN = 12.0, 0.3
 _MARGIN_MM, _SETTLED_MM = 5.0, 0.4
@@ -25,7 +25,7 @@ class Problem(NamedTuple):
     pivots: Floats  # (n, angles, 3)
     low: Floats  # (n, angles)
     high: Floats
-    closing: Floats  # (n, angles): added to the angles over the first steps
+    closing: Floats  # (n, angles): added to the angles once the thumb is under way
     mobility: Floats  # (n, angles): how readily each angle gives way
     goal_frames: Ints  # (n, 2): the frames of two points that should meet, or -1
     goal_points: Floats  # (n, 2, 3)
@@ -200,13 +200,16 @@ def _solve(angles: Floats, task: Problem, axes: Floats, parents: Ints, faults: F
                         used += 1
 
             faults[n, 0], faults[n, 1] = overlap, miss
+            closed = step >= _CLOSING_FROM + _CLOSING_STEPS
             reached = miss < _SETTLED_MM or step >= _REACHING_STEPS
-            if step == _STEPS or (step >= _CLOSING_STEPS and reached and overlap < _SETTLED_MM):
+            if step == _STEPS or (closed and reached and overlap < _SETTLED_MM):
                 break
             for h in range(count):
                 room[0, h] = max(task.low[n, h] - angles[n, h], -_MAX_TURN)
                 room[1, h] = min(task.high[n, h] - angles[n, h], _MAX_TURN)
-                turn[h] = task.closing[n, h] / _CLOSING_STEPS * (step < _CLOSING_STEPS)
+                turn[h] = (
+                    task.closing[n, h] / _CLOSING_STEPS * (step >= _CLOSING_FROM and not closed)
+                )
             _relax(rows, wanted, used, room, task.mobility[n], turn)
             for h in range(count):
                 angles[n, h] += min(max(turn[h], room[0, h]), room[1, h])

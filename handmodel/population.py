@@ -89,6 +89,7 @@ def draw_shapes(
     draws: Draws, length_mm: tuple[float, float] = LENGTH_RANGE_MM, gloves: float = 0.05
 ) -> Shapes:
     """Draw hands with lengths in `length_mm`, of which the share `gloves` wears one."""
+
     def spread(sd: float, *shape: int) -> Floats:
         return np.exp(sd * np.clip(draws.normal(*shape), -2.5, 2.5))
 

@@ -1,0 +1,73 @@
+"""The base of the tables that users type: forgiving about case, strict about meaning."""
+
+import json
+from collections.abc import Collection
+from typing import Annotated, Any
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainValidator,
+    ValidationError,
+    model_validator,
+)
+
+from .errors import choices
+
+
+def _plain(text: str) -> str:
+    return text.strip().casefold()
+
+
+class Table(BaseModel):
+    """A TOML table whose keys may be in any letter case, and must all be known."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            raise ValueError(f"should be a table with the keys {choices(cls.model_fields)}.")
+        table = {}
+        for key, value in data.items():
+            if _plain(key) not in cls.model_fields:
+                raise ValueError(f'has no key "{key}". Use {choices(cls.model_fields)}.')
+            if _plain(key) in table:
+                raise ValueError(f'gives "{key}" twice. Keep one.')
+            table[_plain(key)] = value
+        return table
+
+
+def read_word(value: Any, words: Collection[str], kind: str) -> str:
+    if not isinstance(value, str) or _plain(value) not in words:
+        shown = json.dumps(value, ensure_ascii=False, default=str)
+        raise ValueError(f"= {shown} is not {kind}. Use {choices(words)}.")
+    return _plain(value)
+
+
+def one_of(words: Collection[str], kind: str) -> BeforeValidator:
+    """Annotates a field that takes one of `words`."""
+    return BeforeValidator(lambda value: read_word(value, words, kind))
+
+
+def _read_range(value: Any) -> tuple[float, float]:
+    ends = list(value) if isinstance(value, list | tuple) else [value, value]
+    numbers = all(type(end) in (int, float) and abs(end) < 1e9 for end in ends)
+    if len(ends) != 2 or not numbers or ends[0] > ends[1]:
+        raise ValueError(f"= {value} should be a number, or a range as [least, most].")
+    return float(ends[0]), float(ends[1])
+
+
+Range = Annotated[tuple[float, float], PlainValidator(_read_range)]
+"""A number or [least, most]."""
+
+
+def explain(error: ValidationError, subject: str) -> str:
+    """The first fault as a sentence. `subject` names the table as a whole."""
+    fault = error.errors()[0]
+    where = ".".join(part for part in fault["loc"] if isinstance(part, str)) or subject
+    if fault["type"] == "value_error":
+        return f"{where} {fault['ctx']['error']}"
+    return f"{where} = {fault['input']!r}: {fault['msg'].lower()}."

@@ -1,0 +1,194 @@
+"""What each word stands for: the ranges of angles and thumb places that people really show."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Floats, Ints
+from . import skeleton as sk
+from .posture import FingerDegrees, Posture, ThumbTable
+
+Span = tuple[float, float]
+
+# MCP, PIP and DIP, in degrees.
+_FINGERS: dict[str, tuple[Span, Span, Span]] = {
+    "straight": ((-14, 22), (-5, 14), (-8, 10)),
+    "bent": ((48, 88), (-3, 22), (-5, 14)),
+    "curved": ((10, 52), (28, 66), (10, 45)),
+    "hooked": ((-12, 35), (62, 105), (32, 76)),
+    "curled": ((58, 90), (85, 110), (15, 76)),
+    "any": ((-25, 90), (-5, 110), (-8, 76)),
+}
+# Shared tendons keep a finger from closing fully beside a straight one.
+_CURLED_BESIDE_STRAIGHT = ((36, 88), (80, 110), (15, 70))
+# A curled finger comes out of the palm to meet the thumb.
+_CURLED_TO_THUMB = ((35, 75), (55, 105), (15, 62))
+_CURVED_TO_THUMB = ((25, 58), (35, 78), (12, 50))
+_CURLED_OVER_THUMB = ((30, 74), (62, 104), (5, 50))
+_JITTER_DEG = 7.0  # Around degrees given as one number.
+_GIVE_DEG = 12.0  # How far outside its range contact may push a joint.
+
+# Spreads run from the narrow to the wide way of forming them, so that one hand is all of a kind.
+_TOGETHER: tuple[Span, ...] = ((-6, 1), (-2, 2), (5, -1), (9, -4))
+_ALONE: tuple[Span, ...] = ((-8, 12), (-6, 6), (4, -8), (0, -27))
+_APART: dict[int, tuple[Span, ...]] = {
+    2: ((4, 17), (-4, -15)),
+    3: ((6, 18), (-3, 3), (-6, -19)),
+    4: ((5, 20), (-2, 4), (-4, -16), (-12, -30)),
+}
+_CROSSED: dict[str, Span] = {
+    "index_mcp": (8, 26), "index_pip": (-5, 6), "index_spread": (-7, -16),
+    "middle_mcp": (-16, 0), "middle_pip": (6, 30), "middle_spread": (8, 15),
+}  # fmt: skip
+
+_THUMB_ANGLES = [
+    sk.ANGLE[f"thumb_{j}"] for j in ("cmc", "abduction", "twist", "spread", "mcp", "ip")
+]
+_THUMBS: dict[str, tuple[Span, ...]] = {
+    "out": ((-30, -4), (-30, -2), (-20, 8), (-6, 14), (-10, 16), (-25, 14)),
+    "opposed": ((6, 36), (-10, 14), (0, 24), (-4, 16), (-5, 28), (-8, 40)),
+    "alongside": ((-12, 8), (-36, -18), (-16, 10), (-14, 4), (0, 36), (-20, 22)),
+    "across": ((14, 34), (-8, 10), (-4, 20), (-8, 10), (10, 52), (0, 70)),
+    "touch": ((8, 30), (-14, 8), (0, 22), (-6, 12), (0, 38), (-5, 55)),
+    "tucked": ((16, 34), (-34, -20), (-6, 14), (-10, 6), (15, 50), (-10, 40)),
+    "any": ((-30, 46), (-36, 14), (-22, 28), (-14, 16), (-10, 58), (-22, 80)),
+    "seated": ((-7, 7),) * 6,
+}
+
+
+class Goal(NamedTuple):
+    """Where the thumb lies against a finger."""
+
+    finger: int  # 1 to 4, or 0 for a thumb that is free
+    along: Span = (0, 0)  # 0 is the metacarpal's base, 1 the knuckle and 4 the tip
+    around_deg: Span = (0, 0)  # 0 is the pad, 90 the thumb's side and 180 the back
+    gap_mm: Span = (0, 0)
+    thumb: Span = (4, 4)  # the place on the thumb, counted like `along`
+    beyond_deg: Span = (0, 0)  # 90 is straight past the fingertip
+    tolerance_mm: float = 12.0
+
+
+TOUCH_MM = 3.0
+_PLACES = {
+    "tip": Goal(0, (4, 4), (-25, 45), (-3, 0), (3.8, 4), (10, 75), TOUCH_MM),
+    "nail": Goal(0, (3.5, 4), (130, 190), (-2, 0), (3.6, 4), (0, 25), TOUCH_MM),
+    "middle": Goal(0, (2.3, 2.9), (0, 100), (-2, 0), (3.7, 4), (0, 0), TOUCH_MM),
+    "first": Goal(0, (1.55, 2.05), (10, 80), (-2, 1), (3.6, 4), (0, 0), TOUCH_MM),
+    "base": Goal(0, (0.85, 1.2), (-10, 30), (0, 4), (3.8, 4), (0, 0), TOUCH_MM),
+}
+
+
+def _covered(posture: Posture) -> int:
+    """How many fingers lie over a tucked thumb."""
+    tucked = posture.thumb.tucked if isinstance(posture.thumb, ThumbTable) else None
+    return sk.FINGERS.index(tucked) + 1 if tucked else 0
+
+
+def _finger_spans(posture: Posture, i: int) -> tuple[Span, Span, Span]:
+    shape, thumb = posture.fingers[i], posture.thumb
+    if isinstance(shape, FingerDegrees):
+        least, most = shape.pip
+        return shape.mcp, shape.pip, shape.dip or (0.67 * least - 12, 0.67 * most + 12)
+    touched = isinstance(thumb, ThumbTable) and thumb.touches == sk.FINGERS[i]
+    if touched and isinstance(thumb, ThumbTable) and thumb.at in ("tip", "nail"):
+        return {"curled": _CURLED_TO_THUMB, "curved": _CURVED_TO_THUMB}.get(shape, _FINGERS[shape])
+    if shape == "curled" and i < _covered(posture):
+        return _CURLED_OVER_THUMB
+    if shape == "curled" and i > 0 and "straight" in posture.fingers[i - 1 : i + 2]:
+        return _CURLED_BESIDE_STRAIGHT
+    return _FINGERS[shape]
+
+
+def _spread_spans(posture: Posture, closed: list[bool]) -> list[Span]:
+    if posture.spread == "any":
+        return [(-9, 20), (-12, 12), (8, -18), (10, -30)]
+    spans = list(_TOGETHER)
+    for run in "".join(" " if shut else str(i) for i, shut in enumerate(closed)).split():
+        first = int(run[0])
+        if len(run) == 1:
+            spans[first] = _ALONE[first]
+        elif posture.spread == "apart":
+            # A fan that starts further from the thumb also leans further from it.
+            fan = np.array(_APART[len(run)]) - 4.0 * first
+            spans[first : first + len(run)] = [(narrow, wide) for narrow, wide in fan]
+    return spans
+
+
+def _thumb(posture: Posture, closed: list[bool]) -> tuple[str, list[Goal]]:
+    """The thumb's starting ranges, and the places that it may go on to."""
+    thumb = posture.thumb
+    if isinstance(thumb, ThumbTable):
+        if thumb.touches:
+            return "touch", [_PLACES[thumb.at]._replace(finger=sk.DIGITS.index(thumb.touches))]
+        if covered := _covered(posture):
+            return "tucked", [
+                Goal(covered + 1, (1.45, 2.0), (85, 150), (-4, 1), (3.6, 4)),
+                Goal(covered + 1, (2.1, 2.6), (130, 180), (-3, 1), (3.7, 4), tolerance_mm=9),
+            ][: 1 if covered == 1 else 2]
+        return "seated", [Goal(0)]
+    if thumb == "alongside" and closed[0]:
+        return thumb, [Goal(1, (1.45, 2.15), (75, 125), (-2, 7), (3.2, 3.9))]
+    if thumb == "alongside":
+        return thumb, [Goal(1, (1.05, 1.5), (45, 100), (-1, 12), (3.6, 4))]
+    if thumb != "across":
+        return thumb, [Goal(0)]
+    shut = [i + 1 for i in range(4) if closed[i]]
+    if not shut:
+        return thumb, [Goal(finger, (0.6, 1.0), (-10, 25), (4, 24)) for finger in (2, 2, 3)]
+    held = shut[:2] + shut[1:2] if shut[0] == 1 else shut[:2]
+    along = (2.5, 3.7) if shut[0] == 4 else (2.25, 3.0)
+    return thumb, [Goal(finger, along, (140, 195), (-2, 4), (3.6, 4)) for finger in held]
+
+
+def _spans(posture: Posture) -> tuple[Floats, list[Goal]]:
+    spans = np.zeros((len(sk.ANGLES), 2))
+    for i in range(4):
+        spans[[sk.MCP[i], sk.PIP[i], sk.DIP[i]]] = _finger_spans(posture, i)
+    closed = [
+        shape == "curled" or (spans[mcp].mean() >= 55 and spans[pip].mean() >= 75)
+        for shape, mcp, pip in zip(posture.fingers, sk.MCP, sk.PIP, strict=True)
+    ]
+    spans[sk.SPREAD] = _spread_spans(posture, closed)
+    word, goals = _thumb(posture, closed)
+    spans[_THUMB_ANGLES] = _THUMBS[word]
+    given = posture.degrees()
+    for name, (least, most) in ((_CROSSED if posture.spread == "crossed" else {}) | given).items():
+        jitter = (least == most) * _JITTER_DEG / (2 if name.endswith("spread") else 1)
+        spans[sk.ANGLE[name]] = least - jitter, most + jitter
+    return spans, goals
+
+
+@dataclass(frozen=True, eq=False)
+class Forms:
+    """A list of postures as arrays, in radians. A posture has a row for each place of its thumb."""
+
+    first_row: Ints  # (postures + 1,)
+    spans: Floats  # (rows, angles, 2): what is drawn from
+    bounds: Floats  # (rows, angles, 2): what contact may push to
+    opening: Floats  # (rows, angles): how far fingers start open, to close over a tucked thumb
+    looseness: Floats  # (rows, angles): 1 for an angle that follows no other
+    goals: Floats  # (rows, 12): each `Goal`, flattened
+
+    @classmethod
+    def of(cls, postures: Iterable[Posture]) -> "Forms":
+        rows, first_row = [], [0]
+        for posture in postures:
+            spans, goals = _spans(posture)
+            bounds = np.sort(spans) + np.array([-_GIVE_DEG, _GIVE_DEG])
+            free = {"ring_cup", "little_cup", *(sk.ANGLES[i] for i in _THUMB_ANGLES if goals[0][0])}
+            bounds[[sk.ANGLE[name] for name in free - set(posture.degrees())]] = -180, 180
+            opening, looseness = np.zeros((2, len(sk.ANGLES)))
+            opening[sk.PIP[: _covered(posture)]] = 55
+            loose = np.array([shape == "any" for shape in posture.fingers])
+            looseness[[*sk.MCP[loose], *sk.PIP[loose]]] = 1
+            looseness[sk.SPREAD] = posture.spread == "any"
+            looseness[_THUMB_ANGLES] = posture.thumb == "any"
+            rows += [(spans, bounds, opening, looseness, np.hstack(goal)) for goal in goals]
+            first_row.append(len(rows))
+        spans, bounds, opening, looseness, flat = map(np.array, zip(*rows, strict=True))
+        bounds = np.clip(np.radians(bounds), *sk.LIMITS[..., None])
+        return cls(
+            np.array(first_row), np.radians(spans), bounds, np.radians(opening), looseness, flat
+        )

@@ -1,0 +1,50 @@
+"""Postures made up at random, which between them cover the hand's whole range."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from . import skeleton as sk
+from .posture import PLACE_WORDS, Posture
+
+_COUNT, _SEED = 4096, 0
+# People mostly hold a finger straight or curled, and mostly as its neighbour does.
+_FINGER_ODDS = {"straight": 0.34, "curled": 0.36, "curved": 0.1, "hooked": 0.08, "bent": 0.06,
+                "any": 0.06}  # fmt: skip
+_LIKE_NEIGHBOUR = 0.5
+_WHOLLY_LOOSE = 0.15
+_THUMB_ODDS = {"across": 0.25, "out": 0.17, "alongside": 0.13, "opposed": 0.09, "any": 0.15,
+               "touches": 0.21}  # fmt: skip
+
+
+def random_posture(random: np.random.Generator) -> Posture:
+    """Words for every digit. The posture may turn out to be impossible."""
+
+    def pick(odds: dict[str, float]) -> str:
+        return list(odds)[np.searchsorted(np.cumsum(list(odds.values()))[:-1], random.random())]
+
+    fingers = [pick(_FINGER_ODDS)]
+    for _ in range(3):
+        fingers.append(fingers[-1] if random.random() < _LIKE_NEIGHBOUR else pick(_FINGER_ODDS))
+    spread = pick({"together": 0.42, "apart": 0.38, "any": 0.2})
+    thumb: str | dict[str, Any] = pick(_THUMB_ODDS)
+    if random.random() < _WHOLLY_LOOSE:
+        fingers, spread = ["any"] * 4, "any"
+    elif fingers[:2] == ["straight"] * 2 and random.random() < 0.12:
+        spread = "crossed"
+    elif fingers == ["curled"] * 4 and random.random() < 0.45:
+        thumb = {"tucked": sk.FINGERS[random.integers(3)]}
+    if thumb == "touches":
+        reachable = [i for i in range(4) if fingers[i] != "straight"]
+        place = "tip" if random.random() < 0.65 else PLACE_WORDS[random.integers(len(PLACE_WORDS))]
+        finger = reachable[int(len(reachable) * random.random() ** 2)] if reachable else None
+        thumb = "any" if finger is None else {"touches": sk.FINGERS[finger], "at": place}
+    words = dict(zip(sk.FINGERS, fingers, strict=True))
+    return Posture.model_validate(words | {"spread": spread, "thumb": thumb})
+
+
+@cache
+def free_postures() -> tuple[Posture, ...]:
+    random = np.random.default_rng(_SEED)
+    return tuple(random_posture(random) for _ in range(_COUNT))

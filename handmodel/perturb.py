@@ -1,0 +1,65 @@
+"""Drawing the ways in which hands form a posture."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from ..core.arrays import Bools, Floats, Ints
+from ..core.draws import Draws
+from . import contact
+from . import skeleton as sk
+from .forms import Forms
+from .kinematics import Problem, solve
+from .population import Shapes
+
+OVERLAP_MM = 1.5
+"""The deepest that two capsules may be pressed into each other."""
+
+_CUPS = np.array([sk.ANGLE["ring_cup"], sk.ANGLE["little_cup"]])
+_THUMB = np.array([name.startswith("thumb") for name in sk.ANGLES])
+_MOBILITY = np.where(_THUMB, 1.0, 0.35)
+_MOBILITY[[sk.ANGLE["thumb_twist"], sk.ANGLE["thumb_spread"], *sk.SPREAD, *_CUPS]] = 0.12
+
+
+def _shares(draws: Draws, looseness: Floats) -> Floats:
+    """Where in its range each angle lies, from 0 to 1. Fingers move together, and DIP with PIP."""
+    own, common = draws.normal(len(sk.ANGLES)), draws.normal(3)
+    for joints, habit in zip((sk.MCP, sk.PIP, sk.SPREAD), common.T, strict=True):
+        tie = 0.88 - 0.2 * looseness[:, joints]
+        own[:, joints] = tie * habit[:, None] + np.sqrt(1 - tie**2) * own[:, joints]
+    tie = 0.7 + 0.25 * looseness[:, sk.PIP]
+    habit = 0.8 * draws.normal(1) + 0.6 * own[:, sk.DIP]
+    own[:, sk.DIP] = tie * own[:, sk.PIP] + np.sqrt(1 - tie**2) * habit
+    twist, cmc = sk.ANGLE["thumb_twist"], sk.ANGLE["thumb_cmc"]
+    own[:, twist] = 0.8 * own[:, cmc] + 0.6 * own[:, twist]
+    return np.asarray(ndtr(own * (0.8 + 0.25 * looseness)))
+
+
+def attempt(draws: Draws, forms: Forms, postures: Ints, shapes: Shapes) -> tuple[Floats, Bools]:
+    """One try for each hand at its posture: (n, angles) radians, and whether it succeeded."""
+    rows = forms.first_row[postures] + draws.integers(np.diff(forms.first_row)[postures])
+    spans, goals = forms.spans[rows], forms.goals[rows]
+    low, high = forms.bounds[rows, :, 0], forms.bounds[rows, :, 1]
+    angles = spans[..., 0] + _shares(draws, forms.looseness[rows]) * np.diff(spans)[..., 0]
+    closing = np.clip(angles[:, sk.MCP[2:]].mean(axis=1) / sk.LIMITS[1, sk.MCP[3]], 0, 1)
+    cupping = closing * draws.uniform(0.1, 0.7) + draws.uniform(0, 0.25)
+    angles[:, _CUPS] = cupping[:, None] * sk.LIMITS[1, _CUPS]
+    opening = forms.opening[rows]
+    angles = np.clip(np.clip(angles, low, high) - opening, *sk.LIMITS)
+    room = sk.spread_limit(angles[:, sk.MCP] + opening[:, sk.MCP])
+    for values in (angles, low, high):
+        values[:, sk.SPREAD] = np.clip(values[:, sk.SPREAD], -room, room)
+
+    place = draws.uniform(goals[:, 1:11:2], goals[:, 2:11:2], 5)
+    problem = Problem(
+        shapes.points[:, sk.PIVOTS],
+        np.maximum(low - opening, sk.LIMITS[0]),
+        high,
+        opening,
+        np.tile(_MOBILITY, (len(rows), 1)),
+        *contact.meeting_points(shapes, goals[:, 0].astype(int), place),
+        *contact.capsules(shapes),
+        contact.CAPSULE_FRAMES,
+        contact.PAIRS,
+    )
+    angles, overlap, miss = solve(angles, problem)
+    return angles, (overlap <= OVERLAP_MM) & (miss <= goals[:, 11])

@@ -1,0 +1,144 @@
+"""A posture as a recipe states it: words or degrees for the digits, and directions."""
+
+import itertools
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, PlainValidator, model_validator
+
+from ..core.arrays import Floats
+from ..core.settings import Range, Table, one_of, read_word
+from ..core.transforms import rotation_from_yz
+from . import skeleton as sk
+
+FINGER_WORDS = ("straight", "bent", "curved", "hooked", "curled", "any")
+THUMB_WORDS = ("across", "out", "alongside", "opposed", "any")
+SPREAD_WORDS = ("together", "apart", "crossed", "any")
+PLACE_WORDS = ("tip", "nail", "middle", "first", "base")
+
+_UP, _DOWN, _TO_CAMERA, _AWAY = (0, -1, 0), (0, 1, 0), (0, 0, -1), (0, 0, 1)
+_SIDES = ((1, 0, 0), (-1, 0, 0))
+_ALL = (_UP, _DOWN, _TO_CAMERA, _AWAY, *_SIDES)
+DIRECTIONS: dict[str, tuple[tuple[int, int, int], ...]] = {
+    "camera": (_TO_CAMERA,),
+    "away": (_AWAY,),
+    "side": _SIDES,
+    "up": (_UP,),
+    "down": (_DOWN,),
+    "any": _ALL,
+}
+# The 24 ways to hold a right hand square to the camera.
+_SQUARE = np.array(
+    [rotation_from_yz(y, z) for y, z in itertools.product(_ALL, _ALL) if np.dot(y, z) == 0]
+)
+
+Finger = Annotated[str, one_of(sk.FINGERS, "a finger")]
+Direction = Annotated[str, one_of(DIRECTIONS, "a direction")]
+
+
+class FingerDegrees(Table):
+    """A joint left out is straight, except that `dip` follows `pip`."""
+
+    mcp: Range = (0.0, 0.0)
+    pip: Range = (0.0, 0.0)
+    dip: Range | None = None
+    spread: Range | None = None
+
+
+class ThumbTable(Table):
+    """The thumb in degrees from its seat, or placed by a finger, or both."""
+
+    touches: Finger | None = None
+    at: Annotated[str, one_of(PLACE_WORDS, "a place on a finger")] = "tip"
+    tucked: Annotated[str, one_of(sk.FINGERS[:3], "a finger to tuck under")] | None = None
+    cmc: Range | None = None
+    abduction: Range | None = None
+    twist: Range | None = None
+    spread: Range | None = None
+    mcp: Range | None = None
+    ip: Range | None = None
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if self.touches and self.tucked:
+            raise ValueError("cannot both touch a finger and be tucked. Keep one.")
+        if "at" in self.model_fields_set and not self.touches:
+            raise ValueError('has "at" but no finger. Add touches = "index", for example.')
+        return self
+
+
+def _word_or(table: type[Table], words: tuple[str, ...], kind: str) -> PlainValidator:
+    def read(value: Any) -> Table | str:
+        if isinstance(value, dict | table):
+            return table.model_validate(value)
+        return read_word(value, words, kind)
+
+    return PlainValidator(read)
+
+
+FingerShape = Annotated[
+    str | FingerDegrees, _word_or(FingerDegrees, FINGER_WORDS, "a finger shape")
+]
+
+
+class Posture(Table):
+    """One way of forming a posture."""
+
+    index: FingerShape = "curled"
+    middle: FingerShape = "curled"
+    ring: FingerShape = "curled"
+    little: FingerShape = "curled"
+    spread: Annotated[str, one_of(SPREAD_WORDS, "a spread")] = "together"
+    thumb: Annotated[str | ThumbTable, _word_or(ThumbTable, THUMB_WORDS, "a thumb position")] = (
+        "across"
+    )
+    palm: Direction | None = None
+    pointing: Direction | None = None
+    thumb_edge: Annotated[str, one_of(("up", "down", "any"), "a thumb edge")] | None = None
+    tilt: Annotated[float, Field(ge=0, le=90)] | None = None
+
+    @property
+    def fingers(self) -> tuple[str | FingerDegrees, ...]:
+        return self.index, self.middle, self.ring, self.little
+
+    def degrees(self) -> dict[str, tuple[float, float]]:
+        """The ranges given in degrees, by angle name."""
+        return {
+            f"{digit}_{joint}": value
+            for digit, table in zip(sk.DIGITS, (self.thumb, *self.fingers), strict=True)
+            if isinstance(table, Table)
+            for joint, value in table
+            if isinstance(value, tuple)
+        }
+
+    def orientations(self) -> Floats:
+        """(k, 3, 3): each `camera_from_hand` of a right hand that the directions allow."""
+        wishes = [(2, self.palm, "camera"), (1, self.pointing, "up")]
+        if self.pointing == "side":
+            wishes.insert(0, (0, self.thumb_edge, "up"))
+        allowed = _SQUARE
+        # What is stated binds. A default then applies only if that leaves a way to hold the hand.
+        for axis, stated, default in sorted(wishes, key=lambda wish: wish[1] is None):
+            ways = np.array(DIRECTIONS[stated or default])
+            fits = (allowed[:, :, axis] @ ways.T > 0.5).any(axis=1)
+            allowed = allowed[fits] if stated or fits.any() else allowed
+        return np.asarray(allowed)
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        for name, (least, most) in self.degrees().items():
+            hinge = sk.HINGES[sk.ANGLE[name]]
+            if least < hinge.low_deg or most > hinge.high_deg:
+                raise ValueError(
+                    f"is impossible: {name.replace('_', '.')} goes past the joint's limits. "
+                    f"Keep it from {hinge.low_deg} to {hinge.high_deg} degrees."
+                )
+        if self.spread == "crossed" and "curled" in self.fingers[:2]:
+            raise ValueError('cannot cross curled fingers. Make index and middle "straight".')
+        if self.thumb_edge and self.pointing != "side":
+            raise ValueError('has thumb_edge, which goes with pointing = "side". Drop or add one.')
+        if self.palm and not len(self.orientations()):
+            stated = f'palm = "{self.palm}" and pointing = "{self.pointing}"'
+            stated += f' and thumb_edge = "{self.thumb_edge}"' if self.thumb_edge else ""
+            raise ValueError(f"is impossible: {stated} conflict. Change or drop one.")
+        return self

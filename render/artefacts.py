@@ -1,0 +1,165 @@
+"""Applying a depth camera's faults to a clean image."""
+
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from ..core.arrays import Floats, Ints, kernel
+
+TILE_PX = 512
+NOISE_FIELDS = 9
+_FAR_MM, _EDGE_MM = np.float32(2e4), np.float32(14)
+_GRAINS_PX = (0.0, 1.1, 2.2, 5.0)
+# The grain of each field: gaps, fattening, two for raggedness, rims, holes, noise, ripple, speckle.
+_GAPS, _FATTEN, _RAGGED_X, _RAGGED_Y, _RIMS, _HOLES, _NOISE, _RIPPLE, _SPECKLE = range(NOISE_FIELDS)
+_GRAIN_OF = np.array([3, 2, 1, 1, 1, 2, 0, 2, 0])
+
+
+class Faults(NamedTuple):
+    """One camera's faults. A fault named `*_above` strikes where unit noise exceeds that value."""
+
+    gap_px: float  # gaps up to twice this wide close
+    gap_above: float
+    fatten_above: float  # near surfaces spread by a pixel
+    ragged_px: float
+    blurs: float  # passes of a 3x3 blur that stops at steps of `blur_mm`
+    blur_mm: float
+    flying: float  # how far edge pixels float towards the surface behind
+    baseline_mm: float  # to the projector or second camera, along x
+    rim_above: float  # pixels at an edge are lost
+    hole_above: float
+    dropout_above: float  # single pixels are lost
+    range_mm: float  # nothing is read beyond it
+    noise_mm: float
+    ripple_mm: float
+    sag_mm: float  # light that bounces twice pushes rims back
+    speckle_above: float  # false readings where there is no signal
+    disparity_step: float  # in 1 / mm
+    step_mm: float
+
+
+@cache
+def _noise(height: int, width: int) -> Floats:
+    """Unit noise of each grain, repeated so that an image fits at any offset within a tile."""
+    white = np.random.default_rng(0).standard_normal((len(_GRAINS_PX), TILE_PX, TILE_PX))
+    tiles = np.array(
+        [gaussian_filter(w, g, mode="wrap") for w, g in zip(white, _GRAINS_PX, strict=True)]
+    )
+    tiles /= tiles.std(axis=(1, 2), keepdims=True)
+    return np.pad(tiles.astype(np.float32), ((0, 0), (0, height), (0, width)), mode="wrap")
+
+
+@kernel
+def _row(noise: Floats, offsets: Ints, field: int, y: int) -> Floats:
+    return noise[_GRAIN_OF[field], offsets[field, 0] + y, offsets[field, 1] :]
+
+
+@kernel
+def _misshape(
+    depth: Floats, closed: Floats, grown: Floats, noise: Floats, offsets: Ints, faults: Faults
+) -> Floats:
+    """Close gaps, fatten and fray outlines. The result has a border of one pixel."""
+    height, width = depth.shape
+    for y in range(height):
+        gaps, fatten = _row(noise, offsets, _GAPS, y), _row(noise, offsets, _FATTEN, y)
+        for x in range(width):
+            z = closed[y, x] if gaps[x] > faults.gap_above else depth[y, x]
+            spreads = (fatten[x] > faults.fatten_above) & (z - grown[y, x] > _EDGE_MM)
+            closed[y, x] = grown[y, x] if spreads else z
+    out = np.empty((height + 2, width + 2), np.float32)
+    half = np.float32(0.5)
+    for y in range(height + 2):
+        across, along = _row(noise, offsets, _RAGGED_X, y), _row(noise, offsets, _RAGGED_Y, y)
+        for x in range(width + 2):
+            u = min(
+                max(np.int32(np.float32(x) - half + across[x] * faults.ragged_px), 0), width - 1
+            )
+            v = min(
+                max(np.int32(np.float32(y) - half + along[x] * faults.ragged_px), 0), height - 1
+            )
+            out[y, x] = closed[np.uint32(v), np.uint32(u)]
+    return out
+
+
+@kernel
+def _blur(image: Floats, passes: int, limit: float) -> None:
+    flat, spare = image.reshape(-1), np.empty(image.size, np.float32)
+    for step in range(2 * passes):
+        stride = image.shape[1] if step % 2 else 1
+        before, here, after = flat[: -2 * stride], flat[stride:-stride], flat[2 * stride :]
+        for i in range(len(here)):
+            a, b = before[i] - here[i], after[i] - here[i]
+            a, b = a if abs(a) < limit else np.float32(0), b if abs(b) < limit else np.float32(0)
+            spare[i] = (a + b) * np.float32(0.27)
+        for i in range(len(here)):
+            here[i] += spare[i]
+
+
+@kernel
+def _read(
+    image: Floats, noise: Floats, offsets: Ints, faults: Faults, focal: float, hand_mm: float
+) -> Floats:
+    """What the camera reports of a bordered image."""
+    height, width = image.shape[0] - 2, image.shape[1] - 2
+    out, zero, one = np.empty((height, width), np.float32), np.float32(0), np.float32(1)
+    for y in range(height):
+        above, row, below, line = image[y], image[y + 1], image[y + 2], out[y]
+        rims, holes = _row(noise, offsets, _RIMS, y), _row(noise, offsets, _HOLES, y)
+        white, ripple = _row(noise, offsets, _NOISE, y), _row(noise, offsets, _RIPPLE, y)
+        sparks, patches = _row(noise, offsets, _SPECKLE, y), _row(noise, offsets, _GAPS, y)
+        for x in range(width):
+            z = row[x + 1]
+            drop = max(row[x], row[x + 2], above[x + 1], below[x + 1]) - z
+            rim, unseen = drop > _EDGE_MM, z > faults.range_mm
+            weak = min(max(z / hand_mm, one), np.float32(2.5))
+            z += (white[x] * faults.noise_mm + ripple[x] * faults.ripple_mm) * weak
+            z += faults.sag_mm * min(drop / _EDGE_MM, one)
+            floats = min(drop, np.float32(200)) * faults.flying * max(sparks[x], zero)
+            z += floats * np.float32(0.5) if rim else zero
+            lost = (rim & (rims[x] > faults.rim_above)) | (holes[x] > faults.hole_above)
+            lost |= unseen | (sparks[x] < -faults.dropout_above)
+            false = unseen & (np.float32(0.6) * sparks[x] + patches[x] > faults.speckle_above)
+            guess = hand_mm * (np.float32(1.3) + np.float32(0.4) * ripple[x]) + white[x] * 40
+            line[x] = max(np.float32(guess), zero) if false else (zero if lost else z)
+        if faults.disparity_step > 0:
+            for x in range(width):
+                steps = np.rint(one / (max(line[x], one) * faults.disparity_step))
+                line[x] = one / (max(steps, one) * faults.disparity_step) if line[x] > 0 else zero
+        if faults.step_mm > 0:
+            for x in range(width):
+                line[x] = np.rint(line[x] / faults.step_mm) * faults.step_mm
+        if faults.baseline_mm != 0:
+            # Walking away from the projector, a point is in shadow if it lies in a projector
+            # column that a nearer point has already passed.
+            reach, shift = np.float32(-1e9), np.float32(abs(faults.baseline_mm) * focal)
+            for i in range(width):
+                x = np.uint32(i if faults.baseline_mm > 0 else width - 1 - i)
+                column = np.float32(i) + shift / row[x + 1]
+                line[x] = zero if column < reach - one else line[x]
+                reach = max(reach, column)
+    return out
+
+
+def sense(
+    depth: Floats,
+    faults: Faults,
+    offsets: Ints,
+    focal: float,
+    hand_mm: float,
+    canvas: tuple[int, int],
+) -> Floats:
+    """A clean (H, W) float32 image as a camera reads it.
+
+    `offsets`, (NOISE_FIELDS, 2) below TILE_PX, choose the noise. `canvas` bounds the image's size.
+    """
+    noise, square = _noise(canvas[0] + 2, canvas[1] + 2), np.ones((3, 3), np.uint8)
+    depth = np.where(depth > 0, depth, _FAR_MM)
+    grown = cv2.erode(depth, square)
+    wide = grown if faults.gap_px == 1 else cv2.erode(grown, square)
+    closed = cv2.dilate(wide, square, iterations=int(faults.gap_px))
+    image = _misshape(depth, closed, grown, noise, offsets, faults)
+    _blur(image, int(faults.blurs), faults.blur_mm)
+    return _read(image, noise, offsets, faults, np.float32(focal), np.float32(hand_mm))

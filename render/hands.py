@@ -1,0 +1,137 @@
+"""The hands of a batch of samples: whose they are, how they are posed and where they stand."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..core.arrays import Bools, Floats, Ints
+from ..core.draws import Draws
+from ..core.errors import HandfarmError
+from ..core.transforms import MIRROR, affine, apply, rotate
+from ..handmodel import skeleton as sk
+from ..handmodel.forms import Forms
+from ..handmodel.free import free_postures
+from ..handmodel.kinematics import pose_frames, pose_points
+from ..handmodel.perturb import attempt
+from ..handmodel.population import Shapes, draw_shapes
+from ..handmodel.posture import Posture
+from . import views
+from .recipe import Recipe
+
+_TRIALS = 400
+_CHECKED_HANDS, _LEAST_SUCCESS = 48, 0.1
+# Free poses are seen from anywhere, but this share is turned as people show a camera their hand.
+_FREE_SHOWN = 0.55
+_SHOWN = np.concatenate(
+    [Posture().orientations()] * 5
+    + [Posture(palm=palm).orientations() for palm in ("away", "side", "down")]
+    + [Posture(pointing="side", palm="away").orientations()]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Hands:
+    posture: Ints  # (n,) index into the recipe's names, or -1
+    shapes: Shapes
+    angles: Floats  # (n, angles) radians
+    left: Bools
+    camera_from_hand: Floats  # (n, 3, 4) from a right hand's frame: a reflection where `left`
+    points: Floats  # (n, 26, 3) camera mm: the joints, the metacarpal bases and the elbow
+
+    @property
+    def joints(self) -> Floats:
+        return self.points[:, : len(sk.JOINTS)]
+
+    @property
+    def centre(self) -> Floats:
+        return sk.crop_centre(self.joints)
+
+    @property
+    def rotation(self) -> Floats:
+        """Proper rotations, with y to the fingers and z out of the palm for either side."""
+        return self.camera_from_hand[..., :3] * np.where(self.left[:, None], MIRROR, 1)[:, None]
+
+
+class HandSampler:
+    """Draws a recipe's hands. Postures take turns by sample index."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.settings = recipe, recipe.settings
+        groups = [free_postures()] if self.settings.free else list(recipe.postures.values())
+        self.variants = [variant for group in groups for variant in group]
+        self.first_variant = np.cumsum([0, *map(len, groups)])
+        self.forms = Forms.of(self.variants)
+
+    @cached_property
+    def _orientations(self) -> list[Floats]:
+        return [variant.orientations() for variant in self.variants]
+
+    def possible(self) -> Bools:
+        """For each variant, whether hands can form it."""
+        variants = np.repeat(np.arange(len(self.variants)), _CHECKED_HANDS)
+        draws = Draws.of(0, np.arange(len(variants)) % _CHECKED_HANDS)
+        formed = attempt(draws, self.forms, variants, self._shapes(draws.fork("shape")))[1]
+        return np.asarray(formed.reshape(-1, _CHECKED_HANDS).mean(axis=1) >= _LEAST_SUCCESS)
+
+    def check(self) -> None:
+        """Refuse a recipe with a posture that hands cannot form."""
+        if not self.settings.free and not (possible := self.possible()).all():
+            raise self._impossible(int(possible.argmin()))
+
+    def _impossible(self, variant: int) -> HandfarmError:
+        name = self.recipe.names[np.searchsorted(self.first_variant, variant, side="right") - 1]
+        return HandfarmError(
+            f'{self.recipe.source}, posture "{name}": it is impossible: the thumb cannot reach its '
+            "place, or fingers would pass through each other. Bend the finger that the thumb "
+            "touches, or change the thumb or the degrees."
+        )
+
+    def _shapes(self, draws: Draws) -> Shapes:
+        hands = self.settings.hands
+        if not hands.vary:
+            return Shapes.reference(len(draws))
+        return draw_shapes(draws, hands.length_mm, hands.gloves)
+
+    def _form(self, draws: Draws, groups: Ints, shapes: Shapes) -> tuple[Ints, Floats]:
+        """Each hand's variant and angles."""
+        variants = self.first_variant[groups] + draws.integers(np.diff(self.first_variant)[groups])
+        angles, todo = np.empty((len(groups), len(sk.ANGLES))), np.arange(len(groups))
+        for trial in range(_TRIALS):
+            retry = draws.fork(f"trial {trial}", todo)
+            if self.settings.free and trial % 3 == 2:
+                variants[todo] = retry.integers(len(self.variants))
+            angles[todo], formed = attempt(retry, self.forms, variants[todo], shapes.take(todo))
+            if not len(todo := todo[~formed]):
+                return variants, angles
+        raise self._impossible(variants[todo[0]])
+
+    def _rotations(self, draws: Draws, variants: Ints) -> Floats:
+        anyhow, pick, tilt = views.any_rotation(draws), draws.uniform(), self.settings.views.tilt
+        if self.settings.free:
+            square, tilts = _SHOWN[(pick * len(_SHOWN)).astype(int)], np.full(len(pick), tilt + 10)
+            loose = ~draws.chance(_FREE_SHOWN)
+        else:
+            ways = [self._orientations[v] for v in variants]
+            square = np.array([w[int(p * len(w))] for w, p in zip(ways, pick, strict=True)])
+            own = [self.variants[v].tilt for v in variants]
+            tilts = np.array([tilt if degrees is None else degrees for degrees in own])
+            loose = np.array([len(w) == 24 for w in ways])
+        return np.where(
+            loose[:, None, None], anyhow, views.tilted(draws, square, np.radians(tilts))
+        )
+
+    def draw(self, draws: Draws, indices: Ints, centres: Floats) -> Hands:
+        """Hands for these samples, with their crop centres at (n, 3) `centres`."""
+        groups = indices % (len(self.first_variant) - 1)
+        shapes = self._shapes(draws.fork("shape"))
+        variants, angles = self._form(draws.fork("form"), groups, shapes)
+        linear = self._rotations(draws.fork("turn"), variants)
+        angles[:, :2] = views.wrist_angles(draws.fork("wrist"), linear)
+        left = draws.chance({"either": 0.5, "right": 0, "left": 1}[self.settings.hands.side])
+        linear[left] *= MIRROR[:, None]
+        points = pose_points(pose_frames(angles, shapes.points), shapes.points)
+        own_centre = sk.crop_centre(points[:, : len(sk.JOINTS)])
+        placed = affine(linear, centres - rotate(linear, own_centre))
+        postures = groups - self.settings.free
+        return Hands(postures, shapes, angles, left, placed, apply(placed[:, None], points))

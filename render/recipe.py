@@ -1,0 +1,168 @@
+"""Recipes: the postures to recognise, and the cameras, hands, views and scenes to expect."""
+
+import tomllib
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+
+from ..core.errors import HandfarmError, choices
+from ..core.settings import Range, Table, explain, one_of
+from ..handmodel.population import LENGTH_RANGE_MM
+from ..handmodel.posture import Posture
+
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
+SENSORS = ("structured-light", "time-of-flight", "stereo", "ideal")
+MAX_BYTES, MAX_VARIANTS = 1 << 20, 2000
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Pixels = Annotated[int, Field(ge=32, le=1280)]
+_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+AnyTable = TypeVar("AnyTable", bound=Table)
+
+
+def _within(least: float, most: float) -> AfterValidator:
+    def check(span: tuple[float, float]) -> tuple[float, float]:
+        if span[0] < least or span[1] > most:
+            raise ValueError(f"is out of range. Keep it from {least} to {most}.")
+        return span
+
+    return AfterValidator(check)
+
+
+class CameraSettings(Table):
+    frames: Annotated[str, one_of(("crop", "whole"), "a kind of frame")] = "crop"
+    width: Pixels = 640
+    height: Pixels = 480
+    focal: Annotated[Range, _within(50, 5000)] = (220.0, 640.0)
+
+
+class SensorSettings(Table):
+    model: Annotated[
+        tuple[Annotated[str, one_of(SENSORS, "a sensor model")], ...], _LIST, Field(min_length=1)
+    ] = SENSORS[:3]
+
+
+class HandSettings(Table):
+    side: Annotated[str, one_of(("either", "right", "left"), "a side")] = "either"
+    vary: bool = True
+    length_mm: Annotated[Range, _within(120, 240)] = LENGTH_RANGE_MM
+    gloves: Share = 0.05
+    sleeves: Share = 0.35
+
+
+class ViewSettings(Table):
+    tilt: Annotated[float, Field(ge=0, le=90)] = 45.0
+    distance_mm: Annotated[Range, _within(180, 3000)] = (200.0, 1500.0)
+
+
+class SceneSettings(Table):
+    body: Share = 0.6
+    wall: Share = 0.6
+    desk: Share = 0.25
+    clutter: Share = 0.3
+
+
+class Settings(Table):
+    """A recipe file's top level."""
+
+    include: Annotated[tuple[str, ...], _LIST] = ()
+    free: bool = False
+    postures: dict[str, Any] = Field(default_factory=dict)
+    camera: CameraSettings = CameraSettings()
+    sensor: SensorSettings = SensorSettings()
+    hands: HandSettings = HandSettings()
+    views: ViewSettings = ViewSettings()
+    scene: SceneSettings = SceneSettings()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A checked recipe with its includes drawn in. `postures` lists each name's variants."""
+
+    source: str = field(compare=False)
+    settings: Settings
+    postures: dict[str, tuple[Posture, ...]]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.postures)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data with every setting spelt out, from which `from_dict` gives this recipe."""
+        return self.settings.model_dump(mode="json", exclude={"include"})
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], source: str = "recipe") -> "Recipe":
+        """Check what a TOML file would hold. Included files are sought in the current folder."""
+        return _resolve(data, source, Path(), ())
+
+
+def _check(table: type[AnyTable], data: Any, where: str, subject: str) -> AnyTable:
+    try:
+        return table.model_validate(data)
+    except ValidationError as error:
+        raise HandfarmError(f"{where}: {explain(error, subject)}") from None
+
+
+def _name(typed: str, source: str) -> str:
+    name = unicodedata.normalize("NFC", typed.strip())
+    if not name or not name.isprintable() or name.casefold() == "none":
+        raise HandfarmError(
+            f'{source}: {typed!r} cannot name a posture. Use printable text other than "none", '
+            "which stands for no posture."
+        )
+    return name
+
+
+def _resolve(data: dict[str, Any], source: str, folder: Path, trail: tuple[Path, ...]) -> Recipe:
+    settings = _check(Settings, data, source, "the recipe")
+    tables: dict[str, Any] = {}
+    own = [_name(typed, source) for typed in settings.postures]
+    if twice := [name for name in own if own.count(name) > 1]:
+        raise HandfarmError(f'{source}: posture "{twice[0]}" is named twice. Rename one.')
+    for included in settings.include:
+        for name, variants in _load(included, folder, trail).settings.postures.items():
+            if tables.setdefault(name, variants) != variants and name not in own:
+                raise HandfarmError(
+                    f'{source}: two included recipes differ on posture "{name}". '
+                    "Define it here, or include only one."
+                )
+    for name, variants in zip(own, settings.postures.values(), strict=True):
+        tables[name] = variants if isinstance(variants, list) and variants else [variants]
+    if sum(map(len, tables.values())) > MAX_VARIANTS:
+        raise HandfarmError(f"{source}: has over {MAX_VARIANTS} postures and variants. Split it.")
+    if settings.free and tables:
+        raise HandfarmError(f"{source}: free = true draws unlabelled poses. Drop it or [postures].")
+    if not settings.free and not tables:
+        raise HandfarmError(f"{source}: has no postures. Add a table such as [postures.fist].")
+    postures = {
+        name: tuple(_check(Posture, v, f'{source}, posture "{name}"', "it") for v in variants)
+        for name, variants in tables.items()
+    }
+    return Recipe(source, settings.model_copy(update={"postures": tables, "include": ()}), postures)
+
+
+def _load(name: str, folder: Path, trail: tuple[Path, ...]) -> Recipe:
+    path, source = folder / name, str(folder / name)
+    if not path.is_file():
+        if name.strip().casefold() not in BUILT_IN:
+            raise HandfarmError(f"{source}: no such recipe. Give a TOML file, {choices(BUILT_IN)}.")
+        source = name.strip().casefold()
+        path = BUILT_IN[source]
+    if path.resolve() in trail:
+        raise HandfarmError(f"{source}: includes itself. Remove it from an include list.")
+    if path.stat().st_size > MAX_BYTES:
+        raise HandfarmError(f"{source}: is over 1 MB, so it is no recipe. Give a TOML file.")
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise HandfarmError(f"{source}: cannot be read ({error}). Save it as UTF-8 TOML.") from None
+    return _resolve(data, source, path.parent, (*trail, path.resolve()))
+
+
+def load_recipe(recipe: str | Path | Recipe) -> Recipe:
+    """Read a TOML file or a built-in recipe by name. A `Recipe` passes through."""
+    return recipe if isinstance(recipe, Recipe) else _load(str(recipe), Path(), ())

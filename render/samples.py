@@ -1,0 +1,116 @@
+"""Finished samples: posed, drawn, sensed and edged."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.arrays import Array, Bytes, Floats, Ints
+from ..core.draws import Draws
+from ..core.edges import depth_edges
+from ..core.skinning import skin
+from ..core.transforms import compose
+from ..handmodel.mesh import SCENE_PART, hand_bones, hand_mesh
+from . import views
+from .artefacts import NOISE_FIELDS, TILE_PX, sense
+from .hands import Hands, HandSampler
+from .raster import Layer, Renderer, rasterise
+from .recipe import SENSORS, Recipe
+from .scene import OWN_PROPS, draw_props, prop_mesh
+from .sensors import draw_faults
+
+CROP_PX, CROP_MM = 128, 300.0
+_HANDS_APART_MM = (210.0, 420.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A batch. Each image is an ordinary depth frame with a pinhole camera of its own."""
+
+    depth: Array  # (n, H, W) uint16 mm
+    edges: Bytes
+    parts: Bytes
+    lenses: Floats  # (n, 4) fx, fy, cx, cy
+    sensor: Ints  # (n,) index into SENSORS
+    hands: list[Hands]  # one entry for each hand that the images show
+
+
+def hand_layer(hands: Hands) -> Layer:
+    bones, padding = hand_bones(hands.angles, hands.shapes)
+    vertices = skin(hand_mesh(), compose(hands.camera_from_hand[:, None], bones), padding)
+    return Layer(hand_mesh(), vertices, np.where(hands.left, -1.0, 1.0))
+
+
+def _prop_layer(transforms: Floats) -> Layer:
+    return Layer(prop_mesh(), skin(prop_mesh(), transforms), np.ones(len(transforms)))
+
+
+def _crop_lenses(centres: Floats, pixels: Ints) -> Floats:
+    """Lenses that show CROP_MM around each centre in `pixels` pixels."""
+    focal = (pixels * centres[:, 2] / CROP_MM)[:, None]
+    principal = (pixels[:, None] - 1) / 2 - focal * centres[:, :2] / centres[:, 2:]
+    return np.column_stack([focal, focal, principal])
+
+
+class Sampler:
+    """Makes a recipe's samples. Each depends on the seed and its index alone."""
+
+    def __init__(self, recipe: Recipe, seed: int = 0, renderer: Renderer = rasterise) -> None:
+        self.recipe, self.seed, self.renderer = recipe, seed, renderer
+        self.hands = HandSampler(recipe)
+        camera = recipe.settings.camera
+        self.whole = camera.frames == "whole"
+        self.shape = (camera.height, camera.width) if self.whole else (CROP_PX, CROP_PX)
+
+    def _second_hands(self, draws: Draws, indices: Ints, first: Hands) -> Hands:
+        """A hand beside each of `first`, on the side of the image that has more room."""
+        centres = first.centre + draws.uniform([0, -90, -60], [0, 90, 160], 3)
+        centres[:, 0] -= np.sign(centres[:, 0]) * draws.uniform(*_HANDS_APART_MM)
+        return self.hands.draw(draws.fork("hand"), indices + draws.integers(1000), centres)
+
+    def draw(self, indices: ArrayLike, hands: int = 1) -> Samples:
+        """The samples with these indices. Whole frames may also show no hand, or two."""
+        indices = np.asarray(indices, np.int64)
+        draws, settings = Draws.of(self.seed, indices), self.recipe.settings
+        size = settings.camera.width, settings.camera.height
+        focal = draws.uniform(*settings.camera.focal)
+        lenses = np.column_stack([focal, focal, np.tile((np.array(size) - 1) / 2, (len(focal), 1))])
+        centres = views.positions(draws, lenses, size, settings.views.distance_mm)
+
+        first = self.hands.draw(draws.fork("hand"), indices, centres)
+        props = draw_props(draws.fork("scene"), first, settings, hand_shown=hands > 0)
+        shown, extras = [first][:hands], []
+        if hands == 2:
+            shown.append(self._second_hands(draws.fork("second"), indices, first))
+            arm = draw_props(draws.fork("second arm"), shown[1], settings)
+            arm[:, OWN_PROPS:] = 0
+            extras.append(arm)
+        layers = [*map(_prop_layer, [props, *extras]), *map(hand_layer, shown)]
+
+        sizes, drawn = np.tile(size, (len(indices), 1)), lenses
+        if not self.whole:
+            # A camera coarser than the crop is drawn and sensed at its own pitch, then enlarged.
+            pixels = np.clip(np.rint(CROP_MM * focal / centres[:, 2]), 8, CROP_PX).astype(int)
+            sizes, drawn = np.column_stack([pixels, pixels]), _crop_lenses(centres, pixels)
+            lenses = _crop_lenses(centres, np.full(len(indices), CROP_PX))
+        clean, parts = self.renderer(layers, drawn, sizes, self.shape)
+        edges = depth_edges(clean) * (parts > SCENE_PART)
+
+        chosen, faults = draw_faults(draws.fork("sensor"), settings.sensor.model, centres[:, 2])
+        offsets = draws.integers(TILE_PX, NOISE_FIELDS, 2)
+        depth = np.empty(clean.shape, np.uint16)
+        for i, (width, height) in enumerate(sizes):
+            image = clean[i, :height, :width]
+            if (own := faults[i]) is not None:
+                image = sense(image, own, offsets[i], drawn[i, 0], centres[i, 2], self.shape)
+            if image.shape != self.shape:
+                image = self._enlarge(image)
+                parts[i] = self._enlarge(parts[i, :height, :width])
+                edges[i] = self._enlarge(edges[i, :height, :width])
+            depth[i] = image + np.float32(0.5)
+        sensors = np.array([SENSORS.index(model) for model in settings.sensor.model])[chosen]
+        return Samples(depth, edges, parts, lenses, sensors, shown)
+
+    def _enlarge(self, image: Array) -> Array:
+        return cv2.resize(image, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)

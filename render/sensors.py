@@ -1,0 +1,111 @@
+"""Sensor models: each is a distribution over the faults that `artefacts` applies."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..core.arrays import Floats, Ints
+from ..core.draws import Draws
+from .artefacts import Faults
+
+Columns = dict[str, Floats]
+_NEVER = 9.0  # A threshold that unit noise does not reach.
+
+
+def _sometimes(draws: Draws, share: float, low: float, high: float, otherwise: float = 0) -> Floats:
+    return np.where(draws.chance(share), draws.uniform(low, high), otherwise)
+
+
+def _baseline(draws: Draws, low: float, high: float) -> Floats:
+    return draws.uniform(low, high) * np.where(draws.chance(0.5), 1, -1)
+
+
+def _structured_light(draws: Draws, depth: Floats) -> Columns:
+    """A projected pattern matched in blocks: shadows, ragged outlines and disparity steps."""
+    blocky = draws.uniform(0.0, 1.3).clip(0, 1)
+    return {
+        "gap_px": 1 + (draws.uniform() < 0.45 * blocky),
+        "gap_above": 2.0 - blocky * draws.uniform(1.5, 4.0),
+        "fatten_above": 2.2 - blocky * draws.uniform(0.5, 3.2),
+        "ragged_px": blocky * draws.uniform(0.25, 0.8),
+        "blurs": np.floor(blocky * draws.uniform(1, 5)),
+        "blur_mm": draws.uniform(8, 26),
+        "baseline_mm": _baseline(draws, 20, 85) * np.minimum(depth / 600, 1),
+        "rim_above": _sometimes(draws, 0.4, -0.5, 2.0, _NEVER),
+        "hole_above": _sometimes(draws, 0.25, 2.0, 3.2, _NEVER),
+        "noise_mm": draws.uniform(0.1, 0.7),
+        "ripple_mm": draws.uniform(0.1, 1.3),
+        # A Kinect v1 steps by 2.9e-6 z squared (Khoshelham and Elberink 2012).
+        "disparity_step": draws.uniform(0.5e-6, 3.5e-6),
+    }
+
+
+def _time_of_flight(draws: Draws, depth: Floats) -> Columns:
+    """Light timed per pixel: flying pixels, speckle, lost rims and, on cheap ones, coarse steps."""
+    return {
+        "gap_px": np.ones(len(draws)),
+        "gap_above": _sometimes(draws, 0.4, -1.5, 1.5, _NEVER),
+        "fatten_above": _sometimes(draws, 0.45, -1.5, 1.5, _NEVER),
+        "ragged_px": draws.uniform(0, 0.35),
+        "blurs": np.floor(draws.uniform(0, 3.3)),
+        "blur_mm": draws.uniform(15, 60),
+        "flying": _sometimes(draws, 0.65, 0.1, 0.7),
+        "baseline_mm": _baseline(draws, 0, 30) * draws.chance(0.4),
+        "rim_above": _sometimes(draws, 0.5, -2.0, 1.5, _NEVER),
+        "hole_above": _sometimes(draws, 0.1, 2.2, 3.2, _NEVER),
+        "noise_mm": draws.log_uniform(0.5, 6.0),
+        "ripple_mm": draws.log_uniform(0.3, 2.5),
+        "sag_mm": _sometimes(draws, 0.6, 0, 9),
+        "speckle_above": _sometimes(draws, 0.45, 0.3, 3.2, _NEVER),
+        "step_mm": _sometimes(draws, 0.3, 3, 16),
+    }
+
+
+def _stereo(draws: Draws, depth: Floats) -> Columns:
+    """Two views matched in windows: fattened edges, closed gaps, holes and a wavy surface."""
+    return {
+        "gap_px": 1 + draws.chance(0.5),
+        "gap_above": draws.uniform(-2.0, 0.8),
+        "fatten_above": draws.uniform(-2.0, 0.8),
+        "ragged_px": draws.uniform(0.2, 0.9),
+        "blurs": np.floor(draws.uniform(1, 5)),
+        "blur_mm": draws.uniform(12, 45),
+        "flying": _sometimes(draws, 0.3, 0.05, 0.3),
+        "baseline_mm": _baseline(draws, 18, 95) * np.minimum(depth / 600, 1),
+        "rim_above": _sometimes(draws, 0.6, -0.3, 1.8, _NEVER),
+        "hole_above": _sometimes(draws, 0.6, 1.7, 3.0, _NEVER),
+        "noise_mm": draws.uniform(0.1, 0.8),
+        "ripple_mm": draws.uniform(0.5, 2.6),
+        "disparity_step": draws.uniform(0.3e-6, 2e-6),
+    }
+
+
+_MODELS: dict[str, Callable[[Draws, Floats], Columns]] = {
+    "structured-light": _structured_light,
+    "time-of-flight": _time_of_flight,
+    "stereo": _stereo,
+}
+
+
+def draw_faults(
+    draws: Draws, models: Sequence[str], depth: Floats
+) -> tuple[Ints, list[Faults | None]]:
+    """For hands at `depth`, each one's index into `models` and its faults (None if ideal)."""
+    chosen = draws.integers(len(models))
+    shared = {
+        "range_mm": depth + _sometimes(draws, 0.3, 160, 900, 1e4),
+        "dropout_above": _sometimes(draws, 0.08, 0.3, 2.5, _NEVER),
+    }
+    faults: list[Faults | None] = [None] * len(draws)
+    for i, model in enumerate(models):
+        if model != "ideal":
+            columns = shared | _MODELS[model](draws.fork(model), depth)
+            table = np.column_stack(
+                [columns.get(name, np.full(len(draws), unset)) for name, unset in _UNSET.items()]
+            )
+            for row in np.flatnonzero(chosen == i):
+                faults[row] = Faults(*table[row].astype(np.float32))
+    return chosen, faults
+
+
+_UNSET = {name: _NEVER if name.endswith("_above") else 0.0 for name in Faults._fields}

@@ -1,0 +1,50 @@
+"""Where a hand is, how it is turned, and how its wrist is bent."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..core.arrays import Floats
+from ..core.camera import unproject
+from ..core.draws import Draws
+from ..core.transforms import rotate, rotation_from_euler
+from ..handmodel import skeleton as sk
+
+_REACH_MM = 90.0  # A hand's centre is kept about this far inside the image's border.
+_MAX_SLOPE = 0.6  # Of the ray to the hand, along either image axis.
+_ELBOW_WAY = np.array([0.0, 0.85, 0.5])  # An elbow usually hangs below and behind the hand.
+
+
+def any_rotation(draws: Draws) -> Floats:
+    """Rotations spread evenly over the view sphere and every roll."""
+    return np.asarray(Rotation.from_quat(draws.normal(4)).as_matrix())
+
+
+def tilted(draws: Draws, square: Floats, tilt: Floats) -> Floats:
+    """Turn (n, 3, 3) rotations evenly by up to `tilt` radians about each of the camera's axes."""
+    angles = draws.uniform(-1, 1, 3) * tilt[:, None]
+    # Even in the sine of the elevation is even on the view sphere.
+    angles[:, 0] = np.arcsin(draws.uniform(-1, 1) * np.sin(tilt))
+    return rotation_from_euler(angles) @ square
+
+
+def positions(
+    draws: Draws, lenses: Floats, size: tuple[int, int], distance_mm: tuple[float, float]
+) -> Floats:
+    """(n, 3) places for a hand's centre, inside images of `size` (width, height)."""
+    # The geometric mean of two draws: cameras are mostly used in the middle of their range.
+    depth = np.sqrt(draws.log_uniform(*distance_mm) * draws.uniform(*distance_mm))
+    focal = lenses[:, :2]
+    room = np.clip(np.array(size) / 2 - _REACH_MM * focal / depth[:, None], 0, _MAX_SLOPE * focal)
+    offset = draws.uniform(-1, 1, 2) * draws.uniform(0.3, 1, 1) * room
+    return unproject(lenses, lenses[:, 2:] + offset, depth)
+
+
+def wrist_angles(draws: Draws, camera_from_hand: Floats) -> Floats:
+    """(n, 2) flexion and deviation, which bring the forearm part of the way to its usual place."""
+    way = rotate(camera_from_hand.swapaxes(1, 2), _ELBOW_WAY + 0.3 * draws.normal(3))
+    needed = np.column_stack(
+        [np.arctan2(way[:, 2], -way[:, 1]), np.arctan2(way[:, 0], np.hypot(way[:, 1], way[:, 2]))]
+    )
+    limits = sk.LIMITS[:, :2]
+    angles = np.clip(needed, *limits) * draws.uniform(0, 0.9, 1)
+    return np.asarray(np.clip(angles + np.radians([15, 9]) * draws.normal(2), *limits))

@@ -1,0 +1,1 @@
+"""Retraining the networks that ship with handfarm. Needs the extra `learn`."""
