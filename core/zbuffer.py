@@ -4,38 +4,104 @@ Triangles are tested in homogeneous pixel coordinates (Olano and Greer 1997): de
 perspective-correct, and a wall that reaches behind the camera needs no clipping.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import extending, types
 
 from .arrays import Array, Bytes, Floats, Ints, kernel
 
 NEAR_MM = 1.0
-_WIDE_PX = 10  # From this width on, finding each row's span beats testing the whole box.
+LANES = 8
+"""So many pixels of a row are drawn at once, and no image may be narrower."""
+_TALL_PX = 16  # From this height on, finding each strip's rows beats testing the whole box.
+
+Plane = tuple[float, float, float]  # a, b and c of a * x + b * y + c
+
+
+def _emit_paint(context: Any, build: Any, signature: Any, arguments: Any) -> None:
+    """`_paint` in LLVM's portable vectors, because numba vectorises no loop this short."""
+    near, part, at, planes, x, y, right, label = arguments
+    floats, index = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
+
+    def lanes(value: Any) -> Any:
+        first = build.insert_element(ir.VectorType(value.type, LANES)(None), value, index(0))
+        return build.shuffle_vector(first, first, ir.VectorType(index, LANES)(None))
+
+    def plane(i: int) -> Any:
+        terms = (build.extract_value(planes, [i, j]) for j in range(3))
+        a, b, c = (lanes(build.fptrunc(term, floats.element)) for term in terms)
+        return build.fadd(build.fadd(build.fmul(a, xs), c), build.fmul(b, lanes(y)))
+
+    def slot(kind: Any, array: Any) -> Any:
+        start = build.gep(context.make_array(kind)(context, build, array).data, [at])
+        vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
+        return build.bitcast(start, vector.as_pointer())
+
+    xs = build.fadd(lanes(x), floats([float(lane) for lane in range(LANES)]))
+    inside = build.fcmp_ordered("<", xs, lanes(right))
+    for edge in range(3):
+        inside = build.and_(inside, build.fcmp_ordered(">=", plane(edge), floats(None)))
+    nears, labels = map(slot, signature.args[:2], (near, part))
+    new, old = build.select(inside, plane(3), floats(None)), build.load(nears, align=1)
+    wins = build.fcmp_ordered(">", new, old)
+    build.store(build.select(wins, lanes(label), build.load(labels, align=1)), labels, align=1)
+    # A second select would become a masked store, which AMD's processors are slow at.
+    binary = ir.FunctionType(floats, [floats, floats])
+    larger = build.module.declare_intrinsic(f"llvm.maxnum.v{LANES}f32", fnty=binary)
+    build.store(build.call(larger, [new, old], fastmath=("nnan", "nsz")), nears, align=1)
+
+
+def _type_paint(
+    _: Any, near: Any, part: Any, at: Any, planes: Any, x: Any, y: Any, right: Any, label: Any
+) -> Any:
+    single = types.float32
+    return types.void(near, part, types.intp, planes, single, single, single, label), _emit_paint
+
+
+_paint: Any = extending.intrinsic(_type_paint)
+"""Draw those of the LANES pixels from (x, y), or flat index `at`, that lie before `right` and in
+a triangle. `planes` are its three edges, which are not negative inside, and its nearness."""
 
 
 @kernel
 def _project(vertices: Floats, lens: Floats, size: Ints, rays: Floats, boxes: Array) -> None:
     """Each vertex's homogeneous pixel, and the pixel range that it holds its triangles to."""
+    fx, fy, cx, cy = lens[0], lens[1], lens[2], lens[3]
+    width, height = float(size[0]), float(size[1])
     for v in range(len(vertices)):
         z = np.float64(vertices[v, 2])
-        x = lens[0] * vertices[v, 0] + lens[2] * z
-        y = lens[1] * vertices[v, 1] + lens[3] * z
+        x, y = fx * vertices[v, 0] + cx * z, fy * vertices[v, 1] + cy * z
         rays[v, 0], rays[v, 1], rays[v, 2] = x, y, z
         if z > NEAR_MM:
             nearness = 1.0 / z
-            boxes[v, 0] = boxes[v, 2] = min(max(np.ceil(x * nearness), 0.0), size[0])
-            boxes[v, 1] = boxes[v, 3] = min(max(np.ceil(y * nearness), 0.0), size[1])
+            boxes[v, 0] = boxes[v, 2] = min(max(np.ceil(x * nearness), 0.0), width)
+            boxes[v, 1] = boxes[v, 3] = min(max(np.ceil(y * nearness), 0.0), height)
         else:
-            boxes[v, 0], boxes[v, 1], boxes[v, 2], boxes[v, 3] = 0, 0, size[0], size[1]
+            boxes[v, 0], boxes[v, 1], boxes[v, 2], boxes[v, 3] = 0, 0, width, height
 
 
 @kernel
-def _narrow(slope: float, offset: float, first: float, last: float) -> tuple[float, float]:
-    """The part of [first, last] where slope * x + offset >= 0."""
-    if slope > 0:
-        return max(first, -offset / slope), last
-    if slope < 0:
-        return first, min(last, -offset / slope)
-    return first, last if offset >= 0 else -1.0
+def _where(flags: Bytes, indices: Ints) -> Ints:
+    """The places of the ones. Faces fail in no order that a branch could predict."""
+    count = np.uint64(0)
+    for i in range(len(flags)):
+        indices[count] = i
+        count += flags[i]
+    return indices[:count]
+
+
+@kernel
+def _narrow(edge: Plane, x: int, first: float, last: float) -> tuple[float, float]:
+    """The rows from `first` to `last` in which the strip at column `x` may reach inside `edge`."""
+    a, b, c = edge
+    reach = max(a * x, a * (x + LANES - 1)) + c
+    if b > 0:
+        return max(first, -reach / b), last
+    if b < 0:
+        return first, min(last, 1.5 - reach / b)
+    return first, last
 
 
 @kernel
@@ -54,68 +120,62 @@ def draw_triangles(
     vertices: (n, V, 3) camera mm. faces: (F, 3) unsigned. labels: (F,), written to `parts`.
     winding: (n,), 1 where the faces turn anticlockwise seen from outside and -1 where mirrored.
     lenses: (n, 4) fx, fy, cx, cy. sizes: (n, 2) width and height of the part to be drawn.
-    nearness: (n, H, W) 1 / depth, 0 where nothing is drawn.
+    nearness: (n, H, W) float32 1 / depth, 0 where nothing is drawn; in C order, as `parts` is.
     """
-    rays = np.empty((vertices.shape[1], 3))
-    boxes = np.empty((vertices.shape[1], 4), np.uint32)
-    visible = np.empty((len(faces) + 1, 5), np.uint32)
+    width = nearness.shape[2]
+    if width < LANES:
+        raise ValueError("the images are narrower than LANES")
+    rays, corners = np.empty((vertices.shape[1], 3)), np.empty((vertices.shape[1], 4), np.int32)
+    boxes, flags = np.empty((len(faces), 4), np.int32), np.empty(len(faces), np.uint8)
+    lists = np.empty((2, len(faces)), np.uint32)
     for n in range(len(vertices)):
-        _project(vertices[n], lenses[n], sizes[n], rays, boxes)
+        _project(vertices[n], lenses[n], sizes[n], rays, corners)
         near, part, inward = nearness[n], parts[n], -winding[n]
 
-        # Most faces are turned away or fall between pixels, in no order that a processor could
-        # predict, so they are sorted out without branching.
-        count = np.uint64(0)
+        # Most faces are turned away, and many of the others fall between pixels.
         for f in range(len(faces)):
             a, b, c = faces[f, 0], faces[f, 1], faces[f, 2]
-            left = min(boxes[a, 0], boxes[b, 0], boxes[c, 0])
-            top = min(boxes[a, 1], boxes[b, 1], boxes[c, 1])
-            right = max(boxes[a, 2], boxes[b, 2], boxes[c, 2])
-            bottom = max(boxes[a, 3], boxes[b, 3], boxes[c, 3])
             volume = (
                 rays[a, 0] * (rays[b, 1] * rays[c, 2] - rays[b, 2] * rays[c, 1])
                 + rays[a, 1] * (rays[b, 2] * rays[c, 0] - rays[b, 0] * rays[c, 2])
                 + rays[a, 2] * (rays[b, 0] * rays[c, 1] - rays[b, 1] * rays[c, 0])
             )
-            visible[count, 0], visible[count, 1], visible[count, 2] = f, left, top
-            visible[count, 3], visible[count, 4] = right, bottom
-            count += np.uint64((volume * inward > 1e-6) & (left < right) & (top < bottom))
+            flags[f] = volume * inward > 1e-6
+        facing = _where(flags, lists[0])
+        for k in range(len(facing)):
+            a, b, c = faces[facing[k], 0], faces[facing[k], 1], faces[facing[k], 2]
+            left = min(corners[a, 0], corners[b, 0], corners[c, 0])
+            top = min(corners[a, 1], corners[b, 1], corners[c, 1])
+            right = max(corners[a, 2], corners[b, 2], corners[c, 2])
+            bottom = max(corners[a, 3], corners[b, 3], corners[c, 3])
+            boxes[k, 0], boxes[k, 1], boxes[k, 2], boxes[k, 3] = left, top, right, bottom
+            flags[k] = (left < right) & (top < bottom)
 
-        for k in range(count):
-            face, left, top = visible[k, 0], visible[k, 1], visible[k, 2]
-            right, bottom, label = visible[k, 3], visible[k, 4], labels[face]
-            a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        for k in _where(flags[: len(facing)], lists[1]):
+            left, top, right, bottom = boxes[k, 0], boxes[k, 1], boxes[k, 2], boxes[k, 3]
+            face = facing[k]
+            a, b, c, label = faces[face, 0], faces[face, 1], faces[face, 2], labels[face]
             if inward < 0:
                 b, c = c, b
             ax, ay, az = rays[a, 0], rays[a, 1], rays[a, 2]
             bx, by, bz = rays[b, 0], rays[b, 1], rays[b, 2]
             cx, cy, cz = rays[c, 0], rays[c, 1], rays[c, 2]
-            x0, y0, c0 = by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
-            x1, y1, c1 = cy * az - cz * ay, cz * ax - cx * az, cx * ay - cy * ax
-            x2, y2, c2 = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
-            scale = 1.0 / (ax * x0 + ay * y0 + az * c0)
-            slope = (x0 + x1 + x2) * scale
-            for y in range(top, bottom):
-                e0, e1, e2 = y0 * y + c0, y1 * y + c1, y2 * y + c2
-                offset = (e0 + e1 + e2) * scale
-                if right - left < _WIDE_PX:
-                    x = np.uint64(left)
-                    while x < right:
-                        inside = min(x0 * x + e0, x1 * x + e1, x2 * x + e2) >= 0
-                        new, old = np.float32((slope * x + offset) * inside), near[y, x]
-                        near[y, x] = max(new, old)
-                        part[y, x] ^= (part[y, x] ^ label) * (new > old)
-                        x += np.uint64(1)
-                    continue
-                first, last = _narrow(x0, e0, float(left), right - 1.0)
-                first, last = _narrow(x1, e1, first, last)
-                first, last = _narrow(x2, e2, first, last)
-                if first > last:
-                    continue
-                for x in range(np.uint32(np.ceil(first)), np.uint32(last + 1)):
-                    new, old = np.float32(slope * np.int32(x) + offset), near[y, x]
-                    near[y, x] = max(new, old)
-                    part[y, x] = label if new > old else part[y, x]
+            # Neighbours get exactly opposite planes for the edge they share, so no crack opens.
+            p = by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
+            q = cy * az - cz * ay, cz * ax - cx * az, cx * ay - cy * ax
+            r = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
+            s = 1.0 / (ax * p[0] + ay * p[1] + az * p[2])
+            z = (p[0] + q[0] + r[0]) * s, (p[1] + q[1] + r[1]) * s, (p[2] + q[2] + r[2]) * s
+            while left < right:
+                x, start, stop = min(left, width - LANES), top, bottom
+                if bottom - top >= _TALL_PX:
+                    first, last = _narrow(p, x, float(top), float(bottom))
+                    first, last = _narrow(q, x, first, last)
+                    first, last = _narrow(r, x, first, last)
+                    start, stop = int(min(first, bottom)), int(max(last, top))
+                for y in range(start, stop):
+                    _paint(near, part, y * width + x, (p, q, r, z), x, y, right, label)
+                left += LANES
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Bytes, Floats, Ints
 from ..core.skinning import SkinnedMesh
-from ..core.zbuffer import draw_triangles, nearness_to_depth
+from ..core.zbuffer import LANES, draw_triangles, nearness_to_depth
 
 
 class Layer(NamedTuple):
@@ -28,11 +28,12 @@ def rasterise(
 
     Image i is seen through `lenses[i]` and fills the top left `sizes[i]` (width, height) pixels.
     """
-    depth = np.zeros((len(lenses), *shape), np.float32)
+    height, width = shape
+    depth = np.zeros((len(lenses), height, max(width, LANES)), np.float32)
     parts = np.zeros(depth.shape, np.uint8)
     lenses = np.ascontiguousarray(lenses, float)
-    sizes = np.ascontiguousarray(np.minimum(sizes, shape[::-1]), np.int64)
+    sizes = np.ascontiguousarray(np.minimum(sizes, (width, height)), np.int64)
     for mesh, vertices, winding in layers:
         draw_triangles(vertices, mesh.faces, mesh.parts, winding, lenses, sizes, depth, parts)
     nearness_to_depth(depth)
-    return depth, parts
+    return depth[..., :width], parts[..., :width]
