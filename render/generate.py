@@ -42,9 +42,9 @@ def load_renderer(name: str) -> Renderer:
         raise HandfarmError(f'"{name}" is not a renderer. Use {choices(RENDERERS)}.')
     if name == "raster":
         return rasterise
-    from .gl import GlRenderer
+    from .gl import draw_with_gl
 
-    return GlRenderer()
+    return draw_with_gl
 
 
 @dataclass(frozen=True)
