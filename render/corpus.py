@@ -63,7 +63,7 @@ def sample_hashes(arrays: Mapping[str, Array]) -> bytes:
     hashes = [hashlib.sha256() for _ in arrays["depth"]]
     for name in ARRAYS:
         for sample, row in zip(hashes, arrays[name].reshape(len(hashes), -1), strict=True):
-            sample.update(row)
+            sample.update(row.data)
     return b"".join(sample.digest() for sample in hashes)
 
 
