@@ -11,7 +11,7 @@ from .arrays import Bytes, Floats, kernel
 from .transforms import rotation_towards
 
 OUTSIDE, EMPTY, CENTRE = 0, 1, 128
-"""Codes: past the image's border; no reading or behind the cube; at the centre. Nearer is higher."""
+"""Codes: past the border; no reading or behind the cube; at the centre. Nearer is higher."""
 
 
 class Cube(NamedTuple):
@@ -19,7 +19,7 @@ class Cube(NamedTuple):
     side_mm: float
 
 
-HAND_CUBE = Cube(96, 256.0)
+HAND_CUBE = Cube(96, 236.0)
 SEARCH_CUBE = Cube(32, 400.0)
 
 
@@ -81,14 +81,17 @@ def _resample(
                 out[n, i, j] = min(max(code, EMPTY), 255) if front + back >= 0.5 else EMPTY
 
 
-def crop(depth: Floats, lens: Floats, centres: Floats, cube: Cube) -> tuple[Bytes, Floats]:
+def crop(
+    depth: Floats, lens: Floats, centres: Floats, cube: Cube, warps: Floats | None = None
+) -> tuple[Bytes, Floats]:
     """Crop (H, W) depth in mm around (n, 3) centres.
 
-    Returns (n, pixels, pixels) codes and each crop's (n, 3, 3) `camera_from_view`.
+    Returns (n, pixels, pixels) codes and each crop's (n, 3, 3) `camera_from_view`. The (n, 3, 3)
+    `warps` make the hand look turned or scaled, and are no part of that rotation.
     """
     turns = rotation_towards(np.asarray(centres, float))
     out = np.empty((len(centres), cube.pixels, cube.pixels), np.uint8)
     ranges = np.linalg.norm(np.asarray(centres, float), axis=1)
     depth, lens = np.ascontiguousarray(depth, np.float32), np.ascontiguousarray(lens, float)
-    _resample(depth, lens, turns, ranges, cube.side_mm, out)
+    _resample(depth, lens, turns if warps is None else turns @ warps, ranges, cube.side_mm, out)
     return out, turns

@@ -45,7 +45,7 @@ class Draws:
         self._drawn += count
         words = _mix(self._keys[:, None] + _GOLDEN * steps) >> np.uint64(12)
         unit = ((words + 0.5) * 2.0**-52).reshape(len(self), *shape)
-        return np.asarray(low + unit * np.subtract(high, low))
+        return np.asarray(np.add(low, unit * np.subtract(high, low)))
 
     def log_uniform(self, low: float, high: float, *shape: int) -> Floats:
         return np.exp(self.uniform(math.log(low), math.log(high), *shape))

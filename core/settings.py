@@ -8,7 +8,6 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    PlainValidator,
     ValidationError,
     model_validator,
 )
@@ -60,7 +59,7 @@ def _read_range(value: Any) -> tuple[float, float]:
     return float(ends[0]), float(ends[1])
 
 
-Range = Annotated[tuple[float, float], PlainValidator(_read_range)]
+Range = Annotated[tuple[float, float], BeforeValidator(_read_range)]
 """A number or [least, most]."""
 
 

@@ -26,7 +26,7 @@ _CURLED_BESIDE_STRAIGHT = ((36, 88), (80, 110), (15, 70))
 # A curled finger comes out of the palm to meet the thumb.
 _CURLED_TO_THUMB = ((35, 75), (55, 105), (15, 62))
 _CURVED_TO_THUMB = ((25, 58), (35, 78), (12, 50))
-_CURLED_OVER_THUMB = ((30, 74), (62, 104), (5, 50))
+_CURLED_OVER_THUMB = ((44, 80), (72, 108), (10, 55))
 _JITTER_DEG = 7.0  # Around degrees given as one number.
 _GIVE_DEG = 12.0  # How far outside its range contact may push a joint.
 
@@ -52,7 +52,7 @@ _THUMBS: dict[str, tuple[Span, ...]] = {
     "alongside": ((-12, 8), (-36, -18), (-16, 10), (-14, 4), (0, 36), (-20, 22)),
     "across": ((14, 34), (-8, 10), (-4, 20), (-8, 10), (10, 52), (0, 70)),
     "touch": ((8, 30), (-14, 8), (0, 22), (-6, 12), (0, 38), (-5, 55)),
-    "tucked": ((16, 34), (-34, -20), (-6, 14), (-10, 6), (15, 50), (-10, 40)),
+    "tucked": ((16, 36), (-36, -22), (-6, 14), (-14, 2), (20, 55), (0, 50)),
     "any": ((-30, 46), (-36, 14), (-22, 28), (-14, 16), (-10, 58), (-22, 80)),
     "seated": ((-7, 7),) * 6,
 }
@@ -124,7 +124,7 @@ def _thumb(posture: Posture, closed: list[bool]) -> tuple[str, list[Goal]]:
             return "touch", [_PLACES[thumb.at]._replace(finger=sk.DIGITS.index(thumb.touches))]
         if covered := _covered(posture):
             return "tucked", [
-                Goal(covered + 1, (1.45, 2.0), (85, 150), (-4, 1), (3.6, 4)),
+                Goal(covered + 1, (1.45, 1.95), (55, 115), (-6, -1), (3.8, 4)),
                 Goal(covered + 1, (2.1, 2.6), (130, 180), (-3, 1), (3.7, 4), tolerance_mm=9),
             ][: 1 if covered == 1 else 2]
         return "seated", [Goal(0)]
@@ -180,7 +180,7 @@ class Forms:
             free = {"ring_cup", "little_cup", *(sk.ANGLES[i] for i in _THUMB_ANGLES if goals[0][0])}
             bounds[[sk.ANGLE[name] for name in free - set(posture.degrees())]] = -180, 180
             opening, looseness = np.zeros((2, len(sk.ANGLES)))
-            opening[sk.PIP[: _covered(posture)]] = 55
+            opening[sk.PIP[: _covered(posture)]] = 65
             loose = np.array([shape == "any" for shape in posture.fingers])
             looseness[[*sk.MCP[loose], *sk.PIP[loose]]] = 1
             looseness[sk.SPREAD] = posture.spread == "any"

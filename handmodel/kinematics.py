@@ -73,6 +73,12 @@ def pose_points(frames: Floats, points: Floats) -> Floats:
     return apply(frames[:, sk.POINT_FRAMES], points)
 
 
+def reference_joints(angles: Floats) -> Floats:
+    """(n, 21, 3): the reference hand at these angles, which compares poses whoever forms them."""
+    points = np.broadcast_to(sk.POINTS_MM, (len(angles), *sk.POINTS_MM.shape))
+    return pose_points(pose_frames(angles, points), points)[:, : len(sk.JOINTS)]
+
+
 Vector = tuple[float, float, float]
 
 
@@ -221,5 +227,5 @@ def solve(angles: Floats, problem: Problem) -> tuple[Floats, Floats, Floats]:
     Returns the angles, the deepest overlap left and the distance left to the goal, both in mm.
     """
     angles, faults = np.array(angles, float, order="C"), np.empty((len(angles), 2))
-    _solve(angles, Problem(*map(np.ascontiguousarray, problem)), sk.AXES, sk.PARENTS, faults)
+    _solve(angles, Problem._make(map(np.ascontiguousarray, problem)), sk.AXES, sk.PARENTS, faults)
     return angles, faults[:, 0], faults[:, 1]

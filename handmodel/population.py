@@ -91,7 +91,7 @@ def draw_shapes(
     """Draw hands with lengths in `length_mm`, of which the share `gloves` wears one."""
 
     def spread(sd: float, *shape: int) -> Floats:
-        return np.exp(sd * np.clip(draws.normal(*shape), -2.5, 2.5))
+        return np.asarray(np.exp(sd * np.clip(draws.normal(*shape), -2.5, 2.5)))
 
     low, high = ndtr((np.array(length_mm) - _LENGTH_MM) / _LENGTH_SD_MM)
     length = np.clip(_LENGTH_MM + _LENGTH_SD_MM * ndtri(draws.uniform(low, high)), *length_mm)

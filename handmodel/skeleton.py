@@ -29,7 +29,7 @@ BONES_MM = np.array(
 )  # fmt: skip
 # Half the breadth at each digit's four joints: Greiner 1991, midway between men and women.
 RADII_MM = np.array(
-    [[15.0, 12.2, 10.8, 9.2], [11.4, 10.3, 8.8, 7.7], [11.2, 10.4, 9.0, 7.9],
+    [[15.5, 13.2, 11.3, 9.8], [11.4, 10.3, 8.8, 7.7], [11.2, 10.4, 9.0, 7.9],
      [10.5, 9.8, 8.4, 7.5], [9.8, 8.7, 7.7, 6.8]]
 )  # fmt: skip
 DEPTH_PER_BREADTH = 0.87
@@ -53,7 +53,7 @@ def digit_points(roots: Floats, bones: Floats) -> Floats:
     """(..., 5, 3) root joints and bone lengths give the (..., 20, 3) joints of straight digits."""
     reach = np.concatenate([np.zeros_like(bones[..., :1]), np.cumsum(bones, axis=-1)], axis=-1)
     points = roots[..., None, :] + reach[..., None] * DIGIT_FRAMES[:, None, :, 1]
-    return points.reshape(*points.shape[:-3], 20, 3)
+    return np.reshape(points, (*points.shape[:-3], 20, 3))
 
 
 POINTS_MM = np.vstack(

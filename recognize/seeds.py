@@ -23,7 +23,7 @@ def _rise(depth: Floats, x: float, y: float, z: float) -> float:
 @kernel
 def _prominence(depth: Floats, x: int, y: int, focal: float) -> float:
     """Above 0 for a solid patch, and about 1 for one that stands free of everything near it."""
-    z = depth[y, x]
+    z: float = depth[y, x]
     solid, free = 0, 0
     for way in range(6):
         dx, dy = _WAYS[way, 0] * focal / z, _WAYS[way, 1] * focal / z

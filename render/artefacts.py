@@ -1,13 +1,13 @@
 """Applying a depth camera's faults to a clean image."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ..core.arrays import Floats, Ints, kernel
+from ..core.arrays import Array, Floats, Ints, kernel
 
 TILE_PX = 512
 NOISE_FIELDS = 9
@@ -80,7 +80,7 @@ def _misshape(
             v = min(
                 max(np.int32(np.float32(y) - half + along[x] * faults.ragged_px), 0), height - 1
             )
-            out[y, x] = closed[np.uint32(v), np.uint32(u)]
+            out[y, x] = closed[np.uint32(v), np.uint32(u)]  # type: ignore[index, arg-type]
     return out
 
 
@@ -100,7 +100,7 @@ def _blur(image: Floats, passes: int, limit: float) -> None:
 
 @kernel
 def _read(
-    image: Floats, noise: Floats, offsets: Ints, faults: Faults, focal: float, hand_mm: float
+    image: Floats, noise: Floats, offsets: Ints, faults: Faults, focal: Any, hand_mm: Any
 ) -> Floats:
     """What the camera reports of a bordered image."""
     height, width = image.shape[0] - 2, image.shape[1] - 2
@@ -136,7 +136,7 @@ def _read(
             # column that a nearer point has already passed.
             reach, shift = np.float32(-1e9), np.float32(abs(faults.baseline_mm) * focal)
             for i in range(width):
-                x = np.uint32(i if faults.baseline_mm > 0 else width - 1 - i)
+                x = i if faults.baseline_mm > 0 else width - 1 - i
                 column = np.float32(i) + shift / row[x + 1]
                 line[x] = zero if column < reach - one else line[x]
                 reach = max(reach, column)
@@ -157,9 +157,9 @@ def sense(
     """
     noise, square = _noise(canvas[0] + 2, canvas[1] + 2), np.ones((3, 3), np.uint8)
     depth = np.where(depth > 0, depth, _FAR_MM)
-    grown = cv2.erode(depth, square)
+    grown: Array = cv2.erode(depth, square)
     wide = grown if faults.gap_px == 1 else cv2.erode(grown, square)
-    closed = cv2.dilate(wide, square, iterations=int(faults.gap_px))
+    closed: Array = cv2.dilate(wide, square, iterations=int(faults.gap_px))
     image = _misshape(depth, closed, grown, noise, offsets, faults)
     _blur(image, int(faults.blurs), faults.blur_mm)
     return _read(image, noise, offsets, faults, np.float32(focal), np.float32(hand_mm))

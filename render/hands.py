@@ -20,7 +20,6 @@ from . import views
 from .recipe import Recipe
 
 _TRIALS = 400
-_CHECKED_HANDS, _LEAST_SUCCESS = 48, 0.1
 # Free poses are seen from anywhere, but this share is turned as people show a camera their hand.
 _FREE_SHOWN = 0.55
 _SHOWN = np.concatenate(
@@ -67,12 +66,12 @@ class HandSampler:
     def _orientations(self) -> list[Floats]:
         return [variant.orientations() for variant in self.variants]
 
-    def possible(self) -> Bools:
-        """For each variant, whether hands can form it."""
-        variants = np.repeat(np.arange(len(self.variants)), _CHECKED_HANDS)
-        draws = Draws.of(0, np.arange(len(variants)) % _CHECKED_HANDS)
+    def possible(self, tries: int = 48, least: float = 0.1) -> Bools:
+        """For each variant, whether the share `least` of `tries` hands forms it at once."""
+        variants = np.repeat(np.arange(len(self.variants)), tries)
+        draws = Draws.of(0, np.arange(len(variants)) % tries)
         formed = attempt(draws, self.forms, variants, self._shapes(draws.fork("shape")))[1]
-        return np.asarray(formed.reshape(-1, _CHECKED_HANDS).mean(axis=1) >= _LEAST_SUCCESS)
+        return np.asarray(formed.reshape(-1, tries).mean(axis=1) >= least)
 
     def check(self) -> None:
         """Refuse a recipe with a posture that hands cannot form."""
@@ -121,13 +120,21 @@ class HandSampler:
             loose[:, None, None], anyhow, views.tilted(draws, square, np.radians(tilts))
         )
 
-    def draw(self, draws: Draws, indices: Ints, centres: Floats) -> Hands:
-        """Hands for these samples, with their crop centres at (n, 3) `centres`."""
+    def draw(
+        self, draws: Draws, indices: Ints, centres: Floats, *, posed_for_show: bool = False
+    ) -> Hands:
+        """Hands for these samples, with their crop centres at (n, 3) `centres`.
+
+        Posed for show, a hand takes its posture's first direction exactly, with a straight wrist.
+        """
         groups = indices % (len(self.first_variant) - 1)
         shapes = self._shapes(draws.fork("shape"))
         variants, angles = self._form(draws.fork("form"), groups, shapes)
-        linear = self._rotations(draws.fork("turn"), variants)
-        angles[:, :2] = views.wrist_angles(draws.fork("wrist"), linear)
+        if posed_for_show:
+            linear = np.array([self.variants[v].orientations()[0] for v in variants])
+        else:
+            linear = self._rotations(draws.fork("turn"), variants)
+            angles[:, :2] = views.wrist_angles(draws.fork("wrist"), linear)
         left = draws.chance({"either": 0.5, "right": 0, "left": 1}[self.settings.hands.side])
         linear[left] *= MIRROR[:, None]
         points = pose_points(pose_frames(angles, shapes.points), shapes.points)

@@ -74,9 +74,9 @@ class Sampler:
         indices = np.asarray(indices, np.int64)
         draws, settings = Draws.of(self.seed, indices), self.recipe.settings
         size = settings.camera.width, settings.camera.height
-        focal = draws.uniform(*settings.camera.focal)
-        lenses = np.column_stack([focal, focal, np.tile((np.array(size) - 1) / 2, (len(focal), 1))])
-        centres = views.positions(draws, lenses, size, settings.views.distance_mm)
+        lenses, centres = views.positions(
+            draws, size, settings.camera.focal, settings.views.distance_mm
+        )
 
         first = self.hands.draw(draws.fork("hand"), indices, centres)
         props = draw_props(draws.fork("scene"), first, settings, hand_shown=hands > 0)
@@ -91,13 +91,15 @@ class Sampler:
         sizes, drawn = np.tile(size, (len(indices), 1)), lenses
         if not self.whole:
             # A camera coarser than the crop is drawn and sensed at its own pitch, then enlarged.
-            pixels = np.clip(np.rint(CROP_MM * focal / centres[:, 2]), 8, CROP_PX).astype(int)
+            pixels = np.clip(CROP_MM * lenses[:, 0] / centres[:, 2], 8, CROP_PX).round().astype(int)
             sizes, drawn = np.column_stack([pixels, pixels]), _crop_lenses(centres, pixels)
             lenses = _crop_lenses(centres, np.full(len(indices), CROP_PX))
         clean, parts = self.renderer(layers, drawn, sizes, self.shape)
         edges = depth_edges(clean) * (parts > SCENE_PART)
 
-        chosen, faults = draw_faults(draws.fork("sensor"), settings.sensor.model, centres[:, 2])
+        chosen, faults = draw_faults(
+            draws.fork("sensor"), settings.sensor.model, centres[:, 2], centres[:, 2] / drawn[:, 0]
+        )
         offsets = draws.integers(TILE_PX, NOISE_FIELDS, 2)
         depth = np.empty(clean.shape, np.uint16)
         for i, (width, height) in enumerate(sizes):

@@ -5,6 +5,7 @@ prop that is absent has the zero transform.
 """
 
 from functools import cache
+from typing import cast
 
 import numpy as np
 import trimesh
@@ -52,7 +53,7 @@ def _solids() -> dict[str, trimesh.Trimesh]:
 def prop_mesh() -> SkinnedMesh:
     solids = _solids()
     props = [solids[name] for name in _PROPS]
-    whole = trimesh.util.concatenate(props)
+    whole = cast(trimesh.Trimesh, trimesh.util.concatenate(props))
     owner = np.repeat(np.arange(len(props)), [len(prop.vertices) for prop in props])
     parts = np.where(owner[whole.faces[:, 0]] < len(_SLEEVE), FOREARM_PART, SCENE_PART)
     normals = np.zeros_like(whole.vertices)

@@ -9,6 +9,7 @@ from ..core.draws import Draws
 from .artefacts import Faults
 
 Columns = dict[str, Floats]
+_PITCH_MM = 2.4
 _NEVER = 9.0  # A threshold that unit noise does not reach.
 
 
@@ -87,8 +88,19 @@ _MODELS: dict[str, Callable[[Draws, Floats], Columns]] = {
 }
 
 
+def _coarsened(columns: Columns, pitch_mm: Floats) -> Columns:
+    """The models are stated for pixels of _PITCH_MM. Faults span fewer of any coarser ones."""
+    fine = np.clip(_PITCH_MM / pitch_mm, 0.3, 1)
+    return columns | {
+        "ragged_px": columns["ragged_px"] * fine,
+        "blurs": np.rint(columns["blurs"] * fine**2),
+        "gap_above": columns["gap_above"] + 6 * (1 - fine),
+        "fatten_above": columns["fatten_above"] + 3 * (1 - fine),
+    }
+
+
 def draw_faults(
-    draws: Draws, models: Sequence[str], depth: Floats
+    draws: Draws, models: Sequence[str], depth: Floats, pitch_mm: Floats
 ) -> tuple[Ints, list[Faults | None]]:
     """For hands at `depth`, each one's index into `models` and its faults (None if ideal)."""
     chosen = draws.integers(len(models))
@@ -99,7 +111,7 @@ def draw_faults(
     faults: list[Faults | None] = [None] * len(draws)
     for i, model in enumerate(models):
         if model != "ideal":
-            columns = shared | _MODELS[model](draws.fork(model), depth)
+            columns = _coarsened(shared | _MODELS[model](draws.fork(model), depth), pitch_mm)
             table = np.column_stack(
                 [columns.get(name, np.full(len(draws), unset)) for name, unset in _UNSET.items()]
             )

@@ -9,6 +9,9 @@ from ..core.draws import Draws
 from ..core.transforms import rotate, rotation_from_euler
 from ..handmodel import skeleton as sk
 
+Span = tuple[float, float]
+
+_COARSEST_MM = 4.2  # A far hand gets a longer lens, where there is one, to keep pixels this fine.
 _REACH_MM = 90.0  # A hand's centre is kept about this far inside the image's border.
 _MAX_SLOPE = 0.6  # Of the ray to the hand, along either image axis.
 _ELBOW_WAY = np.array([0.0, 0.85, 0.5])  # An elbow usually hangs below and behind the hand.
@@ -28,15 +31,16 @@ def tilted(draws: Draws, square: Floats, tilt: Floats) -> Floats:
 
 
 def positions(
-    draws: Draws, lenses: Floats, size: tuple[int, int], distance_mm: tuple[float, float]
-) -> Floats:
-    """(n, 3) places for a hand's centre, inside images of `size` (width, height)."""
+    draws: Draws, size: tuple[int, int], focal: Span, distance_mm: Span
+) -> tuple[Floats, Floats]:
+    """(n, 4) lenses, and (n, 3) places for a hand inside images of `size` (width, height)."""
     # The geometric mean of two draws: cameras are mostly used in the middle of their range.
     depth = np.sqrt(draws.log_uniform(*distance_mm) * draws.uniform(*distance_mm))
-    focal = lenses[:, :2]
-    room = np.clip(np.array(size) / 2 - _REACH_MM * focal / depth[:, None], 0, _MAX_SLOPE * focal)
+    focals = draws.uniform(np.clip(depth / _COARSEST_MM, *focal)[:, None], focal[1], 1)
+    lenses = np.hstack([focals, focals, np.tile((np.array(size) - 1) / 2, (len(depth), 1))])
+    room = np.clip(np.array(size) / 2 - _REACH_MM * focals / depth[:, None], 0, _MAX_SLOPE * focals)
     offset = draws.uniform(-1, 1, 2) * draws.uniform(0.3, 1, 1) * room
-    return unproject(lenses, lenses[:, 2:] + offset, depth)
+    return lenses, unproject(lenses, lenses[:, 2:] + offset, depth)
 
 
 def wrist_angles(draws: Draws, camera_from_hand: Floats) -> Floats:

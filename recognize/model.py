@@ -1,0 +1,113 @@
+"""The model file: one zip of JSON, arrays and ONNX, with a checksum of every member."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array, Bytes, Floats
+from ..core.errors import HandfarmError
+from ..core.files import replacing
+from .networks import Networks
+from .retrieval import Index
+
+FORMAT, VERSION = "handfarm-model", 1
+_HEADER, _CHECKSUMS = "handfarm-model.json", "checksums.json"
+_FACTS = ("postures", "descriptor", "threshold", "side", "provenance")
+_PICTURES = ("icons", "smoke_depth", "smoke_cameras")
+MAX_BYTES = 4 << 30
+
+
+def is_model(path: Path) -> bool:
+    """Whether handfarm wrote this file, even if it has since been cut short."""
+    with path.open("rb") as file:
+        start = file.read(30 + len(_HEADER))  # A zip starts with 30 bytes and a member's name.
+    return start.startswith(b"PK") and start.endswith(_HEADER.encode())
+
+
+def _npy(array: Array) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _checksums(members: dict[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(data).hexdigest() for name, data in members.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Everything that recognition needs."""
+
+    postures: list[str]
+    descriptor: str
+    threshold: float  # The least total score at which a posture is reported.
+    side: str  # The hand whose postures are reported: either, right or left.
+    provenance: dict[str, Any] = field(repr=False)  # The recipe and corpus digest, among others.
+    index: Index = field(repr=False)
+    networks: Networks = field(repr=False)
+    icons: Bytes = field(repr=False)  # (postures, H, W) grey
+    smoke_depth: Array = field(repr=False)  # (postures, H, W) uint16 mm: a frame of each
+    smoke_cameras: Floats = field(repr=False)  # (postures, 4) fx, fy, cx, cy
+
+    def save(self, path: str | Path) -> None:
+        header = {"format": FORMAT, "version": VERSION} | {k: getattr(self, k) for k in _FACTS}
+        arrays = self.index._asdict() | {name: getattr(self, name) for name in _PICTURES}
+        members = {
+            _HEADER: json.dumps(header, indent=1).encode(),
+            "finder.onnx": self.networks.finder,
+            "descriptor.onnx": self.networks.descriptor,
+        } | {f"{name}.npy": _npy(np.asarray(array)) for name, array in arrays.items()}
+        members[_CHECKSUMS] = json.dumps(_checksums(members), indent=1).encode()
+        with (
+            replacing(Path(path), is_model, "model") as partial,
+            zipfile.ZipFile(partial, "w") as z,
+        ):
+            for name, data in members.items():
+                z.writestr(zipfile.ZipInfo(name), data)  # Undated, so equal models are equal files.
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Model":
+        members = _read_members(Path(path))
+        header = json.loads(members[_HEADER])
+        if header["version"] > VERSION:
+            raise HandfarmError(
+                f"{path}: the model has format version {header['version']}, and this handfarm "
+                f"reads up to {VERSION}. Upgrade handfarm."
+            )
+
+        def array(name: str) -> Any:
+            return np.load(io.BytesIO(members[f"{name}.npy"]), allow_pickle=False)
+
+        return cls(
+            **{name: header[name] for name in _FACTS},
+            index=Index(*map(array, Index._fields)),
+            networks=Networks(members["finder.onnx"], members["descriptor.onnx"]),
+            **{name: array(name) for name in _PICTURES},
+        )
+
+
+def _read_members(path: Path) -> dict[str, bytes]:
+    try:
+        if not is_model(path):
+            raise HandfarmError(f"{path}: this is not a model. Make one with `handfarm train`.")
+    except OSError as error:
+        raise HandfarmError(
+            f"{path}: {error.strerror}. Give a file from `handfarm train`."
+        ) from None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise HandfarmError(f"{path}: the model is over 4 GiB. Train on a smaller corpus.")
+            members = {name: archive.read(name) for name in archive.namelist()}
+        if json.loads(members.pop(_CHECKSUMS)) == _checksums(members):
+            return members
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError):
+        pass
+    raise HandfarmError(f"{path}: the model is cut short or damaged. Copy or train it again.")

@@ -1,0 +1,77 @@
+"""Running the two ONNX networks: the finder, and the descriptor that reads a hand's pose."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnxruntime
+from scipy.special import expit
+
+from ..core.arrays import Array, Bytes, Floats
+from ..core.errors import HandfarmError
+from ..core.transforms import rotate
+
+SHIPPED = Path(__file__).parent / "weights"
+_BATCH = 16  # Larger batches fall out of the processor's cache.
+
+
+class Readings(NamedTuple):
+    """What the descriptor network reads in n hand crops, in the camera's frame."""
+
+    crops: Bytes
+    presence: Floats  # (n,) probability that the crop shows a hand
+    left: Floats  # (n,) probability that it is a left one
+    joints: Floats  # (n, 21, 3) mm
+    axes: Floats  # (n, 2, 3) the hand's y and z axes, shorter than 1 where in doubt
+    doubt: Floats  # (n, 21) log of each joint's expected error over 10 mm
+    shape: Floats  # (n, size) the fingers' arrangement, whatever the side and the view
+    angles: Floats  # (n, angles) radians
+
+
+@lru_cache(maxsize=8)
+def _session(graph: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _run(graph: bytes, crops: Bytes) -> list[Array]:
+    session = _session(graph)
+    batches = [
+        session.run(None, {"crops": crops[i : i + _BATCH]}) for i in range(0, len(crops), _BATCH)
+    ]
+    return [np.concatenate(output) for output in zip(*batches, strict=True)]
+
+
+@dataclass(frozen=True)
+class Networks:
+    """The two ONNX graphs. Both take one or more crops, with the centres and turns of `crop`."""
+
+    finder: bytes = field(repr=False)
+    descriptor: bytes = field(repr=False)
+
+    @classmethod
+    def load(cls, folder: str | Path | None = None) -> "Networks":
+        """Those in a folder that `handfarm learn` wrote; by default, those that ship."""
+        folder = Path(folder or SHIPPED)
+        try:
+            return cls(*((folder / f"{n}.onnx").read_bytes() for n in ("finder", "descriptor")))
+        except OSError as error:
+            raise HandfarmError(
+                f"{error.filename}: {error.strerror}. Give a folder that `handfarm learn` wrote."
+            ) from None
+
+    def search(self, crops: Bytes, centres: Floats, turns: Floats) -> tuple[Floats, Floats]:
+        """The probability of a hand near each search crop, and that hand's crop centre."""
+        presence, offset = _run(self.finder, crops)
+        return expit(presence), centres + rotate(turns, offset)
+
+    def read(self, crops: Bytes, centres: Floats, turns: Floats) -> Readings:
+        presence, left, joints, axes, doubt, shape, angles = _run(self.descriptor, crops)
+        back = turns.swapaxes(1, 2)
+        joints = joints @ back + centres[:, None]
+        return Readings(
+            crops, expit(presence), expit(left), joints, axes @ back, doubt, shape, angles
+        )

@@ -1,0 +1,102 @@
+"""The eigenspace classifier (Malassiotis and Strintzis 2008) as a scikit-learn estimator."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import scipy.linalg
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..core.arrays import Array, Floats, Ints
+from ..recognize import retrieval
+
+
+@dataclass(frozen=True)
+class Moments:
+    """All that a basis needs of some vectors. Those of separate shards add up."""
+
+    counts: Floats  # (classes,)
+    sums: Floats  # (classes, D)
+    scatter: Floats  # (D, D), about the origin
+
+    @classmethod
+    def of(cls, vectors: Floats, labels: Ints, classes: int) -> "Moments":
+        vectors, members = vectors.astype(float), np.arange(classes)[:, None] == labels
+        return cls(members.sum(axis=1, dtype=float), members @ vectors, vectors.T @ vectors)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+
+class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Nearest neighbours by Mahalanobis distance among the principal components.
+
+    n_components: how many principal components span the eigenspace.
+    n_neighbors: how many exemplars vote.
+    shrinkage: the distance uses the pooled covariance within classes, plus this share of the
+        components' mean variance, so that directions of little variance do not swamp it.
+    n_axes: if given, neighbours are sought along only this many axes. `transform` gives first
+        those along which the classes differ most.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 64,
+        n_neighbors: int = 15,
+        shrinkage: float = 0.1,
+        n_axes: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.shrinkage = shrinkage
+        self.n_axes = n_axes
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """X is (n, D) and y is (n,)."""
+        vectors, names = validate_data(self, X, y, dtype=[np.float64, np.float32])
+        check_classification_targets(names)
+        classes, labels = np.unique(names, return_inverse=True)
+        self.fit_basis(Moments.of(vectors, labels, len(classes)), vectors.dtype)
+        points = retrieval.project(vectors, self.mean_, self.basis_)[:, : self.n_axes]
+        self.exemplars_, self.labels_ = retrieval.as_exemplars(points), labels
+        self.classes_ = classes
+        return self
+
+    def fit_basis(self, moments: Moments, dtype: Any = np.float32) -> Self:
+        """Fit enough for `transform`, from vectors that are never in memory together."""
+        total, mean = moments.counts.sum(), moments.sums.sum(axis=0) / moments.counts.sum()
+        covariance = moments.scatter / total - np.outer(mean, mean)
+        size = min(self.n_components, len(mean))
+        variances, axes = scipy.linalg.eigh(
+            covariance, subset_by_index=(len(mean) - size, len(mean) - 1)
+        )
+        centres = (moments.sums / np.maximum(moments.counts, 1)[:, None] - mean) @ axes
+        between = centres.T * (moments.counts / total) @ centres
+        floor = self.shrinkage * variances.mean() + 1e-9
+        mixing = scipy.linalg.eigh(between, np.diag(variances + floor) - between)[1]
+        basis = (axes @ mixing)[:, ::-1]
+        basis *= np.sign(basis[abs(basis).argmax(axis=0), np.arange(basis.shape[1])])
+        self.mean_, self.basis_ = mean.astype(dtype), np.ascontiguousarray(basis, dtype)
+        self.explained_variance_, self.n_features_in_ = variances[::-1], len(mean)
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """(n, D) vectors give (n, d) points, between which distances are Mahalanobis distances."""
+        check_is_fitted(self)
+        vectors = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
+        return retrieval.project(vectors, self.mean_, self.basis_)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        points = np.asarray(self.transform(X))[:, : self.n_axes]
+        return retrieval.votes(
+            points, self.exemplars_, self.labels_, len(self.classes_), self.n_neighbors
+        )
+
+    def predict(self, X: ArrayLike) -> Array:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])

@@ -1,0 +1,160 @@
+"""Measuring a model on a corpus or on labelled frames."""
+
+import json
+from collections import Counter, defaultdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from ..core.camera import Camera
+from ..core.errors import HandfarmError
+from ..core.frames import Frame, FrameError, FrameReader
+from ..core.jobs import Progress, run_jobs, silent
+from ..handmodel import skeleton as sk
+from ..recognize.model import Model
+from ..recognize.recognizer import Hand, Recognizer
+from ..render.corpus import Corpus, is_corpus
+from .real import NONE, labelled_frames
+
+FOUND_MM, MISS_MM = 80.0, 100.0
+_TIPS = slice(4, None, 4)
+_FRAMES_A_TASK = 200
+
+Truth = dict[str, Any]
+"""Some of `posture` (None for no posture), `centre_mm`, `joints_mm` and `tips_visible`."""
+
+
+class Tally:
+    """Figures as sums and counts, so that those of separate jobs add up."""
+
+    def __init__(self) -> None:
+        self.frames = 0
+        self.sums: dict[str, float] = defaultdict(float)
+        self.counts: Counter[str] = Counter()
+        self.guesses: Counter[tuple[str, str | None]] = Counter()
+        self.errors: list[str] = []
+
+    def _note(self, figure: str, value: float) -> None:
+        self.sums[figure] += value
+        self.counts[figure] += 1
+
+    def add(self, truth: Truth, hands: list[Hand]) -> None:
+        self.frames += 1
+        if "centre_mm" in truth:
+            near = [
+                h for h in hands if np.linalg.norm(h.centre_mm - truth["centre_mm"]) <= FOUND_MM
+            ]
+            self._note("found", bool(near))
+            for tip in np.arange(len(sk.JOINTS))[_TIPS][
+                np.flatnonzero(truth.get("tips_visible", ()))
+            ]:
+                miss = (
+                    np.linalg.norm(near[0].joints_mm[tip] - truth["joints_mm"][tip])
+                    if near
+                    else MISS_MM
+                )
+                self._note("fingertip_mm", min(float(miss), MISS_MM))
+        if "posture" not in truth:
+            return
+        if (posture := truth["posture"]) is None:
+            self._note("false_postures", any(hand.posture is not None for hand in hands))
+            return
+        first, reported = (hands[0].candidates[0][0], hands[0].posture) if hands else (None, None)
+        self._note("top1", first == posture)
+        self._note("reported_right", reported == posture)
+        self._note("reported_wrong", reported not in (posture, None))
+        self.guesses[posture, first] += 1
+
+    def merge(self, other: "Tally") -> None:
+        self.frames += other.frames
+        self.counts += other.counts
+        self.guesses += other.guesses
+        self.errors += other.errors
+        for figure, value in other.sums.items():
+            self.sums[figure] += value
+
+    def figures(self) -> dict[str, Any]:
+        summary: dict[str, Any] = {"frames": self.frames}
+        summary |= {name: round(self.sums[name] / count, 4) for name, count in self.counts.items()}
+        confusion: dict[str, dict[str, int]] = defaultdict(dict)
+        for (posture, first), count in self.guesses.items():
+            confusion[posture]["none" if first is None else first] = count
+        if confusion:
+            summary["top1_by_posture"] = {
+                name: round(fmean([k == name for k in row], list(row.values())), 2)
+                for name, row in confusion.items()
+            }
+            summary["confusion"] = dict(confusion)
+        return summary | ({"errors": self.errors} if self.errors else {})
+
+
+def _on_corpus(model: Model, corpus: Corpus, rows: slice) -> Tally:
+    recognizer, tally, names = Recognizer(model), Tally(), corpus.names
+    arrays = (corpus.read(name, rows) for name in ("depth", "camera", "joints", "posture"))
+    for depth, lens, joints, posture in zip(*arrays, strict=True):
+        centre = joints[[sk.WRIST, sk.MIDDLE_KNUCKLE]].mean(axis=0)
+        truth = {"centre_mm": centre, "joints_mm": joints, "tips_visible": [True] * 5}
+        if posture >= 0:
+            truth["posture"] = names[posture] if names[posture] in model.postures else None
+        frame = Frame(str(corpus.path), depth.astype(np.float32), Camera(*lens.tolist()))
+        tally.add(truth, recognizer.recognize(frame))
+    return tally
+
+
+def _on_frames(model: Model, frames: list[tuple[Path, Truth]]) -> Tally:
+    recognizer, reader, tally = Recognizer(model), FrameReader(), Tally()
+    for path, truth in frames:
+        try:
+            tally.add(truth, recognizer.recognize(reader.read(path)))
+        except FrameError as error:
+            tally.add(truth, [])
+            tally.errors.append(str(error))
+    return tally
+
+
+def _truths(dataset: Path, postures: list[str]) -> list[tuple[Path, Truth]]:
+    if not (labels := dataset / "labels.jsonl").is_file():
+        frames = labelled_frames(dataset, postures)
+        return [(path, {"posture": None if k == NONE else postures[k]}) for path, k in frames]
+    truths = []
+    try:
+        for line in filter(str.strip, labels.read_text(encoding="utf-8-sig").splitlines()):
+            row = json.loads(line)
+            truth: Truth = {"centre_mm": np.array(row["centre_mm"], float).reshape(3)}
+            if "tips_visible" in row:
+                truth["joints_mm"] = np.array(row["joints_mm"], float).reshape(len(sk.JOINTS), 3)
+                truth["tips_visible"] = np.array(row["tips_visible"], bool).reshape(5)
+            truths.append((dataset / row["file"], truth))
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise HandfarmError(
+            f"{labels}: label {len(truths) + 1} cannot be read ({error!r}). "
+            'Give one JSON object a line, with "file" and "centre_mm".'
+        ) from None
+    return truths
+
+
+def evaluate(
+    model: Model | str | Path,
+    data: Corpus | str | Path,
+    *,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Recognise every frame of a corpus or dataset, and give the figures that its labels allow."""
+    model = model if isinstance(model, Model) else Model.load(model)
+    if isinstance(data, Corpus) or is_corpus(Path(data)):
+        corpus = data if isinstance(data, Corpus) else Corpus.open(data)
+        shards = [(model, corpus, rows) for rows in corpus.shards()]
+        tallies = run_jobs(_on_corpus, shards, jobs=jobs, stage="Evaluating", progress=progress)
+    else:
+        frames = _truths(Path(data).absolute(), model.postures)
+        tasks = [
+            (model, frames[i : i + _FRAMES_A_TASK]) for i in range(0, len(frames), _FRAMES_A_TASK)
+        ]
+        tallies = run_jobs(_on_frames, tasks, jobs=jobs, stage="Evaluating", progress=progress)
+    total = Tally()
+    for tally in tallies:
+        total.merge(tally)
+    return total.figures()

@@ -1,0 +1,180 @@
+"""The two networks and what they are trained to do."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ...core.crop import CENTRE, EMPTY, OUTSIDE
+from ...handmodel import skeleton as sk
+from . import examples as ex
+
+SHAPE_SIZE = 96
+_UNIT_MM = 50.0
+_BINS = 12
+
+
+class _Matrix(nn.Module):
+    """A convolution with batch norm, its weights held as the matrix that Muon wants."""
+
+    def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> None:
+        super().__init__()
+        self.shape, self.stride = (outputs, size, size, inputs), stride
+        self.weight = nn.Parameter(torch.randn(outputs, size * size * inputs))
+        self.weight.data /= self.weight.shape[1] ** 0.5
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        kernel = self.weight.view(self.shape).permute(0, 3, 1, 2)
+        padding = (self.shape[1] - self.stride + 1) // 2
+        out: Tensor = self.norm(functional.conv2d(x, kernel, None, self.stride, padding))
+        return out
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = _Matrix(width, width), _Matrix(width, width)
+        nn.init.constant_(self.second.norm.weight, 0.3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.relu(x + self.second(torch.relu(self.first(x))))
+
+
+def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Module:
+    return nn.Sequential(_Matrix(inputs, outputs, size, stride), nn.ReLU())
+
+
+def _dense(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU())
+
+
+def _channels(codes: Tensor) -> Tensor:
+    """Depth, what is known, and the slopes, which bring out a fist's millimetres of relief."""
+    x = codes[:, None].float()
+    known = x.clamp(OUTSIDE, EMPTY + 1) - EMPTY
+    across = functional.pad(x[..., 1:] - x[..., :-1], (0, 1))
+    down = functional.pad(x[..., 1:, :] - x[..., :-1, :], (0, 0, 0, 1))
+    slopes = [slope.clamp(-10, 10) / 5 for slope in (across, down)]
+    return torch.cat([(x - CENTRE) / 48 * torch.relu(known), known, *slopes], dim=1)
+
+
+def _mirrored(codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Mirror every second crop. Also gives which those are, and (n, 1, 3) factors on vectors."""
+    flipped = torch.arange(len(codes), device=codes.device) % 2 == 1
+    signs = torch.ones(len(codes), 1, 3, device=codes.device)
+    signs[1::2, :, 0] = -1
+    return torch.where(flipped[:, None, None], codes.flip(2), codes), flipped, signs
+
+
+def _length(vectors: Tensor) -> Tensor:
+    return (vectors.square().sum(dim=-1) + 1e-4).sqrt()
+
+
+def _mean_where(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum() / weights.sum().clamp(min=1)
+
+
+class Finder(nn.Module):
+    """Search crops give a logit for "a hand is near" and the way to its centre, in mm."""
+
+    OUTPUTS = ("presence", "offset")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk = nn.Sequential(
+            _layer(4, 16, 4, 2), _layer(16, 32, 3, 2), _layer(32, 32), _layer(32, 48, 3, 2),
+            _layer(48, 48), nn.Flatten(), _dense(48 * 16, 128),
+        )  # fmt: skip
+        self.head = nn.Linear(128, 4)
+
+    def forward(self, codes: Tensor) -> tuple[Tensor, Tensor]:
+        out = self.head(self.trunk(_channels(codes))).float()
+        return out[:, 0], out[:, 1:] * _UNIT_MM
+
+    def loss(self, codes: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The loss, and the mean error of the centre in mm."""
+        codes, _, signs = _mirrored(codes)
+        presence, offset = self(codes)
+        error = _mean_where(_length(offset - targets[:, 1:] * signs[:, 0]), targets[:, 0])
+        entropy = functional.binary_cross_entropy_with_logits(presence, targets[:, 0])
+        return 2 * entropy + error / _UNIT_MM, error
+
+
+class Descriptor(nn.Module):
+    """Hand crops give a hand's pose in the crop's view, and a shape vector that is free of it."""
+
+    OUTPUTS = ("presence", "left", "joints", "axes", "doubt", "shape", "angles")
+    limits: Tensor
+    emphasis: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk = nn.Sequential(
+            _layer(4, 32, 6, 4), _layer(32, 48), _layer(48, 80, 3, 2), _Residual(80),
+            _layer(80, 128, 3, 2), _Residual(128), _Residual(128), _layer(128, 192, 3, 2),
+            nn.Flatten(), _dense(192 * 9, 512), _dense(512, 512),
+        )  # fmt: skip
+        self.head = nn.Linear(512, 2 + 63 + 6 + 21)
+        self.vector = nn.Sequential(
+            nn.Linear(512, SHAPE_SIZE), nn.BatchNorm1d(SHAPE_SIZE, affine=False)
+        )
+        self.decoder = _dense(SHAPE_SIZE, 256)
+        self.angles = nn.Linear(256, len(sk.ANGLES) - 2)
+        self.wrist = nn.Linear(512, 2)
+        # Used in training alone. Sorting into bins makes the vector keep what is ambiguous.
+        self.local = nn.Linear(256, 63)
+        self.bins = nn.Linear(SHAPE_SIZE, _BINS * (len(sk.ANGLES) - 2 + 9))
+        self.register_buffer("limits", torch.tensor(sk.LIMITS, dtype=torch.float32), False)
+        emphasis = np.ones(21)
+        emphasis[4::4], emphasis[3:5] = 2, (2, 3)
+        self.register_buffer("emphasis", torch.tensor(emphasis / emphasis.mean()).float(), False)
+
+    def _all(self, codes: Tensor) -> tuple[Tensor, ...]:
+        features = self.trunk(_channels(codes))
+        with torch.autocast(codes.device.type, enabled=False):
+            features = features.float()
+            out, shape = self.head(features), self.vector(features)
+            decoded = self.decoder(shape)
+            angles = torch.cat([self.wrist(features), self.angles(decoded)], dim=1)
+        joints, axes = out[:, 2:65].reshape(-1, 21, 3), out[:, 65:71].reshape(-1, 2, 3)
+        return out[:, 0], out[:, 1], joints * _UNIT_MM, axes, out[:, 71:], shape, angles, decoded
+
+    def forward(self, codes: Tensor) -> tuple[Tensor, ...]:
+        return self._all(codes)[:-1]
+
+    def _binned(self, shape: Tensor, local: Tensor, angles: Tensor) -> Tensor:
+        low, high = self.limits
+        thumb = local[:, 3:5] - local[:, 9:10] / 1.2
+        gaps = local[:, 8:20:4, 0] - local[:, 12::4, 0]
+        shares = [
+            ((angles - low) / (high - low))[:, 2:],
+            thumb.flatten(1) / 130 + 0.4,
+            gaps / 70 + 0.2,
+        ]
+        place = torch.cat(shares, dim=1).clamp(0, 1) * (_BINS - 1)
+        wanted = torch.relu(1 - (place[..., None] - torch.arange(_BINS, device=place.device)).abs())
+        logits = self.bins(shape).float().reshape(wanted.shape)
+        entropy: Tensor = -(wanted * logits.log_softmax(dim=-1)).sum(dim=-1)
+        return (entropy.sum(dim=1) + entropy[:, -9:].sum(dim=1)) / (entropy.shape[1] + 9)
+
+    def loss(self, codes: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The loss, and the mean error of the joints in mm."""
+        codes, flipped, signs = _mirrored(codes)
+        presence, left, joints, axes, doubt, shape, angles, decoded = self._all(codes)
+        present, local = targets[:, ex.PRESENT], targets[:, ex.LOCAL].reshape(-1, 21, 3)
+        error = _length(joints - targets[:, ex.JOINTS].reshape(-1, 21, 3) * signs)
+        local_error = _length(self.local(decoded).float().view_as(local) * _UNIT_MM - local)
+        side = (targets[:, ex.LEFT] - flipped.float()).abs()
+        entropy = functional.binary_cross_entropy_with_logits
+        # `doubt` is the log of each joint's expected error over 10 mm, by a Laplace likelihood.
+        likelihood = error / 10 * torch.exp(-doubt.clamp(-3, 3)) + doubt.clamp(-3, 3)
+        each = (
+            ((error / 20 + 0.5 * likelihood + local_error / 15) * self.emphasis).mean(dim=1)
+            + _length(axes - targets[:, ex.AXES].reshape(-1, 2, 3) * signs).mean(dim=1)
+            + 2 * (angles - targets[:, ex.ANGLES]).abs().mean(dim=1)
+            + self._binned(shape, local, targets[:, ex.ANGLES])
+            + 0.5 * entropy(left, side, reduction="none")
+        )
+        loss = _mean_where(each, present) + 2 * entropy(presence, present)
+        return loss, _mean_where(error.mean(dim=1), present)

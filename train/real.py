@@ -1,0 +1,95 @@
+"""A user's own labelled frames, for training and for evaluation."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.crop import HAND_CUBE, crop
+from ..core.draws import Draws
+from ..core.errors import HandfarmError, choices
+from ..core.frames import FrameReader, read_dataset
+from ..core.jobs import Progress, run_jobs
+from ..core.transforms import MIRROR, rotation_about
+from ..handmodel.skeleton import crop_centre
+from ..recognize.finding import find_hands
+from ..recognize.networks import Networks
+from .vectors import Describer
+
+NONE = -1
+"""The label of frames under none/."""
+
+_SHARE = 0.2  # A posture's real frames are cropped again until they weigh this much of its renders.
+_VIEWS = (2, 48)
+_ROLL_DEG, _SLIP_MM, _SCALE = 9.0, 4.0, 0.03
+_FRAMES_A_TASK = 20
+
+
+def labelled_frames(dataset: Path, postures: list[str]) -> list[tuple[Path, int]]:
+    """Each frame with its posture's index, or NONE. A folder's letter case does not matter."""
+    folders, frames, unknown = read_dataset(dataset), [], []
+    labels = {name: i for i, name in enumerate(postures)} | {"none": NONE}
+    for folder, paths in folders.items():
+        alike = [name for name in labels if name.casefold() == folder.strip().casefold()]
+        if folder in labels or len(alike) == 1:
+            frames += [(path, labels[folder if folder in labels else alike[0]]) for path in paths]
+        else:
+            unknown.append(f'"{folder}"')
+    if unknown:
+        raise HandfarmError(
+            f"{dataset}: no posture matches the folder {choices(unknown)}. "
+            f"Move it away, or rename it to {choices(labels)}."
+        )
+    return frames
+
+
+def _views(describer: Describer, frames: list[tuple[Path, int]], first: int) -> list[Floats | None]:
+    """For each (frame, count), that many vectors of its likeliest hand, or None without one."""
+    reader, networks = FrameReader(), Networks.load(describer.folder)
+    vectors: list[Floats | None] = []
+    for number, (path, count) in enumerate(frames, first):
+        frame = reader.read(path)
+        if not (hands := find_hands(networks, frame)):
+            vectors.append(None)
+            continue
+        draws = Draws.of(number, np.arange(count))
+        centres = crop_centre(hands[0].joints[0]) + _SLIP_MM * draws.normal(3)
+        warps = rotation_about(2, np.radians(_ROLL_DEG) * draws.normal())
+        warps[:, :2] *= 1 + _SCALE * draws.normal(1, 1)
+        crops, turns = crop(frame.depth, frame.camera.lens, centres, HAND_CUBE, warps)
+        # Every second view is the other hand, in the mirrored place.
+        crops[1::2], turns[1::2] = crops[1::2, :, ::-1], turns[1::2] * np.outer(MIRROR, MIRROR)
+        vectors.append(describer.cropped(crops, centres, turns))
+    return vectors
+
+
+def describe_real(
+    describer: Describer,
+    frames: list[tuple[Path, int]],
+    renders: int,
+    jobs: int | None,
+    progress: Progress,
+) -> dict[int, Floats]:
+    """Vectors by label, to go beside `renders` rendered ones a posture."""
+    if not frames:
+        return {}
+    labels = [label for _, label in frames]
+    views = {k: int(np.clip(_SHARE * renders / labels.count(k), *_VIEWS)) for k in set(labels)}
+    wanted = [(path, views[label]) for path, label in frames]
+    tasks = [
+        (describer, wanted[i : i + _FRAMES_A_TASK], i)
+        for i in range(0, len(frames), _FRAMES_A_TASK)
+    ]
+    results = run_jobs(_views, tasks, jobs=jobs, stage="Reading real frames", progress=progress)
+    found = defaultdict(list)
+    for label, vectors in zip(labels, (v for result in results for v in result), strict=True):
+        if vectors is not None:
+            found[label].append(vectors)
+    for path, label in frames:
+        if label != NONE and label not in found:
+            raise HandfarmError(
+                f"{path.parent}: no hand was found in any frame. Check camera.json and its "
+                "depth_unit_mm with `handfarm recognize --overlay`."
+            )
+    return {label: np.concatenate(vectors) for label, vectors in found.items()}

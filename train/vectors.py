@@ -1,0 +1,33 @@
+"""Describing rendered hands as recognition would describe them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..core.arrays import Array, Bytes, Floats, Ints
+from ..core.draws import Draws
+from ..recognize.descriptors import learned_vectors, pixel_vectors
+from ..recognize.networks import Networks
+from ..render.corpus import Corpus
+from .framing import hand_crops
+
+
+class Describer:
+    """A descriptor and the folder of its networks: cheap to send to jobs."""
+
+    def __init__(self, descriptor: str, folder: Path | None) -> None:
+        self.descriptor, self.folder = descriptor, None if folder is None else folder.absolute()
+
+    def cropped(self, crops: Bytes, centres: Floats, turns: Floats) -> Floats:
+        if self.descriptor == "pixels":
+            return pixel_vectors(crops)
+        return learned_vectors(Networks.load(self.folder).read(crops, centres, turns))
+
+    def rendered(self, draws: Draws, depth: Array, lenses: Floats, joints: Floats) -> Floats:
+        return self.cropped(*hand_crops(draws.fork("framing"), depth, lenses, joints))
+
+    def shard(self, corpus: Corpus, rows: slice) -> tuple[Floats, Ints]:
+        """The vectors and postures of one shard."""
+        draws = Draws.of(corpus.seed, np.arange(rows.start, rows.stop))
+        arrays = (corpus.read(name, rows) for name in ("depth", "camera", "joints"))
+        return self.rendered(draws, *arrays), corpus.read("posture", rows)
