@@ -33,8 +33,9 @@ def left_out(scratch, networks):
         model = train(corpus, networks=networks)
         figures = evaluate(model, unseen)
         print(
-            f"without {', '.join(names[third::3])}: those reported {figures['false_postures']:.3f}; "
-            f"the others right {figures['reported_right']:.3f}, wrong {figures['reported_wrong']:.3f}"
+            f"without {', '.join(names[third::3])}:",
+            "those reported {false_postures:.3f}; the others right {reported_right:.3f}, "
+            "wrong {reported_wrong:.3f}".format(**figures),
         )
     return model
 

@@ -1,7 +1,8 @@
 """The job runner: tasks on every core, with results that do not depend on how many there are."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from typing import Any, TypeVar
 
 import cv2
@@ -59,7 +60,7 @@ def _on_one_thread(function: Callable[..., Result], task: Task) -> Result:
 
 def _in_workers(
     function: Callable[..., Result], tasks: Sequence[Task], workers: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     window = workers * _TASKS_A_WORKER
     call = joblib.delayed(_on_one_thread)
     for start in range(0, len(tasks), window):
@@ -76,9 +77,10 @@ def _in_workers(
 
 
 def _reported(
-    results: Iterator[Result], total: int, stage: str, progress: Progress
+    results: Generator[Result, None, None], total: int, stage: str, progress: Progress
 ) -> Iterator[Result]:
     progress(stage, 0, total)
-    for done, result in enumerate(results, 1):
-        progress(stage, done, total)
-        yield result
+    with closing(results):  # Stops the workers, whoever ends the loop.
+        for done, result in enumerate(results, 1):
+            progress(stage, done, total)
+            yield result

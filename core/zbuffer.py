@@ -7,7 +7,7 @@ perspective-correct, and a wall that reaches behind the camera needs no clipping
 from typing import Any
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import ir
 from numba import extending, types
 
 from .arrays import Array, Bytes, Floats, Ints, kernel

@@ -12,17 +12,17 @@ from .posture import FingerDegrees, Posture, ThumbTable
 
 Span = tuple[float, float]
 
-# MCP, PIP and DIP, in degrees.
+# MCP, PIP and DIP, in degrees. A range that passes a limit leaves many hands pressed against it.
 _FINGERS: dict[str, tuple[Span, Span, Span]] = {
     "straight": ((-14, 22), (-5, 14), (-8, 10)),
     "bent": ((48, 88), (-3, 22), (-5, 14)),
     "curved": ((10, 52), (28, 66), (10, 45)),
     "hooked": ((-12, 35), (62, 105), (32, 76)),
-    "curled": ((58, 90), (85, 110), (15, 76)),
+    "curled": ((60, 98), (87, 116), (5, 76)),
     "any": ((-25, 90), (-5, 110), (-8, 76)),
 }
 # Shared tendons keep a finger from closing fully beside a straight one.
-_CURLED_BESIDE_STRAIGHT = ((36, 88), (80, 110), (15, 70))
+_CURLED_BESIDE_STRAIGHT = ((40, 96), (84, 115), (8, 70))
 # A curled finger comes out of the palm to meet the thumb.
 _CURLED_TO_THUMB = ((35, 75), (55, 105), (15, 62))
 _CURVED_TO_THUMB = ((25, 58), (35, 78), (12, 50))

@@ -136,7 +136,7 @@ def hand_bones(angles: Floats, shapes: Shapes) -> tuple[Floats, Floats]:
     bones = compose(_bones(angles, shapes), _bound()[1])
     padding = np.repeat(shapes["glove_mm"][:, None], bones.shape[1], axis=1)
     padding[:, _FOREARM] = 0
-    padding[:, _SEGMENTS[0, 1]] += shapes["thumb_mound_mm"]
+    padding[:, [_SEGMENTS[0, 1], _SEGMENTS[4, 0]]] += shapes["mounds_mm"][:, None] * [1, 0.6]
     return bones, padding
 
 

@@ -24,10 +24,10 @@ def _shares(draws: Draws, looseness: Floats) -> Floats:
     """Where in its range each angle lies, from 0 to 1. Fingers move together, and DIP with PIP."""
     own, common = draws.normal(len(sk.ANGLES)), draws.normal(3)
     for joints, habit in zip((sk.MCP, sk.PIP, sk.SPREAD), common.T, strict=True):
-        tie = 0.88 - 0.2 * looseness[:, joints]
+        tie = (1 - 0.25 * draws.uniform(0.2, 1, 1) ** 2) - 0.22 * looseness[:, joints]
         own[:, joints] = tie * habit[:, None] + np.sqrt(1 - tie**2) * own[:, joints]
     tie = 0.7 + 0.25 * looseness[:, sk.PIP]
-    habit = 0.8 * draws.normal(1) + 0.6 * own[:, sk.DIP]
+    habit = 0.92 * draws.normal(1) + 0.39 * own[:, sk.DIP]
     own[:, sk.DIP] = tie * own[:, sk.PIP] + np.sqrt(1 - tie**2) * habit
     twist, cmc = sk.ANGLE["thumb_twist"], sk.ANGLE["thumb_cmc"]
     own[:, twist] = 0.8 * own[:, cmc] + 0.6 * own[:, twist]

@@ -17,7 +17,7 @@ SHAPE = (
     "finger_girth",
     "forearm_girth",
     "glove_mm",
-    "thumb_mound_mm",
+    "mounds_mm",
     "thumb_x_mm",
     "thumb_y_mm",
     "thumb_z_mm",
@@ -27,9 +27,9 @@ SHAPE = (
 """The columns of a shape. Those without a unit are ratios to the reference hand."""
 
 LENGTH_RANGE_MM = (150.0, 220.0)
-# ANSUR II has 189.3 (SD 11.5) by 85.0 (SD 6.3). Soldiers are large, so ours is smaller and wider.
-_LENGTH_MM, _LENGTH_SD_MM = 186.0, 13.5
-_BREADTH_MM, _BREADTH_EXPONENT, _BREADTH_SD = 83.5, 0.75, 0.055
+# ANSUR II has 189.3 (SD 11.5) by 85.0 (SD 6.3). Soldiers are large, so ours is wider.
+_LENGTH_MM, _LENGTH_SD_MM = 188.0, 14.5
+_BREADTH_MM, _BREADTH_EXPONENT, _BREADTH_SD = 84.2, 0.75, 0.06
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def draw_shapes(
         size * flesh * spread(0.025),
         size * flesh * spread(0.05),
         draws.chance(gloves) * draws.uniform(0.3, 2.0),
-        draws.uniform(-2.0, 2.0),
+        draws.uniform(-1.5, 3.0),
         draws.uniform(-2.5, 2.5, 3),
         spread(0.04)[:, None] * spread(0.012, 4),
         (spread(0.025, 5, 1) * spread(0.04, 5, 3)).reshape(-1, 15),

@@ -149,7 +149,8 @@ def _load(name: str, folder: Path, trail: tuple[Path, ...]) -> Recipe:
     path, source = folder / name, str(folder / name)
     if not path.is_file():
         if name.strip().casefold() not in BUILT_IN:
-            raise HandfarmError(f"{source}: no such recipe. Give a TOML file, {choices(BUILT_IN)}.")
+            where = f"{trail[-1].name}, include {source}" if trail else source
+            raise HandfarmError(f"{where}: no such recipe. Give a TOML file, {choices(BUILT_IN)}.")
         source = name.strip().casefold()
         path = BUILT_IN[source]
     if path.resolve() in trail:

@@ -23,14 +23,14 @@ def _baseline(draws: Draws, low: float, high: float) -> Floats:
 
 def _structured_light(draws: Draws, depth: Floats) -> Columns:
     """A projected pattern matched in blocks: shadows, ragged outlines and disparity steps."""
-    blocky = draws.uniform(0.0, 1.3).clip(0, 1)
+    blocky = draws.uniform(0.0, 1.6).clip(0, 1)
     return {
-        "gap_px": 1 + (draws.uniform() < 0.45 * blocky),
-        "gap_above": 2.0 - blocky * draws.uniform(1.5, 4.0),
-        "fatten_above": 2.2 - blocky * draws.uniform(0.5, 3.2),
-        "ragged_px": blocky * draws.uniform(0.25, 0.8),
-        "blurs": np.floor(blocky * draws.uniform(1, 5)),
-        "blur_mm": draws.uniform(8, 26),
+        "gap_px": 1 + (draws.uniform() < 0.55 * blocky),
+        "gap_above": 2.0 - blocky * draws.uniform(2.0, 5.0),
+        "fatten_above": 2.2 - blocky * draws.uniform(0.8, 3.8),
+        "ragged_px": blocky * draws.uniform(0.2, 0.7),
+        "blurs": np.floor(blocky * draws.uniform(1.5, 8)),
+        "blur_mm": draws.uniform(9, 30),
         "baseline_mm": _baseline(draws, 20, 85) * np.minimum(depth / 600, 1),
         "rim_above": _sometimes(draws, 0.4, -0.5, 2.0, _NEVER),
         "hole_above": _sometimes(draws, 0.25, 2.0, 3.2, _NEVER),
@@ -106,7 +106,7 @@ def draw_faults(
     chosen = draws.integers(len(models))
     shared = {
         "range_mm": depth + _sometimes(draws, 0.3, 160, 900, 1e4),
-        "dropout_above": _sometimes(draws, 0.08, 0.3, 2.5, _NEVER),
+        "dropout_above": _sometimes(draws, 0.05, 0.3, 2.5, _NEVER),
     }
     faults: list[Faults | None] = [None] * len(draws)
     for i, model in enumerate(models):

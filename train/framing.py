@@ -8,7 +8,7 @@ from ..core.crop import HAND_CUBE, crop
 from ..core.draws import Draws
 from ..handmodel.skeleton import crop_centre
 
-_TIGHT_SHARE = 0.35
+_TIGHT_SHARE, _ZOOM_SD = 0.35, 0.05
 _MARGIN_MM = (-6.0, 45.0)  # Around the joints, which lie about 10 mm under the skin.
 _AIM_MM = (2.0, 11.0)  # The range of standard deviations of the finder's error.
 
@@ -36,14 +36,19 @@ def aim(draws: Draws, joints: Floats) -> Floats:
 
 def hand_crops(
     draws: Draws, depth: Array, lenses: Floats, joints: Floats
-) -> tuple[Bytes, Floats, Floats]:
-    """One crop of each (n, H, W) image, with its centre and `camera_from_view`."""
+) -> tuple[Bytes, Floats, Floats, Floats]:
+    """One crop of each (n, H, W) image, with its centre, `camera_from_view` and zoom.
+
+    A zoom stands for a wrong focal length: the hand looks that much larger across the view.
+    """
     windows, centres = tight_windows(draws, lenses, joints, _TIGHT_SHARE), aim(draws, joints)
+    zooms = np.exp(_ZOOM_SD * draws.normal().clip(-2.5, 2.5))
+    warps = np.eye(3) / np.column_stack([zooms, zooms, np.ones(len(zooms))])[:, None]
     crops, turns = zip(
         *(
-            crop(*cut(image, lens, window), centre[None], HAND_CUBE)
-            for image, lens, window, centre in zip(depth, lenses, windows, centres, strict=True)
+            crop(*cut(depth[i], lenses[i], windows[i]), centres[i, None], HAND_CUBE, warps[i])
+            for i in range(len(depth))
         ),
         strict=True,
     )
-    return np.concatenate(crops), centres, np.concatenate(turns)
+    return np.concatenate(crops), centres, np.concatenate(turns), zooms

@@ -24,7 +24,7 @@ class Describer:
         return learned_vectors(Networks.load(self.folder).read(crops, centres, turns))
 
     def rendered(self, draws: Draws, depth: Array, lenses: Floats, joints: Floats) -> Floats:
-        return self.cropped(*hand_crops(draws.fork("framing"), depth, lenses, joints))
+        return self.cropped(*hand_crops(draws.fork("framing"), depth, lenses, joints)[:3])
 
     def shard(self, corpus: Corpus, rows: slice) -> tuple[Floats, Ints]:
         """The vectors and postures of one shard."""

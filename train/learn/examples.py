@@ -117,8 +117,11 @@ def make_examples(recipe: Recipe, seed: int, task: int) -> Examples:
     for _ in range(CROPS_A_TASK // _BATCH):
         indices, first = np.arange(first, first + _BATCH), first + _BATCH
         batch, draws = crops.draw(indices), Draws.of(seed, indices).fork("framing")
-        images, centres, turns = hand_crops(draws, batch.depth, batch.lenses, batch.hands[0].joints)
+        images, centres, turns, zooms = hand_crops(
+            draws, batch.depth, batch.lenses, batch.hands[0].joints
+        )
         targets = _targets(batch.hands[0], centres, turns)
+        targets[:, JOINTS] *= np.tile(zooms[:, None] ** [1, 1, 0], 21)
         examples.append(Examples(images, targets, nothing, np.empty((0, 4), np.float32)))
     for hands, count in _FRAMES.items():
         indices, first = np.arange(first, first + count), first + count

@@ -49,6 +49,25 @@ def _dense(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU())
 
 
+def _small_trunk() -> nn.Module:
+    return nn.Sequential(
+        _layer(4, 32, 8, 6), _layer(32, 40), _layer(40, 64, 3, 2), _Residual(64),
+        _layer(64, 96, 3, 2), _Residual(96), _layer(96, 32, 1), nn.Flatten(), _dense(512, 512),
+    )  # fmt: skip
+
+
+def _large_trunk() -> nn.Module:
+    return nn.Sequential(
+        _layer(4, 32, 6, 4), _layer(32, 48), _layer(48, 80, 3, 2), _Residual(80),
+        _layer(80, 128, 3, 2), _Residual(128), _Residual(128), _layer(128, 192, 3, 2),
+        nn.Flatten(), _dense(192 * 9, 512), _dense(512, 512),
+    )  # fmt: skip
+
+
+TRUNKS = {"small": _small_trunk, "large": _large_trunk}
+"""The small one gets further in the hours that a CPU allows, and the large one on a GPU."""
+
+
 def _channels(codes: Tensor) -> Tensor:
     """Depth, what is known, and the slopes, which bring out a fist's millimetres of relief."""
     x = codes[:, None].float()
@@ -108,13 +127,9 @@ class Descriptor(nn.Module):
     limits: Tensor
     emphasis: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, size: str) -> None:
         super().__init__()
-        self.trunk = nn.Sequential(
-            _layer(4, 32, 6, 4), _layer(32, 48), _layer(48, 80, 3, 2), _Residual(80),
-            _layer(80, 128, 3, 2), _Residual(128), _Residual(128), _layer(128, 192, 3, 2),
-            nn.Flatten(), _dense(192 * 9, 512), _dense(512, 512),
-        )  # fmt: skip
+        self.trunk = TRUNKS[size]()
         self.head = nn.Linear(512, 2 + 63 + 6 + 21)
         self.vector = nn.Sequential(
             nn.Linear(512, SHAPE_SIZE), nn.BatchNorm1d(SHAPE_SIZE, affine=False)

@@ -27,8 +27,8 @@ _TASKS_A_JOB = 3  # in one round
 _LEAST_REUSE = 4  # Rendering waits until each example has been seen about this often.
 _PEAK_RATE = 2.5e-3
 _FINDER_EVERY = 2  # steps of the descriptor
-# Batch size and pool size, for the descriptor.
-_SIZES = {"cuda": (1024, 4_000_000), "cpu": (128, 200_000)}
+# The size of a new descriptor, the batch, and how many recent examples batches are drawn from.
+_SIZES = {"cuda": ("large", 1024, 4_000_000), "cpu": ("small", 256, 300_000)}
 
 
 def _record(folder: Path) -> dict[str, Any] | None:
@@ -96,8 +96,9 @@ def learn(
     torch.manual_seed(seed + record["tasks"])
     torch.backends.cudnn.benchmark = True
     torch.set_float32_matmul_precision("high")
-    batch, room = _SIZES[device]
-    descriptor, finder = (Trainer(net, device, batch, room) for net in (Descriptor(), Finder()))
+    size, batch, room = _SIZES[device]
+    networks = Descriptor(record.setdefault("size", size)), Finder()
+    descriptor, finder = (Trainer(net, device, batch, room) for net in networks)
     if (folder / _CHECKPOINT).exists():
         states = torch.load(folder / _CHECKPOINT, map_location=device, weights_only=True)
         for trainer, state in zip((descriptor, finder), states, strict=True):

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from handfarm.core.camera import Camera
+from handfarm.core.frames import Frame
+from handfarm.render.generate import generate
+from handfarm.render.recipe import Recipe
+from handfarm.render.samples import Sampler
+from handfarm.train.fit import train
+
+OPEN = dict.fromkeys(("index", "middle", "ring", "little"), "straight")
+POSTURES = {
+    "fist": {},
+    "five": OPEN | {"spread": "apart", "thumb": "out"},
+    "up": {"thumb": "out", "pointing": "side", "palm": "away"},
+    "down": {"thumb": "out", "pointing": "side", "palm": "away", "thumb_edge": "down"},
+    "grüß": {"index": "straight", "middle": "straight", "spread": "apart"},
+}
+
+
+@pytest.fixture(scope="session")
+def small_corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small") / "corpus"
+    return generate(Recipe.from_dict({"postures": POSTURES}), folder, samples=2500, jobs=1)
+
+
+@pytest.fixture(scope="session")
+def model_file(small_corpus):
+    path = small_corpus.path.with_name("small.model")
+    train(small_corpus, path, jobs=1)
+    return path
+
+
+@pytest.fixture(scope="session")
+def whole_frames():
+    """Makes (frames, samples) of new whole frames, at a range where fingers are resolved."""
+
+    def make(indices, hands=1, postures=POSTURES, **sections):
+        recipe = {
+            "postures": postures,
+            "camera": {"frames": "whole", "focal": 480},
+            "views": {"tilt": 25, "distance_mm": [550, 800]},
+            "sensor": {"model": "structured-light"},
+        }
+        made = Sampler(Recipe.from_dict(recipe | sections), seed=7).draw(indices, hands)
+        pairs = zip(made.depth, made.lenses, strict=True)
+        return [Frame("", d.astype(np.float32), Camera(*lens)) for d, lens in pairs], made
+
+    return make

@@ -1,0 +1,96 @@
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+MAIN = "from handfarm.cli.main import main; main()"
+
+
+def handfarm(*arguments, cwd, script=MAIN):
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+
+
+@pytest.fixture
+def frames(tmp_path, whole_frames):
+    (tmp_path / "in/sub").mkdir(parents=True)
+    (tmp_path / "in/camera.json").write_text('{"fx": 480, "fy": 480}')
+    cv2.imwrite(str(tmp_path / "in/sub/1.png"), whole_frames([1])[1].depth[0])
+    cv2.imwrite(str(tmp_path / "in/1.png"), np.zeros((48, 64), np.uint16))
+    return tmp_path
+
+
+def test_a_recipe_as_windows_saves_it_goes_all_the_way(tmp_path):
+    text = '[Postures."größe 1"]\r\nIndex = "Straight "\r\n[Postures.fist]\r\n'
+    (tmp_path / "my recipe.toml").write_bytes(text.encode("utf-8-sig"))
+    for command in (
+        ("generate", "my recipe.toml", "-o", "c", "--samples", 60),
+        ("preview", "my recipe.toml", "-o", "recipe.png"),
+        ("preview", "c", "-o", "corpus.png"),
+        ("train", "c", "-o", "m", "--jobs", 1),
+    ):
+        assert handfarm(*command, cwd=tmp_path).returncode == 0
+    sheets = [cv2.imread(str(tmp_path / name)) for name in ("recipe.png", "corpus.png")]
+    assert sheets[0].std() > 20 and abs(sheets[0] - sheets[1].astype(int)).mean() < 0.1
+    verdict = json.loads(handfarm("verify", "c", "--json", cwd=tmp_path).stdout)
+    assert (verdict["samples"], verdict["complete"]) == (60, True)
+    figures = json.loads(handfarm("evaluate", "m", "c", "--json", cwd=tmp_path).stdout)
+    assert list(figures["top1_by_posture"]) == ["größe 1", "fist"] and figures["top1"] > 0.8
+
+
+def test_a_damaged_frame_is_reported_and_the_rest_are_answered(frames, model_file):
+    (frames / "in/0.png").write_bytes((frames / "in/sub/1.png").read_bytes()[:900])
+    done = handfarm("recognize", model_file, "in", "--json", "--overlay", "out", cwd=frames)
+    rows = {row["source"]: row for row in map(json.loads, done.stdout.splitlines())}
+    assert done.returncode == 1 and "in/0.png" in done.stderr
+    assert rows["in/0.png"]["hands"] == [] and rows["in/0.png"]["error"]
+    assert rows["in/1.png"] == {"source": "in/1.png", "hands": []}
+    (hand,) = rows["in/sub/1.png"]["hands"]
+    assert hand["posture"] == hand["candidates"][0]["posture"] == "five"
+    joints = np.array(hand["joints_mm"])
+    assert hand["centre_mm"] == pytest.approx((joints[0] + joints[9]) / 2, abs=0.1)
+    x, y = (480 * joints[12, :2] / joints[12, 2] + [320, 240]).astype(int)
+    assert cv2.imread(str(frames / "out/sub/1.png"))[y, x].min() > 200
+    assert (frames / "out/1.png").exists()
+
+
+def test_overlays_never_replace_the_frames(frames, model_file):
+    before = (frames / "in/sub/1.png").read_bytes()
+    done = handfarm("recognize", model_file, "in", "--overlay", "in", cwd=frames)
+    assert done.returncode == 1 and (frames / "in/sub/1.png").read_bytes() == before
+
+
+def test_recognising_imports_no_training_library(frames, model_file):
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); "
+    done = handfarm("recognize", model_file, "in", cwd=frames, script=report + MAIN)
+    loaded = set(done.stderr.split())
+    assert "five" in done.stdout and "onnxruntime" in loaded
+    assert not loaded & {"torch", "sklearn", "zarr", "dask", "pyrender"}
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (("generate", "bad.toml", "-o", "c"), 'bad.toml, posture "ok": index = "strait" is not'),
+        (("generate", "asl", "-o", "bad.toml"), "bad.toml"),
+        (("train", "nowhere", "-o", "m"), "nowhere: no corpus"),
+        (("recognize", "bad.toml", "."), "bad.toml: this is not a model"),
+        (("preview", "asl", "-o", "bad.toml"), ".png"),
+    ],
+)
+def test_a_mistake_is_one_line_and_changes_nothing(tmp_path, command, message):
+    (tmp_path / "bad.toml").write_text(text := '[postures.ok]\nindex = "strait"\n')
+    done = handfarm(*command, cwd=tmp_path)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1 and not done.stdout and message in line
+    assert [path.read_text() for path in tmp_path.iterdir()] == [text]
+
+
+def test_the_demo_recognises_and_draws(tmp_path):
+    done = handfarm("demo", "-o", "shown", cwd=tmp_path)
+    assert done.returncode == 0 and int(done.stdout.split()[1]) >= 11
+    for name in "postures.png", "recognised.png":
+        assert cv2.imread(str(tmp_path / "shown" / name)).std() > 20

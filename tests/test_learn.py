@@ -1,0 +1,86 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from handfarm.core.crop import CENTRE, EMPTY, HAND_CUBE
+from handfarm.core.errors import HandfarmError
+from handfarm.recognize.networks import Networks
+from handfarm.render.recipe import Recipe, load_recipe
+from handfarm.train.learn import examples as ex
+from handfarm.train.learn.export import to_onnx
+from handfarm.train.learn.muon import Muon
+from handfarm.train.learn.networks import TRUNKS, Descriptor, Finder
+from handfarm.train.learn.run import learn
+from handfarm.train.learn.trainer import Trainer
+
+
+@pytest.fixture(scope="module")
+def made():
+    return ex.make_examples(load_recipe("free"), 0, 0)
+
+
+def test_joint_targets_lie_on_the_hand_in_the_crop():
+    bare = dict.fromkeys(("body", "wall", "desk", "clutter"), 0)
+    recipe = Recipe.from_dict({"free": True, "sensor": {"model": "ideal"}, "scene": bare})
+    crops, targets = ex.make_examples(recipe, 0, 0)[:2]
+    shown = np.flatnonzero(targets[:, ex.PRESENT])
+    joints = targets[shown, ex.JOINTS].reshape(-1, 21, 3)
+    x, y = np.rint(joints[..., :2] * 96 / HAND_CUBE.side_mm + 47.5).clip(0, 95).astype(int).T
+    codes = crops[shown, y, x].astype(float)
+    under_skin = joints[..., 2].T - (CENTRE - codes) * HAND_CUBE.side_mm / 254
+    assert np.mean(codes > EMPTY) > 0.85
+    assert 5 < np.median(under_skin[codes > EMPTY]) < 25
+
+
+@pytest.mark.parametrize("size", TRUNKS)
+def test_onnx_answers_as_pytorch_does(made, size):
+    torch.manual_seed(0)
+    network, crops = Descriptor(size).eval(), made.hand_crops[:3]
+    exported = Networks(b"", to_onnx(network, 96))
+    readings = exported.read(crops, np.zeros((3, 3)), np.tile(np.eye(3), (3, 1, 1)))
+    with torch.no_grad():
+        outputs = dict(zip(network.OUTPUTS, network(torch.from_numpy(crops)), strict=True))
+    assert readings.joints == pytest.approx(outputs["joints"].numpy(), abs=0.05)
+    assert readings.shape == pytest.approx(outputs["shape"].numpy(), abs=0.01)
+
+
+def test_muon_steps_as_pytorchs_does():
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(torch.zeros(8, 24)) for _ in range(2))
+    ours.grad = torch.randn(8, 24)
+    theirs.grad = ours.grad.clone()
+    Muon([ours], torch.tensor(1.0)).step()
+    torch.optim.Muon([theirs], 1.0, adjust_lr_fn="match_rms_adamw").step()
+    assert ours.data.numpy() == pytest.approx(theirs.data.numpy(), abs=0.03)
+
+
+def test_a_network_learns_its_examples(made):
+    torch.manual_seed(0)
+    crops, targets = torch.from_numpy(made.search_crops), torch.from_numpy(made.search_targets)
+    trainer = Trainer(Finder(), "cpu", 64, len(crops))
+    trainer.add(made.search_crops, made.search_targets)
+    before = trainer.network.loss(crops, targets)[0].item()
+    trainer.rate.fill_(3e-3)
+    for _ in range(100):
+        trainer.step()
+    assert trainer.network.loss(crops, targets)[0].item() < 0.6 * before
+
+
+def test_an_interrupted_run_resumes_and_a_finished_one_goes_on(tmp_path):
+    first = learn(tmp_path, minutes=0.01, seed=3, jobs=1)
+    first["stages"][0]["minutes"] = first["stages"][0]["seconds"] / 60 + 0.01
+    (tmp_path / "networks.json").write_text(json.dumps(first))
+    (stage,) = learn(tmp_path, minutes=99, jobs=1)["stages"]
+    assert stage["seed"] == 3 and stage["seen"] > first["stages"][0]["seen"]
+    steps = torch.load(tmp_path / "checkpoint.pt")[0]["vector.1.num_batches_tracked"]
+    assert steps * 256 == stage["seen"] or torch.cuda.is_available()
+    assert len(learn(tmp_path, minutes=0.01, jobs=1)["stages"]) == 2
+    assert Networks.load(tmp_path).descriptor
+
+
+def test_a_folder_of_other_things_is_refused(tmp_path):
+    (tmp_path / "finder.onnx").write_text("mine")
+    with pytest.raises(HandfarmError, match="not a run"):
+        learn(tmp_path)

@@ -1,0 +1,111 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from handfarm.core.camera import Camera, project
+from handfarm.core.frames import Frame
+from handfarm.recognize import finding
+from handfarm.recognize.recognizer import Recognizer
+
+
+@pytest.fixture
+def recognizer(model_file):
+    return Recognizer(model_file)
+
+
+def test_new_frames_give_posture_side_rotation_and_joints(recognizer, whole_frames):
+    frames, made = whole_frames(range(60))
+    (truth,), names = made.hands, recognizer.model.postures
+    hands = [recognizer.recognize(frame)[0] for frame in frames]
+    assert (
+        np.mean([h.posture == names[k] for h, k in zip(hands, truth.posture, strict=True)]) >= 0.85
+    )
+    assert np.mean([hand.side == "left" for hand in hands] == truth.left) >= 0.9
+    assert np.median(np.linalg.norm([h.joints_mm for h in hands] - truth.joints, axis=2)) < 12
+    rotations = np.array([hand.rotation for hand in hands])
+    assert np.linalg.det(rotations) == pytest.approx(1)
+    assert np.median((rotations * truth.rotation).sum(axis=(1, 2))) > 1 + 2 * np.cos(np.radians(15))
+    bends = np.array([hand.angles_deg["ring_pip"] for hand in hands])
+    assert bends[truth.posture == 1].mean() < 20 < 80 < bends[truth.posture == 0].mean()
+
+
+def test_a_mirroring_camera_gives_the_same_posture_of_the_other_hand(recognizer, whole_frames):
+    same = []
+    for frame in whole_frames(range(20))[0]:
+        mirrored = replace(frame, depth=frame.depth[:, ::-1].copy())
+        one, other = recognizer.recognize(frame)[0], recognizer.recognize(mirrored)[0]
+        same.append(one.candidates[0][0] == other.candidates[0][0] and one.side != other.side)
+    assert np.mean(same) >= 0.85
+
+
+def test_a_tight_crop_is_read_like_the_whole_frame(recognizer, whole_frames):
+    (frame,), made = whole_frames([1])
+    pixels = project(frame.camera.lens, made.hands[0].joints[0])
+    (left, top), (right, bottom) = (pixels.min(0) - 9).astype(int), (pixels.max(0) + 9).astype(int)
+    depth = frame.depth[top:bottom, left:right].copy()
+    (hand,) = recognizer.recognize(Frame("", depth, Camera.centred(480, *depth.shape[::-1])))
+    assert hand.posture == "five"
+
+
+def test_other_postures_are_rejected_but_still_ranked(recognizer, whole_frames):
+    others = {
+        "y": {"little": "straight", "thumb": "out"},
+        "l": {"index": "straight", "thumb": "out"},
+    }
+    hands = [recognizer.recognize(f)[0] for f in whole_frames(range(30), postures=others)[0]]
+    assert np.mean([hand.posture is None for hand in hands]) >= 0.85
+    for hand in hands:
+        scores = [score for _, score in hand.candidates]
+        assert len(scores) == 5 and scores == sorted(scores, reverse=True)
+
+
+def test_scenes_without_a_hand_give_none(recognizer, whole_frames):
+    frames, _ = whole_frames(range(40), hands=0, scene={"clutter": 1})
+    assert np.mean([bool(recognizer.recognize(frame)) for frame in frames]) <= 0.1
+
+
+def test_two_hands_are_both_found(recognizer, whole_frames):
+    frames, made = whole_frames(range(20), hands=2, views={"distance_mm": [750, 900]})
+    found = [
+        any(np.linalg.norm(h.joints_mm[9] - truth.joints[i, 9]) < 40 for h in hands)
+        for i, hands in enumerate(map(recognizer.recognize, frames))
+        for truth in made.hands
+    ]
+    assert np.mean(found) >= 0.9
+
+
+def test_tracking_follows_without_searching_and_notices_a_loss(
+    recognizer, whole_frames, monkeypatch
+):
+    (frame,), _ = whole_frames([1])
+    searches, search = [], finding.find_seeds
+    monkeypatch.setattr(finding, "find_seeds", lambda *a: searches.append(1) or search(*a))
+    moved = [replace(frame, depth=np.roll(frame.depth, 5 * i, axis=1)) for i in range(8)]
+    hands = [recognizer.track(each)[0] for each in moved]
+    assert len(searches) == 1
+    assert hands[-1].posture == "five"
+    shift = hands[-1].centre_mm[0] - hands[0].centre_mm[0]
+    assert shift == pytest.approx(35 * hands[0].centre_mm[2] / 480, abs=8)
+    assert recognizer.track(replace(frame, depth=0 * frame.depth)) == []
+    assert recognizer.track(frame)[0].posture == "five"
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 3), (1, 700), (17, 9), (240, 320)])
+@pytest.mark.parametrize("focal", [1, 300, 1e5])
+def test_degenerate_frames_give_no_posture_and_no_nan(recognizer, size, focal):
+    noise = np.random.default_rng(0).uniform(0, 1500, size)
+    for depth in np.zeros(size), np.full(size, 1), np.full(size, 500), np.full(size, 3e4), noise:
+        frame = Frame("", depth.astype(np.float32), Camera.centred(focal, *size[::-1]))
+        for hand in recognizer.recognize(frame):
+            json.dumps(hand.to_json(), allow_nan=False)
+            assert hand.posture is None
+
+
+def test_a_hand_cut_by_the_border_gives_finite_answers(recognizer, whole_frames):
+    (frame,), made = whole_frames([1])
+    middle = int(project(frame.camera.lens, made.hands[0].centre[0])[0])
+    cuts = [replace(frame, depth=frame.depth[:, : middle + i].copy()) for i in range(-60, 80, 10)]
+    answers = [[hand.to_json() for hand in recognizer.recognize(cut)] for cut in cuts]
+    assert answers[-1] and json.dumps(answers, allow_nan=False)
