@@ -13,7 +13,8 @@ _COUNT, _SEED = 4096, 0
 _FINGER_ODDS = {"straight": 0.34, "curled": 0.36, "curved": 0.1, "hooked": 0.08, "bent": 0.06,
                 "any": 0.06}  # fmt: skip
 _LIKE_NEIGHBOUR = 0.5
-_WHOLLY_LOOSE = 0.15
+_STRAIGHT_ODDS = (0.7, 0.5, 0.25, 0.35)  # In a hand that counts, from index to little finger.
+_HAND_ODDS = {"mixed": 0.42, "counting": 0.28, "alike": 0.17, "loose": 0.13}
 _THUMB_ODDS = {"across": 0.25, "out": 0.17, "alongside": 0.13, "opposed": 0.09, "any": 0.15,
                "touches": 0.21}  # fmt: skip
 
@@ -29,9 +30,13 @@ def random_posture(random: np.random.Generator) -> Posture:
         fingers.append(fingers[-1] if random.random() < _LIKE_NEIGHBOUR else pick(_FINGER_ODDS))
     spread = pick({"together": 0.42, "apart": 0.38, "any": 0.2})
     thumb: str | dict[str, Any] = pick(_THUMB_ODDS)
-    if random.random() < _WHOLLY_LOOSE:
+    if (kind := pick(_HAND_ODDS)) == "counting":
+        fingers = ["straight" if random.random() < odds else "curled" for odds in _STRAIGHT_ODDS]
+    elif kind == "alike":
+        fingers = [pick({"curled": 0.5, "straight": 0.15, "curved": 0.15, "hooked": 0.2})] * 4
+    if kind == "loose":
         fingers, spread = ["any"] * 4, "any"
-    elif fingers[:2] == ["straight"] * 2 and random.random() < 0.12:
+    elif fingers[:2] == ["straight"] * 2 and random.random() < 0.16:
         spread = "crossed"
     elif fingers == ["curled"] * 4 and random.random() < 0.45:
         thumb = {"tucked": sk.FINGERS[random.integers(3)]}

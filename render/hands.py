@@ -21,10 +21,10 @@ from .recipe import Recipe
 
 _TRIALS = 400
 # Free poses are seen from anywhere, but this share is turned as people show a camera their hand.
-_FREE_SHOWN = 0.55
+_FREE_SHOWN = 0.7
 _SHOWN = np.concatenate(
     [Posture().orientations()] * 5
-    + [Posture(palm=palm).orientations() for palm in ("away", "side", "down")]
+    + [Posture(palm=palm).orientations() for palm in ("away", "away", "side", "down")]
     + [Posture(pointing="side", palm="away").orientations()]
 )
 

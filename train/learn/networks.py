@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...core.crop import CENTRE, EMPTY, OUTSIDE
+from ...core.crop import CENTRE, EMPTY, HAND_CUBE, OUTSIDE
 from ...handmodel import skeleton as sk
 from . import examples as ex
 
@@ -49,23 +49,48 @@ def _dense(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU())
 
 
-def _small_trunk() -> nn.Module:
-    return nn.Sequential(
-        _layer(4, 32, 8, 6), _layer(32, 40), _layer(40, 64, 3, 2), _Residual(64),
-        _layer(64, 96, 3, 2), _Residual(96), _layer(96, 32, 1), nn.Flatten(), _dense(512, 512),
-    )  # fmt: skip
+def _small_trunk() -> list[list[nn.Module]]:
+    return [
+        [_layer(4, 32, 8, 6), _layer(32, 40), _layer(40, 64, 3, 2), _Residual(64)],
+        [_layer(64, 96, 3, 2), _Residual(96)],
+        [_layer(96, 32, 1), nn.Flatten(), _dense(512, 512)],
+    ]
 
 
-def _large_trunk() -> nn.Module:
-    return nn.Sequential(
-        _layer(4, 32, 6, 4), _layer(32, 48), _layer(48, 80, 3, 2), _Residual(80),
-        _layer(80, 128, 3, 2), _Residual(128), _Residual(128), _layer(128, 192, 3, 2),
-        nn.Flatten(), _dense(192 * 9, 512), _dense(512, 512),
-    )  # fmt: skip
+def _large_trunk() -> list[list[nn.Module]]:
+    return [
+        [_layer(4, 32, 6, 4), _layer(32, 48), _layer(48, 80, 3, 2), _Residual(80)],
+        [_layer(80, 128, 3, 2), _Residual(128), _Residual(128)],
+        [_layer(128, 192, 3, 2), nn.Flatten(), _dense(192 * 9, 512), _dense(512, 512)],
+    ]
 
 
-TRUNKS = {"small": _small_trunk, "large": _large_trunk}
-"""The small one gets further in the hours that a CPU allows, and the large one on a GPU."""
+TRUNKS = {"small": (_small_trunk, 64, 96, 8), "large": (_large_trunk, 80, 128, 12)}
+"""Stages that give a fine map, a coarse map and a vector; the maps' widths; the fine one's cells.
+
+The small trunk gets further in the hours that a CPU allows, and the large one on a GPU.
+"""
+
+
+class _Votes(nn.Module):
+    """Each cell of the fine map votes for each joint, which is quicker to learn than regression."""
+
+    cells: Tensor
+
+    def __init__(self, fine: int, coarse: int, cells: int, width: int = 96) -> None:
+        super().__init__()
+        self.fine, self.coarse = _Matrix(fine, width, 1), _Matrix(coarse, width, 1)
+        self.context, self.out = nn.Linear(512, width), nn.Conv2d(width, 4 * 21, 1)
+        line = ((torch.arange(cells) + 0.5) / cells - 0.5) * HAND_CUBE.side_mm
+        x, y = torch.meshgrid(line, line, indexing="xy")
+        self.register_buffer("cells", torch.stack([x, y, 0 * x]).flatten(1), False)
+
+    def forward(self, fine: Tensor, coarse: Tensor, features: Tensor) -> Tensor:
+        wide = functional.interpolate(self.coarse(coarse), scale_factor=2.0)
+        mixed = torch.relu(self.fine(fine) + wide + self.context(features)[..., None, None])
+        out = self.out(mixed).float().reshape(-1, 21, 4, self.cells.shape[1])
+        votes: Tensor = out[:, :, :1].softmax(dim=-1) * (self.cells + out[:, :, 1:] * _UNIT_MM / 2)
+        return votes.sum(dim=-1)
 
 
 def _channels(codes: Tensor) -> Tensor:
@@ -129,7 +154,9 @@ class Descriptor(nn.Module):
 
     def __init__(self, size: str) -> None:
         super().__init__()
-        self.trunk = TRUNKS[size]()
+        stages, *maps = TRUNKS[size]
+        self.trunk = nn.ModuleList(nn.Sequential(*stage) for stage in stages())
+        self.votes = _Votes(*maps)
         self.head = nn.Linear(512, 2 + 63 + 6 + 21)
         self.vector = nn.Sequential(
             nn.Linear(512, SHAPE_SIZE), nn.BatchNorm1d(SHAPE_SIZE, affine=False)
@@ -146,17 +173,20 @@ class Descriptor(nn.Module):
         self.register_buffer("emphasis", torch.tensor(emphasis / emphasis.mean()).float(), False)
 
     def _all(self, codes: Tensor) -> tuple[Tensor, ...]:
-        features = self.trunk(_channels(codes))
+        fine = self.trunk[0](_channels(codes))
+        coarse = self.trunk[1](fine)
+        features = self.trunk[2](coarse)
+        joints = self.votes(fine, coarse, features)
         with torch.autocast(codes.device.type, enabled=False):
             features = features.float()
             out, shape = self.head(features), self.vector(features)
             decoded = self.decoder(shape)
             angles = torch.cat([self.wrist(features), self.angles(decoded)], dim=1)
-        joints, axes = out[:, 2:65].reshape(-1, 21, 3), out[:, 65:71].reshape(-1, 2, 3)
-        return out[:, 0], out[:, 1], joints * _UNIT_MM, axes, out[:, 71:], shape, angles, decoded
+        rough, axes = out[:, 2:65].reshape(-1, 21, 3) * _UNIT_MM, out[:, 65:71].reshape(-1, 2, 3)
+        return out[:, 0], out[:, 1], joints, axes, out[:, 71:], shape, angles, decoded, rough
 
     def forward(self, codes: Tensor) -> tuple[Tensor, ...]:
-        return self._all(codes)[:-1]
+        return self._all(codes)[: len(self.OUTPUTS)]
 
     def _binned(self, shape: Tensor, local: Tensor, angles: Tensor) -> Tensor:
         low, high = self.limits
@@ -176,9 +206,10 @@ class Descriptor(nn.Module):
     def loss(self, codes: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """The loss, and the mean error of the joints in mm."""
         codes, flipped, signs = _mirrored(codes)
-        presence, left, joints, axes, doubt, shape, angles, decoded = self._all(codes)
+        presence, left, joints, axes, doubt, shape, angles, decoded, rough = self._all(codes)
         present, local = targets[:, ex.PRESENT], targets[:, ex.LOCAL].reshape(-1, 21, 3)
-        error = _length(joints - targets[:, ex.JOINTS].reshape(-1, 21, 3) * signs)
+        wanted = targets[:, ex.JOINTS].reshape(-1, 21, 3) * signs
+        error, rough_error = _length(joints - wanted), _length(rough - wanted)
         local_error = _length(self.local(decoded).float().view_as(local) * _UNIT_MM - local)
         side = (targets[:, ex.LEFT] - flipped.float()).abs()
         entropy = functional.binary_cross_entropy_with_logits
@@ -186,6 +217,7 @@ class Descriptor(nn.Module):
         likelihood = error / 10 * torch.exp(-doubt.clamp(-3, 3)) + doubt.clamp(-3, 3)
         each = (
             ((error / 20 + 0.5 * likelihood + local_error / 15) * self.emphasis).mean(dim=1)
+            + rough_error.mean(dim=1) / 50
             + _length(axes - targets[:, ex.AXES].reshape(-1, 2, 3) * signs).mean(dim=1)
             + 2 * (angles - targets[:, ex.ANGLES]).abs().mean(dim=1)
             + self._binned(shape, local, targets[:, ex.ANGLES])

@@ -13,7 +13,8 @@ class Trainer:
         """`room` is how many of the latest examples batches are drawn from."""
         self.network, self.device, self.batch, self.room = network.to(device), device, batch, room
         self.on_gpu = device == "cuda"
-        inner = [p for p in network.trunk.parameters() if p.ndim == 2]
+        hidden = (p for name, p in network.named_parameters() if name.startswith(("trunk", "votes")))
+        inner = [p for p in hidden if p.ndim == 2]
         rest = [p for p in network.parameters() if not any(p is q for q in inner)]
         self.rate = torch.zeros((), device=device)
         self.muon = Muon(inner, self.rate)
