@@ -12,7 +12,6 @@ from .output import progress_bars, say
 
 app = typer.Typer(
     help="Describe hand postures in a text file and get a recogniser for your depth camera.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -182,7 +181,10 @@ def learn(
 
 def main() -> None:
     try:
-        app()
+        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
     except HandfarmError as error:
         say("error", str(error))
         sys.exit(1)
+    except typer.TyperException as error:
+        say("error", f"{error.format_message()} See --help.")
+        sys.exit(2)

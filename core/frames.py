@@ -77,15 +77,22 @@ def unit_hint(frame: Frame) -> str | None:
 class FrameReader:
     """Reads frames with one camera file, or with the `camera.json` beside or above each.
 
-    `depth_unit_mm` overrides the camera file's.
+    `depth_unit_mm` overrides the camera file's. The camera file of `dataset` serves frames that
+    lie deeper in it.
     """
 
-    def __init__(self, camera: Path | None = None, depth_unit_mm: float | None = None) -> None:
+    def __init__(
+        self,
+        camera: Path | None = None,
+        depth_unit_mm: float | None = None,
+        dataset: Path | None = None,
+    ) -> None:
         if depth_unit_mm is not None and not 0 < depth_unit_mm < math.inf:
             raise HandfarmError(
                 f"--depth-unit is {depth_unit_mm:g}. Give the millimetres in one step, above 0."
             )
         self._unit = depth_unit_mm
+        self._outer = [] if dataset is None else [dataset / "camera.json"]
         self._given = None if camera is None else (camera, read_camera_file(camera))
         self._by_folder: dict[Path, tuple[Path, CameraFile]] = {}
 
@@ -113,7 +120,7 @@ class FrameReader:
         folder = frame.parent
         if folder not in self._by_folder:
             places = folder / "camera.json", Path(os.path.normpath(folder / "../camera.json"))
-            found = next((place for place in places if place.exists()), None)
+            found = next((place for place in (*places, *self._outer) if place.exists()), None)
             if found is None:
                 raise HandfarmError(
                     f"{frame}: there is no camera.json in its folder or the one above. Write one, "

@@ -22,11 +22,11 @@ _FINGERS: dict[str, tuple[Span, Span, Span]] = {
     "any": ((-25, 90), (-5, 110), (-8, 76)),
 }
 # Shared tendons keep a finger from closing fully beside a straight one.
-_CURLED_BESIDE_STRAIGHT = ((40, 96), (84, 115), (8, 70))
+_CURLED_BESIDE_STRAIGHT = ((32, 96), (72, 115), (8, 70))
 # A curled finger comes out of the palm to meet the thumb.
 _CURLED_TO_THUMB = ((35, 75), (55, 105), (15, 62))
 _CURVED_TO_THUMB = ((25, 58), (35, 78), (12, 50))
-_CURLED_OVER_THUMB = ((44, 80), (72, 108), (10, 55))
+_CURLED_OVER_THUMB = ((26, 86), (62, 108), (5, 55))
 _JITTER_DEG = 7.0  # Around degrees given as one number.
 _GIVE_DEG = 12.0  # How far outside its range contact may push a joint.
 
@@ -50,7 +50,7 @@ _THUMBS: dict[str, tuple[Span, ...]] = {
     "out": ((-30, -4), (-30, -2), (-20, 8), (-6, 14), (-10, 16), (-25, 14)),
     "opposed": ((6, 36), (-10, 14), (0, 24), (-4, 16), (-5, 28), (-8, 40)),
     "alongside": ((-12, 8), (-36, -18), (-16, 10), (-14, 4), (0, 36), (-20, 22)),
-    "across": ((14, 34), (-8, 10), (-4, 20), (-8, 10), (10, 52), (0, 70)),
+    "across": ((14, 34), (-22, 8), (-4, 20), (-8, 10), (10, 52), (0, 70)),
     "touch": ((8, 30), (-14, 8), (0, 22), (-6, 12), (0, 38), (-5, 55)),
     "tucked": ((16, 36), (-36, -22), (-6, 14), (-14, 2), (20, 55), (0, 50)),
     "any": ((-30, 46), (-36, 14), (-22, 28), (-14, 16), (-10, 58), (-22, 80)),
@@ -137,9 +137,10 @@ def _thumb(posture: Posture, closed: list[bool]) -> tuple[str, list[Goal]]:
     shut = [i + 1 for i in range(4) if closed[i]]
     if not shut:
         return thumb, [Goal(finger, (0.6, 1.0), (-10, 25), (4, 24)) for finger in (2, 2, 3)]
-    held = shut[:2] + shut[1:2] if shut[0] == 1 else shut[:2]
-    along = (2.5, 3.7) if shut[0] == 4 else (2.25, 3.0)
-    return thumb, [Goal(finger, along, (140, 195), (-2, 4), (3.6, 4)) for finger in held]
+    held = shut[:2] + (shut[1:2] if shut[0] == 1 else shut[:1])
+    # A fist's thumb lies on the middle segments. Beside raised fingers it also holds the nails.
+    along = (2.25, 3.1) if shut[0] == 1 else (2.3, 4.0)
+    return thumb, [Goal(finger, along, (125, 195), (-3, 3), (3.6, 4)) for finger in held]
 
 
 def _spans(posture: Posture) -> tuple[Floats, list[Goal]]:

@@ -32,6 +32,8 @@ def random_posture(random: np.random.Generator) -> Posture:
     thumb: str | dict[str, Any] = pick(_THUMB_ODDS)
     if (kind := pick(_HAND_ODDS)) == "counting":
         fingers = ["straight" if random.random() < odds else "curled" for odds in _STRAIGHT_ODDS]
+        if random.random() < 0.3:
+            fingers[random.integers(2)] = pick({"bent": 0.4, "hooked": 0.3, "curved": 0.3})
     elif kind == "alike":
         fingers = [pick({"curled": 0.5, "straight": 0.15, "curved": 0.15, "hooked": 0.2})] * 4
     if kind == "loose":

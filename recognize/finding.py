@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import expit
 
 from ..core.arrays import Floats
 from ..core.crop import HAND_CUBE, SEARCH_CUBE, crop
@@ -13,7 +14,10 @@ from .seeds import REACH_MM, find_seeds
 
 MOST_HANDS = 2
 _LOOKS = 4  # The most places that get a second look.
-_WORTH_A_LOOK, _WORTH_READING, _IS_HAND = 0.05, 0.15, 0.5
+# Log odds from the finder, at its first and second look.
+_WORTH_A_LOOK, _WORTH_READING = -3.0, -1.5
+# Both networks' log odds, added. A second hand is rarer than a head or an elbow, so needs more.
+_IS_HAND, _IS_SECOND_HAND = 4.0, 9.0
 _SAME_HAND_MM = 95.0
 _OFF_CENTRE_MM = 16.0  # A hand further than this from its crop's centre is cropped again.
 
@@ -24,7 +28,7 @@ def _search(networks: Networks, frame: Frame, points: Floats, least: float) -> F
         return points
     crops, turns = crop(frame.depth, frame.camera.lens, points, SEARCH_CUBE)
     presence, centres = networks.search(crops, points, turns)
-    weights = np.where((presence > least) & (centres[:, 2] > REACH_MM[0] / 2), presence, 0)
+    weights = np.where((presence > least) & (centres[:, 2] > REACH_MM[0] / 2), expit(presence), 0)
     distinct: list[Floats] = []
     while weights.any() and len(distinct) < _LOOKS:
         apart = np.linalg.norm(centres - centres[weights.argmax()], axis=1)
@@ -36,21 +40,25 @@ def _search(networks: Networks, frame: Frame, points: Floats, least: float) -> F
 
 def read_hand(networks: Networks, frame: Frame, centre: Floats) -> Readings | None:
     """The hand whose crop centre is about `centre`, or None if there is none."""
+    depth, lens = frame.depth, frame.camera.lens
     for _ in range(2):
-        crops, turns = crop(frame.depth, frame.camera.lens, centre[None], HAND_CUBE)
+        crops, turns = crop(depth, lens, centre[None], HAND_CUBE)
         reading = networks.read(crops, centre[None], turns)
         aimed, centre = centre, crop_centre(reading.joints[0])
         if reading.presence[0] < _WORTH_A_LOOK or centre[2] < REACH_MM[0] / 2:
             return None
         if np.linalg.norm(centre - aimed) < _OFF_CENTRE_MM:
             break
-    return reading if reading.presence[0] > _IS_HAND else None
+    # The finder sees more of the surroundings, which tell a fist from a knee or a bottle.
+    crops, turns = crop(depth, lens, centre[None], SEARCH_CUBE)
+    presence = reading.presence + networks.search(crops, centre[None], turns)[0]
+    return reading._replace(presence=presence) if presence[0] > _IS_HAND else None
 
 
 def find_hands(
     networks: Networks, frame: Frame, expected: Sequence[Floats] = (), *, search: bool = True
 ) -> list[Readings]:
-    """One reading a hand. `expected` centres are tried first.
+    """One reading a hand, clearest first. `expected` centres are tried first.
 
     The whole frame is searched if `search` is set or an expected hand has gone.
     """
@@ -60,17 +68,21 @@ def find_hands(
         centres = (crop_centre(hand.joints[0]) for hand in hands)
         return all(np.linalg.norm(point - centre) > _SAME_HAND_MM for centre in centres)
 
+    def is_full() -> bool:
+        return sum(bool(hand.presence[0] > _IS_SECOND_HAND) for hand in hands) >= MOST_HANDS
+
     def try_each(centres: Sequence[Floats] | Floats) -> None:
         for centre in centres:
-            if len(hands) < MOST_HANDS and is_new(centre):
+            if not is_full() and is_new(centre):
                 hand = read_hand(networks, frame, centre)
                 if hand is not None and is_new(crop_centre(hand.joints[0])):
                     hands.append(hand)
 
     try_each(expected)
-    if (search or len(hands) < len(expected)) and len(hands) < MOST_HANDS:
+    if (search or len(hands) < len(expected)) and not is_full():
         guesses = _search(
             networks, frame, find_seeds(frame.depth, frame.camera.lens), _WORTH_A_LOOK
         )
         try_each(_search(networks, frame, guesses, _WORTH_READING))
-    return hands
+    hands.sort(key=lambda hand: -hand.presence[0])
+    return hands[:1] + [hand for hand in hands[1:MOST_HANDS] if hand.presence[0] > _IS_SECOND_HAND]

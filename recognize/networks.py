@@ -21,7 +21,7 @@ class Readings(NamedTuple):
     """What the descriptor network reads in n hand crops, in the camera's frame."""
 
     crops: Bytes
-    presence: Floats  # (n,) probability that the crop shows a hand
+    presence: Floats  # (n,) log odds that the crop shows a hand
     left: Floats  # (n,) probability that it is a left one
     joints: Floats  # (n, 21, 3) mm
     axes: Floats  # (n, 2, 3) the hand's y and z axes, shorter than 1 where in doubt
@@ -56,22 +56,24 @@ class Networks:
     def load(cls, folder: str | Path | None = None) -> "Networks":
         """Those in a folder that `handfarm learn` wrote; by default, those that ship."""
         folder = Path(folder or SHIPPED)
-        try:
-            return cls(*((folder / f"{n}.onnx").read_bytes() for n in ("finder", "descriptor")))
-        except OSError as error:
-            raise HandfarmError(
-                f"{error.filename}: {error.strerror}. Give a folder that `handfarm learn` wrote."
-            ) from None
+        graphs = []
+        for path in folder / "finder.onnx", folder / "descriptor.onnx":
+            try:
+                graphs.append(path.read_bytes())
+                _session(graphs[-1])
+            except Exception as error:  # ONNX Runtime's errors share no narrower base.
+                raise HandfarmError(
+                    f"{path}: this is missing or damaged. Give a folder from `handfarm learn`."
+                ) from error
+        return cls(*graphs)
 
     def search(self, crops: Bytes, centres: Floats, turns: Floats) -> tuple[Floats, Floats]:
-        """The probability of a hand near each search crop, and that hand's crop centre."""
+        """The log odds of a hand near each search crop, and that hand's crop centre."""
         presence, offset = _run(self.finder, crops)
-        return expit(presence), centres + rotate(turns, offset)
+        return presence, centres + rotate(turns, offset)
 
     def read(self, crops: Bytes, centres: Floats, turns: Floats) -> Readings:
         presence, left, joints, axes, doubt, shape, angles = _run(self.descriptor, crops)
         back = turns.swapaxes(1, 2)
         joints = joints @ back + centres[:, None]
-        return Readings(
-            crops, expit(presence), expit(left), joints, axes @ back, doubt, shape, angles
-        )
+        return Readings(crops, presence, expit(left), joints, axes @ back, doubt, shape, angles)

@@ -75,9 +75,7 @@ class Recognizer:
         return self._named(readings)
 
     def _named(self, readings: list[Readings]) -> list[Hand]:
-        hands = [(self._hand(reading), reading.presence[0]) for reading in readings]
-        hands.sort(key=lambda h: (h[0].posture is None, -h[1] * (1 + h[0].candidates[0][1])))
-        return [hand for hand, _ in hands]
+        return sorted(map(self._hand, readings), key=lambda hand: hand.posture is None)
 
     def _hand(self, reading: Readings) -> Hand:
         model = self.model

@@ -12,6 +12,7 @@ from ..core.arrays import Array, Floats, Ints, kernel
 TILE_PX = 512
 NOISE_FIELDS = 9
 _FAR_MM, _EDGE_MM = np.float32(2e4), np.float32(14)
+_FADE_MM = np.float32(55)  # Readings fade out in patches around the end of the range.
 _GRAINS_PX = (0.0, 1.1, 2.2, 5.0)
 # The grain of each field: gaps, fattening, two for raggedness, rims, holes, noise, ripple, speckle.
 _GAPS, _FATTEN, _RAGGED_X, _RAGGED_Y, _RIMS, _HOLES, _NOISE, _RIPPLE, _SPECKLE = range(NOISE_FIELDS)
@@ -113,7 +114,7 @@ def _read(
         for x in range(width):
             z = row[x + 1]
             drop = max(row[x], row[x + 2], above[x + 1], below[x + 1]) - z
-            rim, unseen = drop > _EDGE_MM, z > faults.range_mm
+            rim, unseen = drop > _EDGE_MM, z + patches[x] * _FADE_MM > faults.range_mm
             weak = min(max(z / hand_mm, one), np.float32(2.5))
             z += (white[x] * faults.noise_mm + ripple[x] * faults.ripple_mm) * weak
             z += faults.sag_mm * min(drop / _EDGE_MM, one)

@@ -55,7 +55,7 @@ class HandSettings(Table):
 
 class ViewSettings(Table):
     tilt: Annotated[float, Field(ge=0, le=90)] = 45.0
-    distance_mm: Annotated[Range, _within(180, 3000)] = (200.0, 1500.0)
+    distance_mm: Annotated[Range, _within(180, 1750)] = (200.0, 1500.0)
 
 
 class SceneSettings(Table):
@@ -159,6 +159,8 @@ def _load(name: str, folder: Path, trail: tuple[Path, ...]) -> Recipe:
         raise HandfarmError(f"{source}: is over 1 MB, so it is no recipe. Give a TOML file.")
     try:
         data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except tomllib.TOMLDecodeError as error:
+        raise HandfarmError(f"{source}: is not valid TOML: {error}. Correct that line.") from None
     except (OSError, ValueError) as error:
         raise HandfarmError(f"{source}: cannot be read ({error}). Save it as UTF-8 TOML.") from None
     return _resolve(data, source, path.parent, (*trail, path.resolve()))

@@ -105,7 +105,7 @@ def draw_faults(
     """For hands at `depth`, each one's index into `models` and its faults (None if ideal)."""
     chosen = draws.integers(len(models))
     shared = {
-        "range_mm": depth + _sometimes(draws, 0.3, 160, 900, 1e4),
+        "range_mm": depth + _sometimes(draws, 0.4, 240, 750, 1e4),
         "dropout_above": _sometimes(draws, 0.05, 0.3, 2.5, _NEVER),
     }
     faults: list[Faults | None] = [None] * len(draws)

@@ -89,6 +89,11 @@ def test_a_mistake_is_one_line_and_changes_nothing(tmp_path, command, message):
     assert [path.read_text() for path in tmp_path.iterdir()] == [text]
 
 
+def test_a_misused_option_is_one_line(tmp_path):
+    done = handfarm("generate", "asl", "-o", "c", "--samples", "10,000", cwd=tmp_path)
+    assert done.returncode == 2 and done.stderr.count("\n") == 1 and "--samples" in done.stderr
+
+
 def test_the_demo_recognises_and_draws(tmp_path):
     done = handfarm("demo", "-o", "shown", cwd=tmp_path)
     assert done.returncode == 0 and int(done.stdout.split()[1]) >= 11

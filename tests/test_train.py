@@ -43,7 +43,7 @@ def test_real_frames_teach_one_posture_and_leave_the_others(
     theirs, _ = whole_frames(range(30), postures={"y": {"little": "straight", "thumb": "out"}})
     real = write_dataset(tmp_path / "real", {"FIST": theirs[:15]})
     later = write_dataset(
-        tmp_path / "later", {"fist": theirs[15:], "five": whole_frames(range(1, 75, 5))[0]}
+        tmp_path / "later", {"fist": theirs[15:], "five/monday": whole_frames(range(1, 75, 5))[0]}
     )
     assert evaluate(model_file, later)["reported_right"] <= 0.6
     assert evaluate(train(small_corpus, real=real, jobs=1), later)["reported_right"] >= 0.8
@@ -99,3 +99,9 @@ def test_evaluate_counts_misses_negatives_and_labelled_joints(model_file, whole_
     (tmp_path / "labels.jsonl").write_text("\n".join(map(json.dumps, rows)))
     figures = evaluate(model_file, tmp_path)
     assert figures["found"] == 0.5 and 50 < figures["fingertip_mm"] < 60
+
+
+def test_damaged_networks_are_refused_before_any_work(small_corpus, tmp_path):
+    (tmp_path / "finder.onnx").write_bytes(b"cut")
+    with pytest.raises(HandfarmError, match=r"finder\.onnx: this is missing or damaged"):
+        train(small_corpus, networks=tmp_path)

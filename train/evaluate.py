@@ -103,8 +103,8 @@ def _on_corpus(model: Model, corpus: Corpus, rows: slice) -> Tally:
     return tally
 
 
-def _on_frames(model: Model, frames: list[tuple[Path, Truth]]) -> Tally:
-    recognizer, reader, tally = Recognizer(model), FrameReader(), Tally()
+def _on_frames(model: Model, dataset: Path, frames: list[tuple[Path, Truth]]) -> Tally:
+    recognizer, reader, tally = Recognizer(model), FrameReader(dataset=dataset), Tally()
     for path, truth in frames:
         try:
             tally.add(truth, recognizer.recognize(reader.read(path)))
@@ -149,9 +149,11 @@ def evaluate(
         shards = [(model, corpus, rows) for rows in corpus.shards()]
         tallies = run_jobs(_on_corpus, shards, jobs=jobs, stage="Evaluating", progress=progress)
     else:
-        frames = _truths(Path(data).absolute(), model.postures)
+        dataset = Path(data).absolute()
+        frames = _truths(dataset, model.postures)
         tasks = [
-            (model, frames[i : i + _FRAMES_A_TASK]) for i in range(0, len(frames), _FRAMES_A_TASK)
+            (model, dataset, frames[i : i + _FRAMES_A_TASK])
+            for i in range(0, len(frames), _FRAMES_A_TASK)
         ]
         tallies = run_jobs(_on_frames, tasks, jobs=jobs, stage="Evaluating", progress=progress)
     total = Tally()

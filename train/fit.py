@@ -102,9 +102,12 @@ def train(
     if output is not None:
         refuse_foreign(Path(output), is_model, "model")
     names, recipe, graphs = corpus.names, corpus.recipe, Networks.load(networks)
-    frames = labelled_frames(Path(real), names) if real is not None else []
     describer = Describer(descriptor, None if networks is None else Path(networks))
-    mixed = describe_real(describer, frames, len(corpus) // len(names), jobs, progress)
+    frames, mixed = [], {}
+    if real is not None:
+        dataset = Path(real).absolute()
+        frames = labelled_frames(dataset, names)
+        mixed = describe_real(describer, dataset, frames, len(corpus) // len(names), jobs, progress)
     own = [
         (vectors, np.full(len(vectors), label)) for label, vectors in mixed.items() if label != NONE
     ]

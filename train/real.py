@@ -44,9 +44,11 @@ def labelled_frames(dataset: Path, postures: list[str]) -> list[tuple[Path, int]
     return frames
 
 
-def _views(describer: Describer, frames: list[tuple[Path, int]], first: int) -> list[Floats | None]:
+def _views(
+    describer: Describer, dataset: Path, frames: list[tuple[Path, int]], first: int
+) -> list[Floats | None]:
     """For each (frame, count), that many vectors of its likeliest hand, or None without one."""
-    reader, networks = FrameReader(), Networks.load(describer.folder)
+    reader, networks = FrameReader(dataset=dataset), Networks.load(describer.folder)
     vectors: list[Floats | None] = []
     for number, (path, count) in enumerate(frames, first):
         frame = reader.read(path)
@@ -66,19 +68,18 @@ def _views(describer: Describer, frames: list[tuple[Path, int]], first: int) -> 
 
 def describe_real(
     describer: Describer,
+    dataset: Path,
     frames: list[tuple[Path, int]],
     renders: int,
     jobs: int | None,
     progress: Progress,
 ) -> dict[int, Floats]:
     """Vectors by label, to go beside `renders` rendered ones a posture."""
-    if not frames:
-        return {}
     labels = [label for _, label in frames]
     views = {k: int(np.clip(_SHARE * renders / labels.count(k), *_VIEWS)) for k in set(labels)}
     wanted = [(path, views[label]) for path, label in frames]
     tasks = [
-        (describer, wanted[i : i + _FRAMES_A_TASK], i)
+        (describer, dataset, wanted[i : i + _FRAMES_A_TASK], i)
         for i in range(0, len(frames), _FRAMES_A_TASK)
     ]
     results = run_jobs(_views, tasks, jobs=jobs, stage="Reading real frames", progress=progress)

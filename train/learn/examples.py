@@ -9,7 +9,7 @@ from ...core.arrays import Array, Bools, Bytes, Floats
 from ...core.camera import project
 from ...core.crop import HAND_CUBE, SEARCH_CUBE, crop
 from ...core.draws import Draws
-from ...core.transforms import rotate
+from ...core.transforms import rotate, unit
 from ...handmodel.kinematics import reference_joints
 from ...recognize.seeds import find_seeds
 from ...render.hands import Hands
@@ -19,7 +19,7 @@ from ..framing import aim, cut, hand_crops, tight_windows
 
 CROPS_A_TASK = 768
 _BATCH = 128
-_FRAMES = {0: 8, 1: 36, 2: 8}  # Whole frames a task, by the number of hands in them.
+_FRAMES = {0: 26, 1: 36, 2: 8}  # Whole frames a task, by the number of hands in them.
 _FRAME_CAMERA = CameraSettings(frames="whole", width=320, height=240, focal=(200, 380))
 _NEAR_MM, _FAR_MM = 130.0, 185.0  # A crop this near a hand shows it; one this far does not.
 
@@ -58,6 +58,7 @@ def _from_frames(draws: Draws, frames: Samples) -> list[Examples]:
     aims = [aim(draws, hands.joints) for hands in frames.hands]
     turns = [np.empty((len(draws), 3, 3)) for _ in aims]
     slips = draws.normal(20, 3) * draws.uniform(0, 30, 20, 1)
+    depths = np.where(draws.chance(0.1, 3, 1), -110, draws.uniform(0, 40, 3, 1))
     windows = np.tile([0, 0, 10**4, 10**4], (len(draws), 1))
     if len(frames.hands) == 1:
         windows = tight_windows(draws, frames.lenses, frames.hands[0].joints, 0.25)
@@ -78,7 +79,10 @@ def _from_frames(draws: Draws, frames: Samples) -> list[Examples]:
         near, far = np.linalg.norm(ways, axis=1) < _NEAR_MM, np.linalg.norm(ways, axis=1) > _FAR_MM
         search, views = crop(depth, lens, points[near | far], SEARCH_CUBE)
         wanted = rotate(views.swapaxes(1, 2), (ways * near[:, None])[near | far])
-        others = points[far][:: 1 + i % 4][:2]
+        # Seeds lie on the surface, but the finder's guesses lie within a thing, and a tracked
+        # hand may leave mere air behind.
+        others = points[far][:: 1 + i % 3][:3]
+        others = others + unit(others) * depths[i, : len(others)]
         shown = np.concatenate([np.array([a[i] for a in aims]).reshape(-1, 3), others])
         close, views = crop(depth, lens, shown, HAND_CUBE)
         for h in visible:

@@ -22,13 +22,18 @@ from .trainer import Trainer
 
 FORMAT, VERSION = "handfarm-networks", 1
 _RECORD, _CHECKPOINT = "networks.json", "checkpoint.pt"
+_EXAMPLE_BYTES = 11_000  # One for each network, with its targets.
 _CHECKPOINT_S = 60.0
 _TASKS_A_JOB = 3  # in one round
 _LEAST_REUSE = 4  # Rendering waits until each example has been seen about this often.
 _PEAK_RATE = 2.5e-3
 _FINDER_EVERY = 2  # steps of the descriptor
-# The size of a new descriptor, the batch, and how many recent examples batches are drawn from.
-_SIZES = {"cuda": ("large", 1024, 4_000_000), "cpu": ("small", 256, 300_000)}
+# The size of a new descriptor, the batch, and how many recent examples batches are drawn from:
+# on a GPU, as many as fill half of its memory.
+_SIZES: dict[str, tuple[str, int, int | None]] = {
+    "cuda": ("large", 1024, None),
+    "cpu": ("small", 256, 300_000),
+}
 
 
 def _record(folder: Path) -> dict[str, Any] | None:
@@ -97,6 +102,7 @@ def learn(
     torch.backends.cudnn.benchmark = True
     torch.set_float32_matmul_precision("high")
     size, batch, room = _SIZES[device]
+    room = room or torch.cuda.mem_get_info()[0] // 2 // _EXAMPLE_BYTES
     networks = Descriptor(record.setdefault("size", size)), Finder()
     descriptor, finder = (Trainer(net, device, batch, room) for net in networks)
     if (folder / _CHECKPOINT).exists():

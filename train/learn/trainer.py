@@ -13,7 +13,9 @@ class Trainer:
         """`room` is how many of the latest examples batches are drawn from."""
         self.network, self.device, self.batch, self.room = network.to(device), device, batch, room
         self.on_gpu = device == "cuda"
-        hidden = (p for name, p in network.named_parameters() if name.startswith(("trunk", "votes")))
+        hidden = (
+            p for name, p in network.named_parameters() if name.startswith(("trunk", "votes"))
+        )
         inner = [p for p in hidden if p.ndim == 2]
         rest = [p for p in network.parameters() if not any(p is q for q in inner)]
         self.rate = torch.zeros((), device=device)
