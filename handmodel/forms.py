@@ -32,6 +32,8 @@ _GIVE_DEG = 12.0  # How far outside its range contact may push a joint.
 
 # Spreads run from the narrow to the wide way of forming them, so that one hand is all of a kind.
 _TOGETHER: tuple[Span, ...] = ((-6, 1), (-2, 2), (5, -1), (9, -4))
+# Fingers that close beside raised ones are drawn in front of them, towards the thumb.
+_DRAWN_IN: tuple[Span, ...] = ((0, 0), (-3, 11), (-2, 22), (0, 32))
 _ALONE: tuple[Span, ...] = ((-8, 12), (-6, 6), (4, -8), (0, -27))
 _APART: dict[int, tuple[Span, ...]] = {
     2: ((4, 17), (-4, -15)),
@@ -105,6 +107,9 @@ def _spread_spans(posture: Posture, closed: list[bool]) -> list[Span]:
     if posture.spread == "any":
         return [(-9, 20), (-12, 12), (8, -18), (10, -30)]
     spans = list(_TOGETHER)
+    for i in range(1, 4):
+        if all(closed[i:]) and not all(closed[:i]):
+            spans[i] = _DRAWN_IN[i]
     for run in "".join(" " if shut else str(i) for i, shut in enumerate(closed)).split():
         first = int(run[0])
         if len(run) == 1:

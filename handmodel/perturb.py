@@ -41,7 +41,7 @@ def attempt(draws: Draws, forms: Forms, postures: Ints, shapes: Shapes) -> tuple
     low, high = forms.bounds[rows, :, 0], forms.bounds[rows, :, 1]
     angles = spans[..., 0] + _shares(draws, forms.looseness[rows]) * np.diff(spans)[..., 0]
     closing = np.clip(angles[:, sk.MCP[2:]].mean(axis=1) / sk.LIMITS[1, sk.MCP[3]], 0, 1)
-    cupping = closing * draws.uniform(0.1, 0.7) + draws.uniform(0, 0.25)
+    cupping = closing * draws.uniform(0.1, 1.0) + draws.uniform(0, 0.3)
     angles[:, _CUPS] = cupping[:, None] * sk.LIMITS[1, _CUPS]
     opening = forms.opening[rows]
     angles = np.clip(np.clip(angles, low, high) - opening, *sk.LIMITS)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats
 from ..core.draws import Draws
 from . import skeleton as sk
 
@@ -43,9 +43,6 @@ class Shapes:
         row = np.array([0.0 if name.endswith("_mm") else 1.0 for name in SHAPE])
         row[:2] = sk.LENGTH_MM, sk.BREADTH_MM
         return cls(np.tile(row, (count, 1)))
-
-    def take(self, rows: Ints) -> "Shapes":
-        return Shapes(self.values[rows])
 
     def __getitem__(self, name: str) -> Floats:
         return self.values[:, SHAPE.index(name)]

@@ -86,8 +86,8 @@ def _hinges() -> list[Hinge]:
         Hinge("thumb_spread", "thumb_twist", 2, -pad, -18, 18),
         Hinge("thumb_mcp", "thumb_spread", 2, side, -10, 60),
         Hinge("thumb_ip", "thumb_mcp", 3, side, -25, 85),
-        Hinge("ring_cup", "palm", FIRST_BASE + 2, unit(x + 0.4 * y), 0, 15),
-        Hinge("little_cup", "palm", FIRST_BASE + 3, unit(x + 0.5 * y), 0, 25),
+        Hinge("ring_cup", "palm", FIRST_BASE + 2, unit(x + 0.7 * y), 0, 15),
+        Hinge("little_cup", "palm", FIRST_BASE + 3, unit(x + 0.8 * y), 0, 25),
     ]
     # The axes slant a little, so that closing fingers converge on the thumb mound.
     for i, (finger, spread, slant) in enumerate(

@@ -19,7 +19,7 @@ from ..handmodel.posture import Posture
 from . import views
 from .recipe import Recipe
 
-_TRIALS = 400
+_TRIALS, _TRIALS_A_HAND = 400, 20
 # Free poses are seen from anywhere, but this share is turned as people show a camera their hand.
 _FREE_SHOWN = 0.7
 _SHOWN = np.concatenate(
@@ -92,17 +92,20 @@ class HandSampler:
             return Shapes.reference(len(draws))
         return draw_shapes(draws, hands.length_mm, hands.gloves)
 
-    def _form(self, draws: Draws, groups: Ints, shapes: Shapes) -> tuple[Ints, Floats]:
-        """Each hand's variant and angles."""
+    def _form(self, draws: Draws, groups: Ints) -> tuple[Ints, Shapes, Floats]:
+        """Each hand's variant, shape and angles. A hand that keeps failing gives way to another."""
+        shapes = self._shapes(draws.fork("shape")).values
         variants = self.first_variant[groups] + draws.integers(np.diff(self.first_variant)[groups])
         angles, todo = np.empty((len(groups), len(sk.ANGLES))), np.arange(len(groups))
         for trial in range(_TRIALS):
             retry = draws.fork(f"trial {trial}", todo)
             if self.settings.free and trial % 3 == 2:
                 variants[todo] = retry.integers(len(self.variants))
-            angles[todo], formed = attempt(retry, self.forms, variants[todo], shapes.take(todo))
+            if trial % _TRIALS_A_HAND == _TRIALS_A_HAND - 1:
+                shapes[todo] = self._shapes(retry).values
+            angles[todo], formed = attempt(retry, self.forms, variants[todo], Shapes(shapes[todo]))
             if not len(todo := todo[~formed]):
-                return variants, angles
+                return variants, Shapes(shapes), angles
         raise self._impossible(variants[todo[0]])
 
     def _rotations(self, draws: Draws, variants: Ints) -> Floats:
@@ -128,8 +131,7 @@ class HandSampler:
         Posed for show, a hand takes its posture's first direction exactly, with a straight wrist.
         """
         groups = indices % (len(self.first_variant) - 1)
-        shapes = self._shapes(draws.fork("shape"))
-        variants, angles = self._form(draws.fork("form"), groups, shapes)
+        variants, shapes, angles = self._form(draws.fork("form"), groups)
         if posed_for_show:
             linear = np.array([self.variants[v].orientations()[0] for v in variants])
         else:

@@ -193,7 +193,7 @@ class Descriptor(nn.Module):
             return self._all(codes)[: len(self.OUTPUTS)]
         outputs = self._all(torch.cat([codes, codes.flip(2)]))[: len(self.OUTPUTS)]
         mirror = torch.tensor(MIRROR, dtype=torch.float32, device=codes.device)
-        signs = {"left": -1, "joints": mirror, "axes": mirror}
+        signs: dict[str, Tensor | int] = {"left": -1, "joints": mirror, "axes": mirror}
         pairs = (output.reshape(2, -1, *output.shape[1:]) for output in outputs)
         return tuple(
             (pair[0] + signs.get(name, 1) * pair[1]) / 2
