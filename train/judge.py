@@ -10,7 +10,7 @@ from ..core.arrays import Floats, Ints
 from ..recognize.retrieval import judge
 
 MOST_EXAMPLES = 100_000
-_UNITS, _BATCH, _PENALTY = 192, 256, 0.03
+_UNITS, _BATCH, _PENALTY = 192, 256, 0.3
 _EPOCHS_AND_RATES = ((7, 2e-3), (3, 3e-4))
 _LEAST_STEPS = 700  # A small corpus gets more epochs.
 _KEPT_BACK = 6  # Every sixth negative is kept back to set the threshold.
