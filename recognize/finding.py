@@ -1,6 +1,7 @@
 """Finding hands: from seeds, by the finder's votes, to readings that the descriptor confirms."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
@@ -10,14 +11,14 @@ from ..core.crop import HAND_CUBE, SEARCH_CUBE, crop
 from ..core.frames import Frame
 from ..handmodel.skeleton import crop_centre
 from .networks import Networks, Readings
-from .seeds import REACH_MM, find_seeds
+from .seeds import REACH_MM, find_seeds, without_pinholes
 
 MOST_HANDS = 2
 _LOOKS = 4  # The most places that get a second look.
 # Log odds from the finder, at its first and second look.
-_WORTH_A_LOOK, _WORTH_READING = -3.0, -1.5
+_WORTH_A_LOOK, _WORTH_READING = -4.0, -2.5
 # Both networks' log odds, added. A second hand is rarer than a head or an elbow, so needs more.
-_IS_HAND, _IS_SECOND_HAND = 4.0, 9.0
+_IS_HAND, _IS_SECOND_HAND = 5.0, 6.0
 _SAME_HAND_MM = 95.0
 _OFF_CENTRE_MM = 16.0  # A hand further than this from its crop's centre is cropped again.
 
@@ -38,10 +39,10 @@ def _search(networks: Networks, frame: Frame, points: Floats, least: float) -> F
     return np.reshape(distinct, (-1, 3))
 
 
-def read_hand(networks: Networks, frame: Frame, centre: Floats) -> Readings | None:
+def read_hand(networks: Networks, frame: Frame, solid: Frame, centre: Floats) -> Readings | None:
     """The hand whose crop centre is about `centre`, or None if there is none."""
     depth, lens = frame.depth, frame.camera.lens
-    for _ in range(2):
+    for _ in range(3):
         crops, turns = crop(depth, lens, centre[None], HAND_CUBE)
         reading = networks.read(crops, centre[None], turns)
         aimed, centre = centre, crop_centre(reading.joints[0])
@@ -50,7 +51,7 @@ def read_hand(networks: Networks, frame: Frame, centre: Floats) -> Readings | No
         if np.linalg.norm(centre - aimed) < _OFF_CENTRE_MM:
             break
     # The finder sees more of the surroundings, which tell a fist from a knee or a bottle.
-    crops, turns = crop(depth, lens, centre[None], SEARCH_CUBE)
+    crops, turns = crop(solid.depth, lens, centre[None], SEARCH_CUBE)
     presence = reading.presence + networks.search(crops, centre[None], turns)[0]
     return reading._replace(presence=presence) if presence[0] > _IS_HAND else None
 
@@ -63,6 +64,8 @@ def find_hands(
     The whole frame is searched if `search` is set or an expected hand has gone.
     """
     hands: list[Readings] = []
+    # The finder's crops are too coarse to average lost pixels away.
+    solid = replace(frame, depth=without_pinholes(frame.depth))
 
     def is_new(point: Floats) -> bool:
         centres = (crop_centre(hand.joints[0]) for hand in hands)
@@ -74,15 +77,15 @@ def find_hands(
     def try_each(centres: Sequence[Floats] | Floats) -> None:
         for centre in centres:
             if not is_full() and is_new(centre):
-                hand = read_hand(networks, frame, centre)
+                hand = read_hand(networks, frame, solid, centre)
                 if hand is not None and is_new(crop_centre(hand.joints[0])):
                     hands.append(hand)
 
     try_each(expected)
     if (search or len(hands) < len(expected)) and not is_full():
         guesses = _search(
-            networks, frame, find_seeds(frame.depth, frame.camera.lens), _WORTH_A_LOOK
+            networks, solid, find_seeds(solid.depth, frame.camera.lens), _WORTH_A_LOOK
         )
-        try_each(_search(networks, frame, guesses, _WORTH_READING))
+        try_each(_search(networks, solid, guesses, _WORTH_READING))
     hands.sort(key=lambda hand: -hand.presence[0])
     return hands[:1] + [hand for hand in hands[1:MOST_HANDS] if hand.presence[0] > _IS_SECOND_HAND]

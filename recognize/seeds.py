@@ -73,6 +73,20 @@ def _seeds(depth: Floats, lens: Floats, most: int) -> Floats:
     return seeds
 
 
+@kernel
+def without_pinholes(depth: Floats) -> Floats:
+    """A copy in which gaps of a pixel or two within a row or column take a neighbour's depth."""
+    out = depth.copy()
+    for y in range(1, len(depth) - 2):
+        for x in range(1, depth.shape[1] - 2):
+            if depth[y, x] == 0:
+                if out[y, x - 1] > 0 and max(depth[y, x + 1], depth[y, x + 2]) > 0:
+                    out[y, x] = out[y, x - 1]
+                elif out[y - 1, x] > 0 and max(depth[y + 1, x], depth[y + 2, x]) > 0:
+                    out[y, x] = out[y - 1, x]
+    return out
+
+
 def find_seeds(depth: Floats, lens: Floats, most: int = 16) -> Floats:
     """Up to `most` (k, 3) points on the surface, the most prominent first."""
     return _seeds(np.ascontiguousarray(depth, np.float32), np.ascontiguousarray(lens, float), most)

@@ -10,8 +10,9 @@ from ..core.arrays import Array, Bytes, Floats, Ints
 from ..core.draws import Draws
 from ..core.edges import depth_edges
 from ..core.skinning import skin
-from ..core.transforms import compose
+from ..core.transforms import compose, unit
 from ..handmodel.mesh import SCENE_PART, hand_bones, hand_mesh
+from ..handmodel.skeleton import ELBOW
 from . import views
 from .artefacts import NOISE_FIELDS, TILE_PX, sense
 from .hands import Hands, HandSampler
@@ -21,7 +22,7 @@ from .scene import OWN_PROPS, draw_props, prop_mesh
 from .sensors import draw_faults
 
 CROP_PX, CROP_MM = 128, 300.0
-_HANDS_APART_MM = (210.0, 420.0)
+_HANDS_APART_MM, _CLEAR_MM, _PLACES = (210.0, 420.0), 160.0, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,13 @@ def _crop_lenses(centres: Floats, pixels: Ints) -> Floats:
     return np.column_stack([focal, focal, principal])
 
 
+def _off_forearm(hands: Hands, offsets: Floats) -> Floats:
+    """How far (n, k, 3) offsets from each hand's centre look from the line through its elbow."""
+    way = unit((hands.points[:, ELBOW] - hands.centre)[:, None, :2])
+    along = np.maximum((offsets[..., :2] * way).sum(axis=-1, keepdims=True), 0)
+    return np.asarray(np.linalg.norm(offsets[..., :2] - along * way, axis=-1))
+
+
 class Sampler:
     """Makes a recipe's samples. Each depends on the seed and its index alone."""
 
@@ -64,10 +72,16 @@ class Sampler:
         self.shape = (camera.height, camera.width) if self.whole else (CROP_PX, CROP_PX)
 
     def _second_hands(self, draws: Draws, indices: Ints, first: Hands) -> Hands:
-        """A hand beside each of `first`, on the side of the image that has more room."""
-        centres = first.centre + draws.uniform([0, -90, -60], [0, 90, 160], 3)
-        centres[:, 0] -= np.sign(centres[:, 0]) * draws.uniform(*_HANDS_APART_MM)
-        return self.hands.draw(draws.fork("hand"), indices + draws.integers(1000), centres)
+        """A hand beside each of `first`, where neither is in the way of the other's forearm."""
+        indices, start = indices + draws.integers(1000), first.centre
+        shifts = draws.uniform([0, -160, -60], [0, 160, 160], _PLACES, 3)
+        shifts[..., 0] = -np.sign(start[:, :1]) * draws.uniform(*_HANDS_APART_MM, _PLACES)
+        second = self.hands.draw(draws.fork("hand"), indices, start)
+        room = np.minimum(_off_forearm(first, shifts), _off_forearm(second, -shifts))
+        best = np.minimum(room, _CLEAR_MM).argmax(axis=1)
+        return self.hands.draw(
+            draws.fork("hand"), indices, start + shifts[np.arange(len(best)), best]
+        )
 
     def draw(self, indices: ArrayLike, hands: int = 1) -> Samples:
         """The samples with these indices. Whole frames may also show no hand, or two."""

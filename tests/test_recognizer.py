@@ -35,8 +35,10 @@ def test_a_mirroring_camera_gives_the_same_posture_of_the_other_hand(recognizer,
     same = []
     for frame in whole_frames(range(20))[0]:
         mirrored = replace(frame, depth=frame.depth[:, ::-1].copy())
-        one, other = recognizer.recognize(frame)[0], recognizer.recognize(mirrored)[0]
-        same.append(one.candidates[0][0] == other.candidates[0][0] and one.side != other.side)
+        pairs = zip(recognizer.recognize(frame)[:1], recognizer.recognize(mirrored), strict=False)
+        same.append(
+            any(a.candidates[0][0] == b.candidates[0][0] and a.side != b.side for a, b in pairs)
+        )
     assert np.mean(same) >= 0.85
 
 
