@@ -11,8 +11,8 @@ from .population import Shapes
 
 # Flesh gives under pressure, so a capsule is thinner than the finger that it stands for.
 _FIRMNESS = 0.84
-_PALM_RADIUS_MM, _PALM_PAD_MM = 10.0, 3.0
-_WEB = 0.5  # Neighbours are joined up to this share of their first segment.
+_PALM_RADIUS_MM, _PALM_PAD_MM = 10.0, 5.0
+_WEB = 0.45  # Neighbours are joined up to this share of their first segment.
 
 CAPSULE_FRAMES = sk.SEGMENT_FRAMES.ravel()
 
@@ -40,10 +40,8 @@ PAIRS = _pairs()
 
 
 def _cores(shapes: Shapes) -> tuple[Floats, Floats]:
-    """(n, 5, 5, 3) centre lines of the digits, which end inside the tips, and (n, 5, 5) radii."""
-    lines = shapes.points[:, sk.CHAINS]
-    lines[:, :, 4] -= sk.DIGIT_FRAMES[:, :, 1] * shapes.radii[:, :, 3:]
-    return lines, np.concatenate([shapes.radii[:, :, :1], shapes.radii], axis=2)
+    """(n, 5, 5, 3) centre lines of the digits, and (n, 5, 5) radii."""
+    return shapes.points[:, sk.CHAINS], shapes.radii[:, :, [0, 0, 1, 2, 3]]
 
 
 def capsules(shapes: Shapes) -> tuple[Floats, Floats]:

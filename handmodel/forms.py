@@ -22,18 +22,23 @@ _FINGERS: dict[str, tuple[Span, Span, Span]] = {
     "any": ((-25, 90), (-5, 110), (-8, 76)),
 }
 # Shared tendons keep a finger from closing fully beside a straight one.
-_CURLED_BESIDE_STRAIGHT = ((32, 96), (72, 115), (8, 70))
+_CURLED_BESIDE_STRAIGHT = ((34, 102), (72, 115), (8, 70))
 # A curled finger comes out of the palm to meet the thumb.
 _CURLED_TO_THUMB = ((35, 75), (55, 105), (15, 62))
 _CURVED_TO_THUMB = ((25, 58), (35, 78), (12, 50))
-_CURLED_OVER_THUMB = ((26, 86), (62, 108), (5, 55))
+_CURLED_OVER_THUMB = ((10, 72), (78, 122), (5, 72))
+_CURLED_UNDER_THUMB = ((52, 100), (70, 122), (5, 80))
+# Where all four fingers bend alike, the knuckles of the last two may lag this far behind.
+_LAG_DEG = (0, 0, 8, 28)
+_OPENING_DEG = 65
 _JITTER_DEG = 7.0  # Around degrees given as one number.
 _GIVE_DEG = 12.0  # How far outside its range contact may push a joint.
 
 # Spreads run from the narrow to the wide way of forming them, so that one hand is all of a kind.
-_TOGETHER: tuple[Span, ...] = ((-6, 1), (-2, 2), (5, -1), (9, -4))
-# Fingers that close beside raised ones are drawn in front of them, towards the thumb.
-_DRAWN_IN: tuple[Span, ...] = ((0, 0), (-3, 11), (-2, 22), (0, 32))
+_TOGETHER: tuple[Span, ...] = ((-8, 0), (-2, 2), (6, -1), (11, -4))
+# Closed fingers lean towards the thumb, and furthest beside raised ones or a tucked thumb.
+_CLOSED: tuple[Span, ...] = ((-5, 5), (-2, 7), (-1, 9), (-1, 11))
+_DRAWN_IN: tuple[Span, ...] = ((0, 0), (-3, 17), (-2, 24), (0, 36))
 _ALONE: tuple[Span, ...] = ((-8, 12), (-6, 6), (4, -8), (0, -27))
 _APART: dict[int, tuple[Span, ...]] = {
     2: ((4, 17), (-4, -15)),
@@ -41,8 +46,8 @@ _APART: dict[int, tuple[Span, ...]] = {
     4: ((5, 20), (-2, 4), (-4, -16), (-12, -30)),
 }
 _CROSSED: dict[str, Span] = {
-    "index_mcp": (8, 26), "index_pip": (-5, 6), "index_spread": (-7, -16),
-    "middle_mcp": (-16, 0), "middle_pip": (6, 30), "middle_spread": (8, 15),
+    "index_mcp": (3, 26), "index_pip": (-5, 10), "index_spread": (-10, -18),
+    "middle_mcp": (-18, 1), "middle_pip": (10, 34), "middle_spread": (6, 15),
 }  # fmt: skip
 
 _THUMB_ANGLES = [
@@ -51,10 +56,10 @@ _THUMB_ANGLES = [
 _THUMBS: dict[str, tuple[Span, ...]] = {
     "out": ((-30, -4), (-30, -2), (-20, 8), (-6, 14), (-10, 16), (-25, 14)),
     "opposed": ((6, 36), (-10, 14), (0, 24), (-4, 16), (-5, 28), (-8, 40)),
-    "alongside": ((-12, 8), (-36, -18), (-16, 10), (-14, 4), (0, 36), (-20, 22)),
-    "across": ((14, 34), (-22, 8), (-4, 20), (-8, 10), (10, 52), (0, 70)),
-    "touch": ((8, 30), (-14, 8), (0, 22), (-6, 12), (0, 38), (-5, 55)),
-    "tucked": ((16, 36), (-36, -22), (-6, 14), (-14, 2), (20, 55), (0, 50)),
+    "alongside": ((-12, 8), (-36, -14), (-16, 12), (-20, 4), (0, 40), (-20, 30)),
+    "across": ((6, 34), (-34, 8), (-4, 28), (-18, 10), (10, 66), (0, 85)),
+    "touch": ((8, 30), (-20, 8), (0, 22), (-12, 12), (0, 42), (-5, 62)),
+    "tucked": ((10, 36), (-36, -20), (-6, 22), (-20, 2), (12, 62), (0, 55)),
     "any": ((-30, 46), (-36, 14), (-22, 28), (-14, 16), (-10, 58), (-22, 80)),
     "seated": ((-7, 7),) * 6,
 }
@@ -70,6 +75,7 @@ class Goal(NamedTuple):
     thumb: Span = (4, 4)  # the place on the thumb, counted like `along`
     beyond_deg: Span = (0, 0)  # 90 is straight past the fingertip
     tolerance_mm: float = 12.0
+    under: bool = False  # whether the closed fingers close over it
 
 
 TOUCH_MM = 3.0
@@ -77,8 +83,8 @@ _PLACES = {
     "tip": Goal(0, (4, 4), (-25, 45), (-3, 0), (3.8, 4), (10, 75), TOUCH_MM),
     "nail": Goal(0, (3.5, 4), (130, 190), (-2, 0), (3.6, 4), (0, 25), TOUCH_MM),
     "middle": Goal(0, (2.3, 2.9), (0, 100), (-2, 0), (3.7, 4), (0, 0), TOUCH_MM),
-    "first": Goal(0, (1.55, 2.05), (10, 80), (-2, 1), (3.6, 4), (0, 0), TOUCH_MM),
-    "base": Goal(0, (0.85, 1.2), (-10, 30), (0, 4), (3.8, 4), (0, 0), TOUCH_MM),
+    "first": Goal(0, (1.65, 2.1), (10, 80), (-2, 1), (3.6, 4), (0, 0), TOUCH_MM),
+    "base": Goal(0, (1.0, 1.35), (-10, 30), (2, 6), (3.8, 4), (0, 0), TOUCH_MM),
 }
 
 
@@ -96,19 +102,27 @@ def _finger_spans(posture: Posture, i: int) -> tuple[Span, Span, Span]:
     touched = isinstance(thumb, ThumbTable) and thumb.touches == sk.FINGERS[i]
     if touched and isinstance(thumb, ThumbTable) and thumb.at in ("tip", "nail"):
         return {"curled": _CURLED_TO_THUMB, "curved": _CURVED_TO_THUMB}.get(shape, _FINGERS[shape])
-    if shape == "curled" and i < _covered(posture):
-        return _CURLED_OVER_THUMB
+    if shape == "curled" and (covered := _covered(posture)):
+        return _CURLED_OVER_THUMB if i < covered else _CURLED_UNDER_THUMB
     if shape == "curled" and i > 0 and "straight" in posture.fingers[i - 1 : i + 2]:
         return _CURLED_BESIDE_STRAIGHT
     return _FINGERS[shape]
 
 
+def _closed(posture: Posture) -> list[bool]:
+    middles = [np.mean(_finger_spans(posture, i), axis=1) for i in range(4)]
+    return [
+        shape == "curled" or (mcp >= 55 and pip >= 75)
+        for shape, (mcp, pip, _) in zip(posture.fingers, middles, strict=True)
+    ]
+
+
 def _spread_spans(posture: Posture, closed: list[bool]) -> list[Span]:
     if posture.spread == "any":
-        return [(-9, 20), (-12, 12), (8, -18), (10, -30)]
-    spans = list(_TOGETHER)
+        return [(-16, 20), (-12, 12), (8, -18), (10, -30)]
+    spans, covered = list(_CLOSED if all(closed) else _TOGETHER), _covered(posture)
     for i in range(1, 4):
-        if all(closed[i:]) and not all(closed[:i]):
+        if all(closed[i:]) and (0 < covered <= i or not all(closed[:i])):
             spans[i] = _DRAWN_IN[i]
     for run in "".join(" " if shut else str(i) for i, shut in enumerate(closed)).split():
         first = int(run[0])
@@ -136,26 +150,27 @@ def _thumb(posture: Posture, closed: list[bool]) -> tuple[str, list[Goal]]:
     if thumb == "alongside" and closed[0]:
         return thumb, [Goal(1, (1.45, 2.15), (75, 125), (-2, 7), (3.2, 3.9))]
     if thumb == "alongside":
-        return thumb, [Goal(1, (1.05, 1.5), (45, 100), (-1, 12), (3.6, 4))]
+        return thumb, [Goal(1, (1.2, 1.6), (45, 100), (-1, 12), (3.6, 4))]
     if thumb != "across":
         return thumb, [Goal(0)]
     shut = [i + 1 for i in range(4) if closed[i]]
     if not shut:
-        return thumb, [Goal(finger, (0.6, 1.0), (-10, 25), (4, 24)) for finger in (2, 2, 3)]
+        return thumb, [Goal(finger, (0.7, 1.15), (-10, 25), (6, 24)) for finger in (2, 2, 3)]
     held = shut[:2] + (shut[1:2] if shut[0] == 1 else shut[:1])
     # A fist's thumb lies on the middle segments. Beside raised fingers it also holds the nails.
-    along = (2.25, 3.1) if shut[0] == 1 else (2.3, 4.0)
-    return thumb, [Goal(finger, along, (125, 195), (-3, 3), (3.6, 4)) for finger in held]
+    along = (2.25, 3.5) if shut[0] == 1 else (2.3, 4.0)
+    goals = [Goal(finger, along, (125, 195), (-3, 3), (3.6, 4)) for finger in held]
+    if shut[0] > 1:  # It may also press on the side of the first closed finger, or lie under it.
+        goals.append(Goal(shut[0], (2.2, 3.3), (65, 120), (-3, 1), (3.6, 4)))
+        goals += [Goal(shut[0], (1.5, 2.1), (-20, 70), (-5, 0), (3.6, 4), under=True)] * 2
+    return thumb, goals
 
 
 def _spans(posture: Posture) -> tuple[Floats, list[Goal]]:
     spans = np.zeros((len(sk.ANGLES), 2))
     for i in range(4):
         spans[[sk.MCP[i], sk.PIP[i], sk.DIP[i]]] = _finger_spans(posture, i)
-    closed = [
-        shape == "curled" or (spans[mcp].mean() >= 55 and spans[pip].mean() >= 75)
-        for shape, mcp, pip in zip(posture.fingers, sk.MCP, sk.PIP, strict=True)
-    ]
+    closed = _closed(posture)
     spans[sk.SPREAD] = _spread_spans(posture, closed)
     word, goals = _thumb(posture, closed)
     spans[_THUMB_ANGLES] = _THUMBS[word]
@@ -174,8 +189,9 @@ class Forms:
     spans: Floats  # (rows, angles, 2): what is drawn from
     bounds: Floats  # (rows, angles, 2): what contact may push to
     opening: Floats  # (rows, angles): how far fingers start open, to close over a tucked thumb
+    lag: Floats  # (rows, angles)
     looseness: Floats  # (rows, angles): 1 for an angle that follows no other
-    goals: Floats  # (rows, 12): each `Goal`, flattened
+    goals: Floats  # (rows, 13): each `Goal`, flattened
 
     @classmethod
     def of(cls, postures: Iterable[Posture]) -> "Forms":
@@ -185,16 +201,23 @@ class Forms:
             bounds = np.sort(spans) + np.array([-_GIVE_DEG, _GIVE_DEG])
             free = {"ring_cup", "little_cup", *(sk.ANGLES[i] for i in _THUMB_ANGLES if goals[0][0])}
             bounds[[sk.ANGLE[name] for name in free - set(posture.degrees())]] = -180, 180
-            opening, looseness = np.zeros((2, len(sk.ANGLES)))
-            opening[sk.PIP[: _covered(posture)]] = 65
+            opening, lag, looseness = np.zeros((3, len(sk.ANGLES)))
+            if any(posture.fingers.count(word) == 4 for word in ("curled", "curved", "hooked")):
+                lag[sk.MCP] = 0 if _covered(posture) else _LAG_DEG
+            bounds[:, 0] -= lag
+            opening[sk.PIP[: _covered(posture)]] = _OPENING_DEG
             loose = np.array([shape == "any" for shape in posture.fingers])
             looseness[[*sk.MCP[loose], *sk.PIP[loose]]] = 1
             looseness[sk.SPREAD] = posture.spread == "any"
             looseness[_THUMB_ANGLES] = posture.thumb == "any"
-            rows += [(spans, bounds, opening, looseness, np.hstack(goal)) for goal in goals]
+            for goal in goals:
+                start, opened = spans.copy(), opening.copy()
+                if goal.under:
+                    start[_THUMB_ANGLES] = _THUMBS["tucked"]
+                    opened[sk.PIP] = _OPENING_DEG * np.array(_closed(posture))
+                rows.append((start, bounds, opened, lag, looseness, np.hstack(goal)))
             first_row.append(len(rows))
-        spans, bounds, opening, looseness, flat = map(np.array, zip(*rows, strict=True))
+        spans, bounds, opening, lag, looseness, flat = map(np.array, zip(*rows, strict=True))
         bounds = np.clip(np.radians(bounds), *sk.LIMITS[..., None])
-        return cls(
-            np.array(first_row), np.radians(spans), bounds, np.radians(opening), looseness, flat
-        )
+        spans, opening, lag = map(np.radians, (spans, opening, lag))
+        return cls(np.array(first_row), spans, bounds, opening, lag, looseness, flat)

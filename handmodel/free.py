@@ -14,9 +14,13 @@ _FINGER_ODDS = {"straight": 0.34, "curled": 0.36, "curved": 0.1, "hooked": 0.08,
                 "any": 0.06}  # fmt: skip
 _LIKE_NEIGHBOUR = 0.5
 _STRAIGHT_ODDS = (0.7, 0.5, 0.25, 0.35)  # In a hand that counts, from index to little finger.
-_HAND_ODDS = {"mixed": 0.42, "counting": 0.28, "alike": 0.17, "loose": 0.13}
+_HAND_ODDS = {"mixed": 0.36, "counting": 0.28, "alike": 0.22, "loose": 0.14}
 _THUMB_ODDS = {"across": 0.25, "out": 0.17, "alongside": 0.13, "opposed": 0.09, "any": 0.15,
                "touches": 0.21}  # fmt: skip
+_HALF_CROSSED = {
+    "index": {"mcp": [0, 24], "pip": [-5, 12], "spread": [-16, -6]},
+    "middle": {"mcp": [-18, 0], "pip": [10, 34], "dip": [-8, 14], "spread": [-2, 8]},
+}
 
 
 def random_posture(random: np.random.Generator) -> Posture:
@@ -38,7 +42,7 @@ def random_posture(random: np.random.Generator) -> Posture:
         fingers = [pick({"curled": 0.5, "straight": 0.15, "curved": 0.15, "hooked": 0.2})] * 4
     if kind == "loose":
         fingers, spread = ["any"] * 4, "any"
-    elif fingers[:2] == ["straight"] * 2 and random.random() < 0.16:
+    elif fingers[:2] == ["straight"] * 2 and random.random() < 0.2:
         spread = "crossed"
     elif fingers == ["curled"] * 4 and random.random() < 0.45:
         thumb = {"tucked": sk.FINGERS[random.integers(3)]}
@@ -48,6 +52,8 @@ def random_posture(random: np.random.Generator) -> Posture:
         finger = reachable[int(len(reachable) * random.random() ** 2)] if reachable else None
         thumb = "any" if finger is None else {"touches": sk.FINGERS[finger], "at": place}
     words = dict(zip(sk.FINGERS, fingers, strict=True))
+    if spread == "crossed" and random.random() < 0.4:
+        return Posture.model_validate(words | _HALF_CROSSED | {"thumb": thumb})
     return Posture.model_validate(words | {"spread": spread, "thumb": thumb})
 
 

@@ -34,6 +34,7 @@ _BIND_DEG = {"thumb_cmc": -8, "thumb_abduction": -10, "index_spread": 16, "middl
              "ring_spread": -10, "little_spread": -24}  # fmt: skip
 _JOINT_ZONES_MM = np.array([[16, 11, 8], *[[13, 8, 6]] * 4])
 _LEAST_WEIGHT = 0.06
+_FIST_PIP, _MOUNDS_MM = np.radians(95), 8.0
 
 
 def _ramp(x: Floats) -> Floats:
@@ -70,15 +71,23 @@ def _weights(vertices: Floats, points: Floats) -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
+def _bulge(angles: Floats, shapes: Shapes) -> Floats:
+    """How many times thicker each hand is than when flat: flesh gathers as the fingers close."""
+    closed = np.clip(angles[:, sk.PIP].mean(axis=1) / _FIST_PIP, 0, 1)
+    return np.asarray(shapes["bulge"] ** closed**1.5)
+
+
 def _bones(angles: Floats, shapes: Shapes) -> Floats:
     """(n, bones, 3, 4): carry the reference hand at zero angles to these hands, posed."""
     count, reference = len(angles), sk.POINTS_MM[sk.CHAINS]
     chains = shapes.points[:, sk.CHAINS]
     linear = np.empty((count, len(_BONE_FRAMES), 3, 3))
     linear[:] = (shapes.palm_scale[:, :, None] * np.eye(3))[:, None]
+    bulge = _bulge(angles, shapes)
+    linear[:, :, 2, 2] *= bulge[:, None]
     linear[:, _FOREARM, 0, 0] = linear[:, _FOREARM, 2, 2] = shapes["forearm_girth"]
-    girth = shapes["finger_girth"][:, None, None, None, None]
-    stretch = np.linalg.norm(np.diff(chains[:, :, 1:], axis=2), axis=-1) / sk.BONES_MM
+    girth = (shapes["finger_girth"] * bulge**0.7)[:, None, None, None, None]
+    stretch = np.linalg.norm(np.diff(chains[:, :, 1:], axis=2), axis=-1) / sk.LINKS_MM
     along = sk.DIGIT_FRAMES[:, None, :, 1]
     lengthwise = along[..., :, None] * along[..., None, :]
     linear[:, _SEGMENTS[:, 1:]] = (
@@ -136,7 +145,8 @@ def hand_bones(angles: Floats, shapes: Shapes) -> tuple[Floats, Floats]:
     bones = compose(_bones(angles, shapes), _bound()[1])
     padding = np.repeat(shapes["glove_mm"][:, None], bones.shape[1], axis=1)
     padding[:, _FOREARM] = 0
-    padding[:, [_SEGMENTS[0, 1], _SEGMENTS[4, 0]]] += shapes["mounds_mm"][:, None] * [1, 0.6]
+    mounds = shapes["mounds_mm"] + _MOUNDS_MM * (_bulge(angles, shapes) - 1)
+    padding[:, [_SEGMENTS[0, 1], _SEGMENTS[4, 0]]] += mounds[:, None] * [1, 0.6]
     return bones, padding
 
 

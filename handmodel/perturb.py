@@ -17,7 +17,8 @@ OVERLAP_MM = 1.5
 _CUPS = np.array([sk.ANGLE["ring_cup"], sk.ANGLE["little_cup"]])
 _THUMB = np.array([name.startswith("thumb") for name in sk.ANGLES])
 _MOBILITY = np.where(_THUMB, 1.0, 0.35)
-_MOBILITY[[sk.ANGLE["thumb_twist"], sk.ANGLE["thumb_spread"], *sk.SPREAD, *_CUPS]] = 0.12
+_MOBILITY[[sk.ANGLE["thumb_twist"], sk.ANGLE["thumb_spread"], *sk.MCP, *sk.SPREAD, *_CUPS]] = 0.11
+_PRESSED = (0.72, 0.95)  # Fingers press a tucked thumb into the palm, to this share of its room.
 
 
 def _shares(draws: Draws, looseness: Floats) -> Floats:
@@ -41,14 +42,17 @@ def attempt(draws: Draws, forms: Forms, postures: Ints, shapes: Shapes) -> tuple
     low, high = forms.bounds[rows, :, 0], forms.bounds[rows, :, 1]
     angles = spans[..., 0] + _shares(draws, forms.looseness[rows]) * np.diff(spans)[..., 0]
     closing = np.clip(angles[:, sk.MCP[2:]].mean(axis=1) / sk.LIMITS[1, sk.MCP[3]], 0, 1)
-    cupping = closing * draws.uniform(0.1, 1.0) + draws.uniform(0, 0.3)
-    angles[:, _CUPS] = cupping[:, None] * sk.LIMITS[1, _CUPS]
+    cupping = closing[:, None] * draws.uniform(0, 0.75, 2) + draws.uniform(0, 0.25, 1)
+    angles[:, _CUPS] = np.sort(cupping) * sk.LIMITS[1, _CUPS]
+    angles -= forms.lag[rows] * draws.uniform(0, 1, 1) ** 2
     opening = forms.opening[rows]
     angles = np.clip(np.clip(angles, low, high) - opening, *sk.LIMITS)
-    room = sk.spread_limit(angles[:, sk.MCP] + opening[:, sk.MCP])
+    room = sk.spread_limits(angles[:, sk.MCP] + opening[:, sk.MCP])
     for values in (angles, low, high):
-        values[:, sk.SPREAD] = np.clip(values[:, sk.SPREAD], -room, room)
+        values[:, sk.SPREAD] = np.clip(values[:, sk.SPREAD], *room)
 
+    ends, radii = contact.capsules(shapes)
+    radii[:, :4] *= np.where(opening.any(axis=1, keepdims=True), draws.uniform(*_PRESSED, 1), 1)
     place = draws.uniform(goals[:, 1:11:2], goals[:, 2:11:2], 5)
     problem = Problem(
         shapes.points[:, sk.PIVOTS],
@@ -57,7 +61,8 @@ def attempt(draws: Draws, forms: Forms, postures: Ints, shapes: Shapes) -> tuple
         opening,
         np.tile(_MOBILITY, (len(rows), 1)),
         *contact.meeting_points(shapes, goals[:, 0].astype(int), place),
-        *contact.capsules(shapes),
+        ends,
+        radii,
         contact.CAPSULE_FRAMES,
         contact.PAIRS,
     )

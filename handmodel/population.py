@@ -21,15 +21,20 @@ SHAPE = (
     "thumb_x_mm",
     "thumb_y_mm",
     "thumb_z_mm",
+    "bulge",
     *(f"{finger}_metacarpal" for finger in sk.FINGERS),
     *(f"{digit}_bone_{bone}" for digit in sk.DIGITS for bone in (1, 2, 3)),
 )
-"""The columns of a shape. Those without a unit are ratios to the reference hand."""
+"""The columns of a shape. Those without a unit are ratios to the reference hand.
+
+`bulge` is how many times thicker the flesh is in a fist than in the flat hand.
+"""
 
 LENGTH_RANGE_MM = (150.0, 220.0)
 # ANSUR II has 189.3 (SD 11.5) by 85.0 (SD 6.3). Soldiers are large, so ours is wider.
 _LENGTH_MM, _LENGTH_SD_MM = 188.0, 14.5
 _BREADTH_MM, _BREADTH_EXPONENT, _BREADTH_SD = 84.2, 0.75, 0.06
+_TO_SKIN = np.array([1, 1, 1 + sk.RADII_MM[2, 3] / sk.LINKS_MM[2, 2]])  # The middle finger's links.
 
 
 @dataclass(frozen=True)
@@ -51,11 +56,11 @@ class Shapes:
     def _stretch(self) -> Floats:
         """The factor that makes the middle finger's bones add up to the hand's length."""
         palm = sk.POINTS_MM[sk.MIDDLE_KNUCKLE, 1] * self["middle_metacarpal"]
-        return np.asarray(self["length_mm"] / (palm + self._bones[:, 2].sum(axis=1)))
+        return np.asarray(self["length_mm"] / (palm + self._links[:, 2] @ _TO_SKIN))
 
     @property
-    def _bones(self) -> Floats:
-        return np.asarray(self.values[:, -15:].reshape(-1, 5, 3) * sk.BONES_MM)
+    def _links(self) -> Floats:
+        return np.asarray(self.values[:, -15:].reshape(-1, 5, 3) * sk.LINKS_MM)
 
     @cached_property
     def palm_scale(self) -> Floats:
@@ -71,7 +76,7 @@ class Shapes:
         roots[:, 0] += np.stack([self[f"thumb_{axis}_mm"] for axis in "xyz"], axis=1)
         metacarpals = np.stack([self[f"{finger}_metacarpal"] for finger in sk.FINGERS], axis=1)
         roots[:, 1:, 1] *= metacarpals / self["middle_metacarpal"][:, None]
-        points[:, 1:21] = sk.digit_points(roots, self._bones * self._stretch[:, None, None])
+        points[:, 1:21] = sk.digit_points(roots, self._links * self._stretch[:, None, None])
         return np.asarray(points)
 
     @cached_property
@@ -93,7 +98,7 @@ def draw_shapes(
     low, high = ndtr((np.array(length_mm) - _LENGTH_MM) / _LENGTH_SD_MM)
     length = np.clip(_LENGTH_MM + _LENGTH_SD_MM * ndtri(draws.uniform(low, high)), *length_mm)
     size = (length / sk.LENGTH_MM) ** _BREADTH_EXPONENT * spread(_BREADTH_SD)
-    flesh = spread(0.045)
+    flesh = spread(0.055)
     columns = [
         length,
         _BREADTH_MM * size,
@@ -103,7 +108,8 @@ def draw_shapes(
         draws.chance(gloves) * draws.uniform(0.3, 2.0),
         draws.uniform(-1.5, 3.0),
         draws.uniform(-2.5, 2.5, 3),
-        spread(0.04)[:, None] * spread(0.012, 4),
-        (spread(0.025, 5, 1) * spread(0.04, 5, 3)).reshape(-1, 15),
+        draws.uniform(1, 1.42),
+        spread(0.06)[:, None] * spread(0.012, 4),
+        (spread(0.02, 5, 1) * spread(0.04, 5, 3)).reshape(-1, 15),
     ]
     return Shapes(np.column_stack(columns))

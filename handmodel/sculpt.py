@@ -17,8 +17,8 @@ _PALMAR = (0.0, 0.0, 1.0)
 # The cage's cross-sections from elbow to knuckles: y, centre x, half breadth, half depth.
 _SECTIONS_MM = np.array(
     [[-258, -2, 36, 34], [-185, -2, 44, 38], [-55, -2, 32, 24],
-     [-14, -2, 30, 21], [3, -2, 31, 21], [18, -2, 36, 23], [43, -4, 40, 24], [72, -6, 43, 17],
-     [87, -7, 43, 15]]
+     [-14, -2, 30, 21], [3, -2, 31, 21], [18, -2, 36, 23], [41, -4, 40, 24], [68, -6, 43, 18],
+     [85, -7, 43, 16]]
 )  # fmt: skip
 _COLUMNS = 9  # Three a finger, shared between neighbours, on the back and again on the palm.
 _THUMB_SECTION = 5  # The thumb grows from the two bands of the cage above this section.
@@ -38,9 +38,7 @@ class Mass(NamedTuple):
 def _anatomy(points: Floats, pads: Floats) -> list[list[Mass]]:
     """Groups of masses. Those of one group join without a fillet."""
     digits = []
-    for chain, radii, pad in zip(points[sk.CHAINS[:, 1:]], sk.RADII_MM, pads, strict=True):
-        ends = chain.copy()
-        ends[3] -= unit(ends[3] - ends[2]) * radii[3]
+    for ends, radii, pad in zip(points[sk.CHAINS[:, 1:]], sk.RADII_MM, pads, strict=True):
         digits.append(
             [Mass(ends[i], ends[i + 1], radii[i], radii[i + 1], sk.DEPTH_PER_BREADTH, pad)
              for i in range(3)]
@@ -49,10 +47,10 @@ def _anatomy(points: Floats, pads: Floats) -> list[list[Mass]]:
     cmc, thumb_mcp = points[1], points[2]
     web_normal = unit(np.cross(thumb_mcp - cmc, knuckles[0] - cmc))
     shafts = [
-        Mass(base, knuckle - [0, 4, 0], 12.5, radius - 0.9, 1.1)
+        Mass(base, knuckle, 12.5, radius - 0.4, 1.1)
         for base, knuckle, radius in zip(bases, knuckles, sk.RADII_MM[1:, 0], strict=True)
     ]
-    knuckle_bumps = [Mass(k - [0, 9, 4.5], k - [0, 0, 4.5], 5, 6.5) for k in knuckles]
+    knuckle_bumps = [Mass(k - [0, 9, 4.5], k - [0, 0, 5], 5, 7) for k in knuckles]
     forearm = [
         Mass((-2, -225, 0), (-2, -190, 0), 41, 43, 0.92),
         Mass((-2, -190, 0), (-2, -60, 0), 43, 31.5, 0.8),
@@ -64,13 +62,14 @@ def _anatomy(points: Floats, pads: Floats) -> list[list[Mass]]:
         *([shaft] for shaft in shafts),
         knuckle_bumps,
         forearm,
-        [Mass((-6, 45, 0), (-7, 66, 0), 30, 30, 0.38)],  # between the metacarpals
-        [Mass((-19, 24, 9), (-34, 66, 7), 16.5, 12.5, 0.95)],  # the little finger's mound
-        [Mass((13, 28, 11), thumb_mcp - [19, -1, 9], 17.5, 17)],  # the thumb's mound
-        [Mass(thumb_mcp - [9, -3, 4], knuckles[0] - [1, 27, -4], 12, 15, 0.8, web_normal)],
+        [Mass((-6, 42, 1.5), (-7, 62, 1.5), 30, 30, 0.43)],  # between the metacarpals
+        [Mass((-17, 18, 12), (-34, 60, 9), 16.5, 13, 0.95)],  # the little finger's mound
+        [Mass((11, 21, 12), thumb_mcp - [15, -3, 5], 17.5, 17)],  # the thumb's mound
+        [Mass(thumb_mcp - [5, -5, 1], knuckles[0] - [1, 18, -4], 12, 15, 0.8, web_normal)],
         [  # the pads under the knuckles, which reach up to the webs
-            Mass(knuckles[i] + [0, 2, 5.5], knuckles[i + 1] + [0, 2, 5.5], 11, 10.5, 0.72)
+            Mass(knuckles[i] + shift, knuckles[i + 1] + shift, 11, 10.5, 0.72)
             for i in range(3)
+            for shift in ([0, 2, 9], [0, 11, 6])
         ],
     ]
 
@@ -135,6 +134,7 @@ class _Cage:
 
 def _cage(points: Floats) -> _Cage:
     cage, chains = _Cage(), points[sk.CHAINS[:, 1:]]
+    chains[:, 3] += unit(chains[:, 3] - chains[:, 2]) * sk.RADII_MM[:, 3:]
     # A section starts at the thumb's edge, crosses the back, and returns across the palm.
     columns = np.linspace(0.92, -0.92, _COLUMNS)
     bulge = np.sqrt(1 - columns**2) ** 0.7
@@ -146,16 +146,16 @@ def _cage(points: Floats) -> _Cage:
     ]
     for vertex in loops[-1]:  # The knuckles fall away towards the little finger.
         x = cage.vertices[vertex][0]
-        cage.vertices[vertex][1] += np.interp(x, chains[:0:-1, 0, 0], chains[:0:-1, 0, 1]) - 94
+        cage.vertices[vertex][1] += np.interp(x, chains[:0:-1, 0, 0], chains[:0:-1, 0, 1]) - 85
     cage.cap(loops[0][::-1], (-2, -268, 0))
     for i in range(len(loops) - 1):
         opening = (0, 2 * _COLUMNS + 1) if i - _THUMB_SECTION in (0, 1) else ()
         cage.bridge(loops[i], loops[i + 1], skip=opening)
     low, mid, high = loops[_THUMB_SECTION : _THUMB_SECTION + 3]
     socket = [low[-2], low[-1], low[0], mid[0], high[0], high[-1], high[-2], mid[-2]]
-    cage.grow(socket, chains[0], sk.RADII_MM[0], [0.62, 0.85, 1.08, 1.4, 1.75, 2.03, 2.35, 2.8])
+    cage.grow(socket, chains[0], sk.RADII_MM[0], [0.72, 0.93, 1.15, 1.45, 1.78, 2.05, 2.4, 2.82])
 
-    centres = chains[1:, 0] + unit(chains[1:, 1] - chains[1:, 0]) * 11
+    centres = chains[1:, 0] + unit(chains[1:, 1] - chains[1:, 0]) * 20
     rim = np.empty((_COLUMNS, 3))
     rim[1::2], rim[2:-1:2] = centres, (centres[1:] + centres[:-1]) / 2
     rim[0], rim[-1] = centres[0] + [9, 0, 0], centres[-1] - [8, 0, 0]
@@ -168,7 +168,7 @@ def _cage(points: Floats) -> _Cage:
     for f in range(4):
         span = slice(2 * f, 2 * f + 3)
         loop = [sides[f], *back[span], sides[f + 1], *palm[span][::-1]]
-        stations = [0.55, 0.82, 1.05, 1.45, 1.9, 2.3, 2.8]
+        stations = [0.66, 0.86, 1.06, 1.48, 1.92, 2.34, 2.82]
         cage.grow(loop, chains[f + 1], sk.RADII_MM[f + 1], stations)
     return cage
 

@@ -32,11 +32,15 @@ RADII_MM = np.array(
     [[15.5, 13.2, 11.3, 9.8], [11.4, 10.3, 8.8, 7.7], [11.2, 10.4, 9.0, 7.9],
      [10.5, 9.8, 8.4, 7.5], [9.8, 8.7, 7.7, 6.8]]
 )  # fmt: skip
+# A joint turns about the centre of the head of the bone before it, this far short of the next
+# bone's base. Like the others a tip lies within the flesh, at the centre of its rounded end.
+_INSETS_MM = np.column_stack([[[4, 6, 4], *[[9, 5, 3]] * 3, [8, 4, 3]], RADII_MM[:, 3]])
+LINKS_MM = BONES_MM - np.diff(_INSETS_MM)
 DEPTH_PER_BREADTH = 0.87
 FOREARM_MM = 255.0
 LENGTH_MM, BREADTH_MM = 186.3, 82.0
 
-_ROOTS_MM = np.array([[18, 23, 7], [22.5, 92, 1], [0, 94, 0], [-19.5, 88.5, 1.5], [-37, 79.5, 4]])
+_ROOTS_MM = np.array([[15.5, 21, 4.7], [22.5, 83, 1], [0, 85, 0], [-19.5, 79.5, 1], [-37, 71.5, 3]])
 _BASES_MM = np.array([[11, 25, 0], [0, 29, -1], [-10, 31, 0], [-20, 28, 2]])
 
 # Cooney 1981: the thumb sits at 48 degrees of flexion, 38 of abduction and 80 of pronation.
@@ -49,15 +53,15 @@ DIGIT_FRAMES = np.stack([THUMB_SEAT, *[np.eye(3)] * 4])
 """Each digit's own axes at zero angles: y along it and z out of its pad."""
 
 
-def digit_points(roots: Floats, bones: Floats) -> Floats:
-    """(..., 5, 3) root joints and bone lengths give the (..., 20, 3) joints of straight digits."""
-    reach = np.concatenate([np.zeros_like(bones[..., :1]), np.cumsum(bones, axis=-1)], axis=-1)
+def digit_points(roots: Floats, links: Floats) -> Floats:
+    """(..., 5, 3) root joints and link lengths give the (..., 20, 3) joints of straight digits."""
+    reach = np.concatenate([np.zeros_like(links[..., :1]), np.cumsum(links, axis=-1)], axis=-1)
     points = roots[..., None, :] + reach[..., None] * DIGIT_FRAMES[:, None, :, 1]
     return np.reshape(points, (*points.shape[:-3], 20, 3))
 
 
 POINTS_MM = np.vstack(
-    [np.zeros(3), digit_points(_ROOTS_MM, BONES_MM), _BASES_MM, [0, -FOREARM_MM, 0]]
+    [np.zeros(3), digit_points(_ROOTS_MM, LINKS_MM), _BASES_MM, [0, -FOREARM_MM, 0]]
 )
 
 
@@ -138,10 +142,13 @@ POINT_FRAMES = np.array(
 )
 
 
-def spread_limit(mcp: Floats) -> Floats:
-    """How far (..., 4) fingers can spread at these knuckle angles: not at all at full flexion."""
-    closed = np.clip(mcp / LIMITS[1, MCP], 0, 1)
-    return np.asarray(LIMITS[1, SPREAD] * np.sqrt(1 - closed**2))
+def spread_limits(mcp: Floats) -> Floats:
+    """The least and most spread of (..., 4) fingers at these knuckle angles.
+
+    Fingers cannot fan out at full flexion, but the last three can still lean in to the thumb.
+    """
+    free = np.sqrt(1 - np.clip(mcp / LIMITS[1, MCP], 0, 1) ** 2)
+    return np.stack([LIMITS[0, SPREAD] * free, LIMITS[1, SPREAD] * np.maximum(free, [0, 1, 1, 1])])
 
 
 def crop_centre(joints: Floats) -> Floats:

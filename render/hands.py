@@ -21,11 +21,12 @@ from .recipe import Recipe
 
 _TRIALS, _TRIALS_A_HAND = 400, 20
 # Free poses are seen from anywhere, but this share is turned as people show a camera their hand.
-_FREE_SHOWN = 0.7
+_FREE_SHOWN = 0.75
 _SHOWN = np.concatenate(
-    [Posture().orientations()] * 5
+    [Posture().orientations()] * 6
     + [Posture(palm=palm).orientations() for palm in ("away", "away", "side", "down")]
     + [Posture(pointing="side", palm="away").orientations()]
+    + [Posture(pointing="away", palm="down").orientations()]  # as seen from the head
 )
 
 

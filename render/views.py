@@ -45,7 +45,10 @@ def positions(
 
 def wrist_angles(draws: Draws, camera_from_hand: Floats) -> Floats:
     """(n, 2) flexion and deviation, which bring the forearm part of the way to its usual place."""
-    way = rotate(camera_from_hand.swapaxes(1, 2), _ELBOW_WAY + 0.3 * draws.normal(3))
+    # A hand that points away is often the viewer's own, with the elbow nearer than the hand.
+    own = draws.chance(1.2 * camera_from_hand[:, 2, 1:2], 1)
+    usual = np.where(own, _ELBOW_WAY * [1, 1, -1], _ELBOW_WAY)
+    way = rotate(camera_from_hand.swapaxes(1, 2), usual + 0.3 * draws.normal(3))
     needed = np.column_stack(
         [np.arctan2(way[:, 2], -way[:, 1]), np.arctan2(way[:, 0], np.hypot(way[:, 1], way[:, 2]))]
     )

@@ -45,7 +45,8 @@ def test_zero_angles_give_the_rest_pose():
 
 def test_a_right_angle_at_the_knuckle_points_the_finger_out_of_the_palm():
     joints = posed(middle_mcp=90)
-    length = 44.6 + 26.3 + 17.4 + 4.0  # Buryanov and Kotiuk 2010
+    # Buryanov and Kotiuk's bones, from the centre of the knuckle to that of the fingertip.
+    length = 9 + 44.6 + 26.3 + 17.4 + 4.0 - 7.9
     assert_allclose(joints["middle_tip"] - joints["middle_mcp"], [0, 0, length], atol=0.5)
 
 

@@ -41,8 +41,19 @@ def test_weights_add_up_and_every_part_has_skin():
     assert set(mesh.parts) == set(range(PALM_PART - 1, len(PARTS)))
 
 
-def test_each_fingertip_joint_lies_on_the_skin():
-    assert cKDTree(posed_hand().vertices).query(sk.POINTS_MM[4:21:4])[0].max() < 4
+def test_each_fingertip_joint_lies_at_the_centre_of_the_rounded_end():
+    skin_points, tips, radii = (
+        cKDTree(posed_hand().vertices),
+        sk.POINTS_MM[4:21:4],
+        sk.RADII_MM[:, 3:],
+    )
+    assert skin_points.query(tips + radii * sk.DIGIT_FRAMES[:, :, 1])[0].max() < 4
+    np.testing.assert_allclose(skin_points.query(tips)[0], radii[:, 0], atol=1.5)
+
+
+def test_the_palm_is_as_deep_at_the_middle_knuckle_as_garretts():
+    x, y, z = (posed_hand().vertices - sk.POINTS_MM[sk.MIDDLE_KNUCKLE]).T
+    assert 27.6 <= np.ptp(z[np.hypot(x, y) < 8]) <= 32.9
 
 
 @pytest.mark.parametrize("suffix", ["glb", "obj", "ply"])
