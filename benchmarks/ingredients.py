@@ -1,19 +1,25 @@
-"""What each ingredient of the corpus adds on real frames, for each descriptor.
+"""What each ingredient adds on real frames of the letters, with and without the network.
 
-    python benchmarks/ingredients.py DATASET [SAMPLES]
+    python benchmarks/ingredients.py DATASET FOLDER [MINUTES]
 
-The networks are those that ship in every row, so they find the hand equally well in all.
+Each row adds one ingredient to the renders. Its descriptor network is trained on such renders for
+MINUTES, into FOLDER, unless it is there already; its corpus is made of them too. The finder is the
+shipped one in every row, and the pixel descriptor also uses the shipped network to centre its crop.
 """
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
+from handfarm.recognize.networks import SHIPPED
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe
 from handfarm.train.evaluate import evaluate
 from handfarm.train.fit import train
+from handfarm.train.learn.run import learn
 
+SAMPLES = 12_000
 WITHOUT = {
     "hands": {"vary": False},
     "sensor": {"model": "ideal"},
@@ -22,13 +28,17 @@ WITHOUT = {
 ROWS = ("one hand, clean, alone", "+ population", "+ sensor models", "+ scene")
 
 
-def main(dataset, samples=12_000):
-    print("| corpus | pixels | network |\n|---|---|---|")
+def main(dataset, folder, minutes=0.7):
+    print("| renders | pixels | network |\n|---|---|---|")
     for added, row in enumerate(ROWS):
-        recipe = Recipe.from_dict({"include": "asl"} | dict(list(WITHOUT.items())[added:]))
+        settings, networks = dict(list(WITHOUT.items())[added:]), Path(folder, str(added))
+        if not networks.exists():
+            learn(networks, Recipe.from_dict({"free": True} | settings), minutes=float(minutes))
+        shutil.copyfile(SHIPPED / "finder.onnx", networks / "finder.onnx")
         with tempfile.TemporaryDirectory() as scratch:
-            corpus = generate(recipe, Path(scratch, "corpus"), samples=int(samples))
-            models = (train(corpus, descriptor=name) for name in ("pixels", "learned"))
+            recipe = Recipe.from_dict({"include": "asl"} | settings)
+            corpus = generate(recipe, Path(scratch, "corpus"), samples=SAMPLES)
+            models = train(corpus, descriptor="pixels"), train(corpus, networks=networks)
             pixels, learned = (evaluate(model, dataset)["top1"] for model in models)
         print(f"| {row} | {pixels:.3f} | {learned:.3f} |", flush=True)
 

@@ -25,7 +25,7 @@ SEARCH_CUBE = Cube(32, 400.0)
 
 @kernel
 def _resample(
-    depth: Floats, lens: Floats, turns: Floats, ranges: Floats, side: float, out: Bytes
+    depth: Floats, lens: Floats, turns: Floats, ranges: Floats, side: float, gain: float, out: Bytes
 ) -> None:
     height, width = depth.shape
     pixels = out.shape[1]
@@ -77,21 +77,28 @@ def _resample(
                     weight = weights[k] * behind
                     back, back_sum = back + weight, back_sum + weight * taps[k]
                 z = front_sum / front if front > back else back_sum / max(back, 1e-9)
-                code = CENTRE + 0.5 - (z * scales[j] - distance) * (254 / side)
+                code = CENTRE + 0.5 - (z * scales[j] - distance) * (254 * gain / side)
                 out[n, i, j] = min(max(code, EMPTY), 255) if front + back >= 0.5 else EMPTY
 
 
 def crop(
-    depth: Floats, lens: Floats, centres: Floats, cube: Cube, warps: Floats | None = None
+    depth: Floats,
+    lens: Floats,
+    centres: Floats,
+    cube: Cube,
+    warps: Floats | None = None,
+    gain: float = 1.0,
 ) -> tuple[Bytes, Floats]:
     """Crop (H, W) depth in mm around (n, 3) centres.
 
     Returns (n, pixels, pixels) codes and each crop's (n, 3, 3) `camera_from_view`. The (n, 3, 3)
-    `warps` make the hand look turned or scaled, and are no part of that rotation.
+    `warps` make the hand look turned or scaled, and are no part of that rotation. `gain` deepens
+    its relief.
     """
     turns = rotation_towards(np.asarray(centres, float))
     out = np.empty((len(centres), cube.pixels, cube.pixels), np.uint8)
     ranges = np.linalg.norm(np.asarray(centres, float), axis=1)
     depth, lens = np.ascontiguousarray(depth, np.float32), np.ascontiguousarray(lens, float)
-    _resample(depth, lens, turns if warps is None else turns @ warps, ranges, cube.side_mm, out)
+    views = turns if warps is None else turns @ warps
+    _resample(depth, lens, views, ranges, cube.side_mm, gain, out)
     return out, turns

@@ -92,15 +92,15 @@ class Sampler:
             draws, size, settings.camera.focal, settings.views.distance_mm
         )
 
-        first = self.hands.draw(draws.fork("hand"), indices, centres)
-        props = draw_props(draws.fork("scene"), first, settings, hand_shown=hands > 0)
-        shown, extras = [first][:hands], []
+        placed = [self.hands.draw(draws.fork("hand"), indices, centres)]
         if hands == 2:
-            shown.append(self._second_hands(draws.fork("second"), indices, first))
-            arm = draw_props(draws.fork("second arm"), shown[1], settings)
-            arm[:, OWN_PROPS:] = 0
-            extras.append(arm)
-        layers = [*map(_prop_layer, [props, *extras]), *map(hand_layer, shown)]
+            placed.append(self._second_hands(draws.fork("second"), indices, placed[0]))
+        props = [draw_props(draws.fork("scene"), placed, settings, shown=hands > 0)]
+        if hands == 2:
+            props.append(draw_props(draws.fork("second arm"), placed[::-1], settings))
+            props[1][:, OWN_PROPS:] = 0
+        shown = placed[:hands]
+        layers = [*map(_prop_layer, props), *map(hand_layer, shown)]
 
         sizes, drawn = np.tile(size, (len(indices), 1)), lenses
         if not self.whole:

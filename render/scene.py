@@ -4,6 +4,7 @@ Each prop is a unit solid under one affine transform, so all of them make one sk
 prop that is absent has the zero transform.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import cast
 
@@ -87,14 +88,14 @@ def _sleeve(draws: Draws, hands: Hands, share: float) -> Floats:
     return _only(draws.chance(share), props)
 
 
-def _person(draws: Draws, hands: Hands, share: float) -> Floats:
-    """The upper arm, and a body that stands behind the hand."""
+def _person(draws: Draws, hands: Hands, share: float, furthest: Floats) -> Floats:
+    """The upper arm, and a body that stands behind the depth `furthest`."""
     count, elbow = len(draws), hands.points[:, sk.ELBOW]
     turn = rotation_from_euler(np.radians([10, 28, 9]) * draws.normal(3))
     halves = draws.uniform([140, 300, 90], [210, 450, 140], 3)
     neck = hands.centre + draws.uniform([-330, -260, 0], [330, 300, 0], 3)
     depth = np.linalg.norm(turn[:, 2] * halves * [1, 0.5, 1], axis=1)
-    neck[:, 2] = hands.joints[..., 2].max(axis=1) + depth + 20 + 430 * draws.uniform() ** 1.4
+    neck[:, 2] = furthest + depth + 20 + 430 * draws.uniform() ** 1.4
 
     def at(x: Floats | float, y: Floats | float, z: Floats | float = 0.0) -> Floats:
         return neck + rotate(turn, np.stack(np.broadcast_arrays(x, y, z), axis=-1))
@@ -125,17 +126,19 @@ def _person(draws: Draws, hands: Hands, share: float) -> Floats:
     return np.concatenate([arm, _only(present, body)], axis=1)
 
 
-def _slab(draws: Draws, hands: Hands, share: float, turn: Floats, gap: Floats, mm: float) -> Floats:
-    """A board about `mm` across whose z axis leads away, `gap` beyond the hand and elbow."""
-    away = turn[..., 2]
-    level = rotate(hands.points, away).max(axis=1) + gap
+def _slab(
+    draws: Draws, hands: Sequence[Hands], share: float, turn: Floats, gap: Floats, mm: float
+) -> Floats:
+    """A board about `mm` across whose z axis leads away, `gap` beyond the hands and elbows."""
+    away, near = turn[..., 2], hands[0].centre
+    level = rotate(np.hstack([hand.points for hand in hands]), away).max(axis=1) + gap
     halves = np.column_stack([draws.uniform(0.25, 1, 2) * mm, np.full(len(draws), 15)])
-    foot = hands.centre + away * (level + 15 - (hands.centre * away).sum(axis=1))[:, None]
+    foot = near + away * (level + 15 - (near * away).sum(axis=1))[:, None]
     centre = foot + rotate(turn, halves * draws.uniform(-0.9, 0.9, 3) * [1, 1, 0])
     return _only(draws.chance(share) & (level > 60), [_solid(centre, turn, halves)])
 
 
-def _clutter(draws: Draws, hands: Hands, share: float, keep_clear: bool) -> Floats:
+def _clutter(draws: Draws, near: Floats, share: float, in_sight: Sequence[Hands]) -> Floats:
     """Things of all sizes, in pairs of which the second stands on the first, as on a bottle."""
     count, pairs = len(draws), len(_CLUTTER) // 2
     tumbled = np.stack([any_rotation(draws) for _ in range(pairs)], axis=1)
@@ -143,7 +146,7 @@ def _clutter(draws: Draws, hands: Hands, share: float, keep_clear: bool) -> Floa
     turn = np.where(draws.chance(0.6, pairs, 1, 1), upright, tumbled)
     halves = draws.log_uniform(16, 110, pairs, 1) * draws.log_uniform(0.4, 2, pairs, 3)
     halves[..., 1] *= draws.log_uniform(1, 3.5, pairs)
-    centre = hands.centre[:, None] + draws.uniform([-420, -330, -130], [420, 330, 600], pairs, 3)
+    centre = near[:, None] + draws.uniform([-420, -330, -130], [420, 330, 600], pairs, 3)
     top = halves * draws.log_uniform(0.2, 1.3, pairs, 3)
     rise = draws.uniform(-0.5, 0.5, pairs, 3) * halves
     rise[..., 1] = -(halves[..., 1] + 0.7 * top[..., 1])
@@ -154,7 +157,7 @@ def _clutter(draws: Draws, hands: Hands, share: float, keep_clear: bool) -> Floa
     present = draws.chance(share, 1) & draws.chance(draws.uniform(0.2, 1, 1), pairs).repeat(2, 1)
     place, extent = props[..., 3], abs(props[..., :3]).sum(axis=-1)
     present &= place[..., 2] - extent[..., 2] > 120
-    if keep_clear:
+    for hands in in_sight:
         behind = place[..., 2] - extent[..., 2] > hands.joints[..., 2].max(axis=1)[:, None] + 20
         sight = hands.centre[:, None] * (place[..., 2:] / hands.centre[:, None, 2:])
         present &= behind | (abs(place - sight) - extent > _CLEARANCE_MM).any(axis=-1)
@@ -162,19 +165,23 @@ def _clutter(draws: Draws, hands: Hands, share: float, keep_clear: bool) -> Floa
 
 
 def draw_props(
-    draws: Draws, hands: Hands, settings: Settings, *, hand_shown: bool = True
+    draws: Draws, hands: Sequence[Hands], settings: Settings, *, shown: bool = True
 ) -> Floats:
-    """(n, props, 3, 4) `camera_from_prop`. Without the hand, clutter may take its place."""
-    scene = settings.scene
+    """(n, props, 3, 4) `camera_from_prop` for the first of `hands`, hiding none of them.
+
+    Where they are not shown, clutter may take their place.
+    """
+    scene, first = settings.scene, hands[0]
     wall = rotation_from_euler(np.radians([12, 22, 5]) * draws.normal(3))
     desk = rotation_from_euler(np.radians(draws.uniform([-88, -15, -12], [0, 15, 12], 3)))
+    furthest = np.max([hand.joints[..., 2] for hand in hands], axis=(0, 2))
     props = [
-        _sleeve(draws, hands, settings.hands.sleeves * settings.hands.vary),
-        _person(draws, hands, scene.body),
+        _sleeve(draws, first, settings.hands.sleeves * settings.hands.vary),
+        _person(draws, first, scene.body, furthest),
         _slab(draws, hands, scene.wall, wall, 30 + 2200 * draws.uniform() ** 1.6, 3500),
         _slab(draws, hands, scene.desk, desk, draws.log_uniform(16, 350), 900),
-        _clutter(draws, hands, scene.clutter, hand_shown),
+        _clutter(draws, first.centre, scene.clutter, hands if shown else []),
     ]
     transforms = np.concatenate(props, axis=1)
-    transforms[:, :OWN_PROPS] *= hand_shown
+    transforms[:, :OWN_PROPS] *= shown
     return transforms

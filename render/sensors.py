@@ -57,8 +57,8 @@ def _time_of_flight(draws: Draws, depth: Floats) -> Columns:
         "noise_mm": draws.log_uniform(0.5, 6.0),
         "ripple_mm": draws.log_uniform(0.3, 2.5),
         "sag_mm": _sometimes(draws, 0.6, 0, 9),
-        "speckle_above": _sometimes(draws, 0.45, 0.3, 3.2, _NEVER),
-        "step_mm": _sometimes(draws, 0.3, 3, 16),
+        "speckle_above": _sometimes(draws, 0.5, -1.2, 3.2, _NEVER),
+        "step_mm": _sometimes(draws, 0.45, 3, 17),
     }
 
 

@@ -8,7 +8,9 @@ from ..core.crop import HAND_CUBE, crop
 from ..core.draws import Draws
 from ..handmodel.skeleton import crop_centre
 
-_TIGHT_SHARE, _ZOOM_SD = 0.35, 0.05
+_TIGHT_SHARE = 0.35
+_ZOOM_SD, _STRETCH_SD = 0.045, np.array([0.03, 0.03, 0.1])
+_FLATTER = np.array([1, 1, 0.95])
 _MARGIN_MM = (-6.0, 45.0)  # Around the joints, which lie about 10 mm under the skin.
 _AIM_MM = (2.0, 11.0)  # The range of standard deviations of the finder's error.
 
@@ -37,18 +39,18 @@ def aim(draws: Draws, joints: Floats) -> Floats:
 def hand_crops(
     draws: Draws, depth: Array, lenses: Floats, joints: Floats
 ) -> tuple[Bytes, Floats, Floats, Floats]:
-    """One crop of each (n, H, W) image, with its centre, `camera_from_view` and zoom.
+    """One crop of each (n, H, W) image, with its centre, `camera_from_view` and (n, 3) zoom.
 
-    A zoom stands for a wrong focal length: the hand looks that much larger across the view.
+    The hand looks larger by the zoom along each axis of the view. That stands for a wrong focal
+    length, a camera that flattens relief, and builds that the population lacks.
     """
     windows, centres = tight_windows(draws, lenses, joints, _TIGHT_SHARE), aim(draws, joints)
-    zooms = np.exp(_ZOOM_SD * draws.normal().clip(-2.5, 2.5))
-    warps = np.eye(3) / np.column_stack([zooms, zooms, np.ones(len(zooms))])[:, None]
-    crops, turns = zip(
-        *(
-            crop(*cut(depth[i], lenses[i], windows[i]), centres[i, None], HAND_CUBE, warps[i])
-            for i in range(len(depth))
-        ),
-        strict=True,
+    normal = draws.normal(4).clip(-2.5, 2.5)
+    zooms = _FLATTER * np.exp(_ZOOM_SD * normal[:, 3:] * [1, 1, 0] + _STRETCH_SD * normal[:, :3])
+    warps = np.eye(3) / (zooms ** [1, 1, 0])[:, None]
+    framed = map(cut, depth, lenses, windows)
+    made = (
+        crop(*f, centres[i, None], HAND_CUBE, warps[i], zooms[i, 2]) for i, f in enumerate(framed)
     )
+    crops, turns = zip(*made, strict=True)
     return np.concatenate(crops), centres, np.concatenate(turns), zooms

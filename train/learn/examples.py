@@ -11,7 +11,7 @@ from ...core.crop import HAND_CUBE, SEARCH_CUBE, crop
 from ...core.draws import Draws
 from ...core.transforms import rotate, unit
 from ...handmodel.kinematics import reference_joints
-from ...recognize.seeds import find_seeds
+from ...recognize.seeds import find_seeds, without_pinholes
 from ...render.hands import Hands
 from ...render.recipe import CameraSettings, Recipe
 from ...render.samples import Sampler, Samples
@@ -50,7 +50,8 @@ def _in_sight(depth: Array, lens: Floats, joints: Floats) -> bool:
     x, y = np.rint(project(lens, joints)).astype(int).T
     inside: Bools = (x >= 0) & (x < depth.shape[1]) & (y >= 0) & (y < depth.shape[0])
     read = depth[y[inside], x[inside]]
-    return bool(((read > joints[:, 2].min() - 60) & (read > 0)).sum() >= 9)
+    own = (read > joints[:, 2].min() - 40) & (read < joints[:, 2].max() + 40)
+    return bool(own.sum() >= 9)
 
 
 def _from_frames(draws: Draws, frames: Samples) -> list[Examples]:
@@ -70,14 +71,15 @@ def _from_frames(draws: Draws, frames: Samples) -> list[Examples]:
         ]
         if len(visible) < len(frames.hands):
             continue
+        solid = without_pinholes(np.ascontiguousarray(depth))
         centres = np.array([hands.centre[i] for hands in frames.hands]).reshape(-1, 3)
-        points = np.concatenate([centres, centres, find_seeds(depth, lens)])
+        points = np.concatenate([centres, centres, find_seeds(solid, lens)])
         points += slips[i, : len(points)] * (np.arange(len(points))[:, None] % 3 < 2)
         ways = np.concatenate([centres, [[0, 0, -1e4]]]) - points[:, None]
         nearest = np.linalg.norm(ways, axis=-1).argmin(axis=1)
         ways = ways[np.arange(len(points)), nearest]
         near, far = np.linalg.norm(ways, axis=1) < _NEAR_MM, np.linalg.norm(ways, axis=1) > _FAR_MM
-        search, views = crop(depth, lens, points[near | far], SEARCH_CUBE)
+        search, views = crop(solid, lens, points[near | far], SEARCH_CUBE)
         wanted = rotate(views.swapaxes(1, 2), (ways * near[:, None])[near | far])
         # Seeds lie on the surface, but the finder's guesses lie within a thing, and a tracked
         # hand may leave mere air behind.
@@ -125,7 +127,7 @@ def make_examples(recipe: Recipe, seed: int, task: int) -> Examples:
             draws, batch.depth, batch.lenses, batch.hands[0].joints
         )
         targets = _targets(batch.hands[0], centres, turns)
-        targets[:, JOINTS] *= np.tile(zooms[:, None] ** [1, 1, 0], 21)
+        targets[:, JOINTS] *= np.tile(zooms, 21)
         examples.append(Examples(images, targets, nothing, np.empty((0, 4), np.float32)))
     for hands, count in _FRAMES.items():
         indices, first = np.arange(first, first + count), first + count

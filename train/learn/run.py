@@ -56,7 +56,8 @@ def _save(folder: Path, record: dict[str, Any], descriptor: Trainer, finder: Tra
     with writing(_RECORD) as path:
         path.write_text(json.dumps(record, indent=1) + "\n")
     with writing(_CHECKPOINT) as path:
-        torch.save([trainer.network.state_dict() for trainer in (descriptor, finder)], path)
+        states = (trainer.network.state_dict().items() for trainer in (descriptor, finder))
+        torch.save([{k: v.half() if v.ndim > 1 else v for k, v in s} for s in states], path)
     for name, trainer, cube in (
         ("descriptor", descriptor, HAND_CUBE),
         ("finder", finder, SEARCH_CUBE),
