@@ -17,8 +17,8 @@ MOST_HANDS = 2
 _LOOKS = 4  # The most places that get a second look.
 # Log odds from the finder, at its first and second look.
 _WORTH_A_LOOK, _WORTH_READING = -4.0, -2.5
-# Both networks' log odds, added. A second hand is rarer than a head or an elbow, so needs more.
-_IS_HAND, _IS_SECOND_HAND = 5.0, 6.0
+# The descriptor's log odds. A second hand is rarer than a head or an elbow, so needs more.
+_IS_HAND, _IS_SECOND_HAND = 2.0, 5.0
 _SAME_HAND_MM = 95.0
 _OFF_CENTRE_MM = 16.0  # A hand further than this from its crop's centre is cropped again.
 
@@ -39,8 +39,11 @@ def _search(networks: Networks, frame: Frame, points: Floats, least: float) -> F
     return np.reshape(distinct, (-1, 3))
 
 
-def read_hand(networks: Networks, frame: Frame, solid: Frame, centre: Floats) -> Readings | None:
-    """The hand whose crop centre is about `centre`, or None if there is none."""
+def _read_hand(networks: Networks, frame: Frame, centre: Floats, *, twice: bool) -> Readings | None:
+    """The hand whose crop centre is about `centre`, or None if there is none.
+
+    Read `twice`, it is the mean of that reading and one of its mirror image, exactly centred.
+    """
     depth, lens = frame.depth, frame.camera.lens
     for _ in range(3):
         crops, turns = crop(depth, lens, centre[None], HAND_CUBE)
@@ -50,10 +53,12 @@ def read_hand(networks: Networks, frame: Frame, solid: Frame, centre: Floats) ->
             return None
         if np.linalg.norm(centre - aimed) < _OFF_CENTRE_MM:
             break
-    # The finder sees more of the surroundings, which tell a fist from a knee or a bottle.
-    crops, turns = crop(solid.depth, lens, centre[None], SEARCH_CUBE)
-    presence = reading.presence + networks.search(crops, centre[None], turns)[0]
-    return reading._replace(presence=presence) if presence[0] > _IS_HAND else None
+    if reading.presence[0] <= _IS_HAND:
+        return None
+    if twice:
+        crops, turns = crop(depth, lens, centre[None], HAND_CUBE)
+        reading = networks.read_mirrored(crops, centre[None], turns).joined(reading)
+    return reading
 
 
 def find_hands(
@@ -64,8 +69,6 @@ def find_hands(
     The whole frame is searched if `search` is set or an expected hand has gone.
     """
     hands: list[Readings] = []
-    # The finder's crops are too coarse to average lost pixels away.
-    solid = replace(frame, depth=without_pinholes(frame.depth))
 
     def is_new(point: Floats) -> bool:
         centres = (crop_centre(hand.joints[0]) for hand in hands)
@@ -74,18 +77,20 @@ def find_hands(
     def is_full() -> bool:
         return sum(bool(hand.presence[0] > _IS_SECOND_HAND) for hand in hands) >= MOST_HANDS
 
-    def try_each(centres: Sequence[Floats] | Floats) -> None:
+    def try_each(centres: Sequence[Floats] | Floats, *, twice: bool) -> None:
         for centre in centres:
             if not is_full() and is_new(centre):
-                hand = read_hand(networks, frame, solid, centre)
+                hand = _read_hand(networks, frame, centre, twice=twice)
                 if hand is not None and is_new(crop_centre(hand.joints[0])):
                     hands.append(hand)
 
-    try_each(expected)
+    try_each(expected, twice=False)
     if (search or len(hands) < len(expected)) and not is_full():
+        # The finder's crops are too coarse to average lost pixels away.
+        solid = replace(frame, depth=without_pinholes(frame.depth))
         guesses = _search(
             networks, solid, find_seeds(solid.depth, frame.camera.lens), _WORTH_A_LOOK
         )
-        try_each(_search(networks, solid, guesses, _WORTH_READING))
+        try_each(_search(networks, solid, guesses, _WORTH_READING), twice=True)
     hands.sort(key=lambda hand: -hand.presence[0])
     return hands[:1] + [hand for hand in hands[1:MOST_HANDS] if hand.presence[0] > _IS_SECOND_HAND]

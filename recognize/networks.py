@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from ..core.arrays import Array, Bytes, Floats
 from ..core.errors import HandfarmError
-from ..core.transforms import rotate
+from ..core.transforms import MIRROR, rotate
 
 SHIPPED = Path(__file__).parent / "weights"
 _BATCH = 16  # Larger batches fall out of the processor's cache.
@@ -28,6 +28,16 @@ class Readings(NamedTuple):
     doubt: Floats  # (n, 21) log of each joint's expected error over 10 mm
     shape: Floats  # (n, size) the fingers' arrangement, whatever the side and the view
     angles: Floats  # (n, angles) radians
+
+    def joined(self, other: "Readings") -> "Readings":
+        """The mean with another reading of the same hands, unless it takes them for the other side.
+
+        Halfway between a left palm and a right back lies no hand at all, so the surer one stands.
+        """
+        agree = (self.left > 0.5) == (other.left > 0.5)
+        share = np.where(agree, 0.5, self.doubt.mean(axis=1) < other.doubt.mean(axis=1))
+        pairs = zip(self[1:], other[1:], strict=True)
+        return Readings(self.crops, *((b.T + share * (a - b).T).T for a, b in pairs))
 
 
 @lru_cache(maxsize=8)
@@ -77,3 +87,8 @@ class Networks:
         back = turns.swapaxes(1, 2)
         joints = joints @ back + centres[:, None]
         return Readings(crops, presence, expit(left), joints, axes @ back, doubt, shape, angles)
+
+    def read_mirrored(self, crops: Bytes, centres: Floats, turns: Floats) -> Readings:
+        """The same readings by way of the crops' mirror images, in which the errors differ."""
+        readings = self.read(np.ascontiguousarray(crops[..., ::-1]), centres, turns * MIRROR)
+        return readings._replace(crops=crops, left=1 - readings.left)

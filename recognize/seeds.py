@@ -5,8 +5,9 @@ import numpy as np
 from ..core.arrays import Floats, kernel
 
 REACH_MM = (130.0, 1750.0)
-_SPACING_MM, _APART_MM = 20.0, 85.0
-_SOLID_MM, _RINGS_MM = 10.0, (70.0, 125.0)
+_SPACING_MM, _APART_MM = 23.0, 85.0
+_SOLID_MM, _RINGS_MM = 10.0, (125.0, 70.0)
+_LEAST_FREE = (6, 12)  # After each ring, out of 24 and 36.
 _WAYS = np.array([[np.cos(a), np.sin(a)] for a in np.arange(6) * np.pi / 6])
 _OPEN_MM = 1e4
 
@@ -24,21 +25,24 @@ def _rise(depth: Floats, x: float, y: float, z: float) -> float:
 def _prominence(depth: Floats, x: int, y: int, focal: float) -> float:
     """Above 0 for a solid patch, and about 1 for one that stands free of everything near it."""
     z: float = depth[y, x]
-    solid, free = 0, 0
-    for way in range(6):
-        dx, dy = _WAYS[way, 0] * focal / z, _WAYS[way, 1] * focal / z
-        solid += abs(_rise(depth, x + dx * _SOLID_MM, y + dy * _SOLID_MM, z)) < 30
-        solid += abs(_rise(depth, x - dx * _SOLID_MM, y - dy * _SOLID_MM, z)) < 30
-        for ring in range(2):
-            radius = _RINGS_MM[ring]
-            one = _rise(depth, x + dx * radius, y + dy * radius, z)
-            other = _rise(depth, x - dx * radius, y - dy * radius, z)
+    solid, free, scale = 0, 0, focal / z
+    for ring in range(2):
+        for way in range(6):
+            dx, dy = (
+                _WAYS[way, 0] * scale * _RINGS_MM[ring],
+                _WAYS[way, 1] * scale * _RINGS_MM[ring],
+            )
+            one, other = _rise(depth, x + dx, y + dy, z), _rise(depth, x - dx, y - dy, z)
             # On a slanted desk one side is nearer, but the two still average out behind.
-            raised = max(abs(one), abs(other)) < 250 and one + other > 30
-            free += (ring + 1) * (2 if raised else (one > 25) + (other > 25))
-    if solid < 5 or free < 12:
-        return 0.0
-    return free / 36 + 0.4 * solid / 12 - z / 4000
+            raised = (max(abs(one), abs(other)) < 250) & (one + other > 30)
+            free += (2 - ring) * (2 if raised else (one > 25) + (other > 25))
+        if free < _LEAST_FREE[ring]:
+            return 0.0
+    for way in range(6):
+        dx, dy = _WAYS[way, 0] * scale * _SOLID_MM, _WAYS[way, 1] * scale * _SOLID_MM
+        solid += abs(_rise(depth, x + dx, y + dy, z)) < 30
+        solid += abs(_rise(depth, x - dx, y - dy, z)) < 30
+    return free / 36 + 0.4 * solid / 12 - z / 4000 if solid >= 5 else 0.0
 
 
 @kernel
@@ -52,7 +56,7 @@ def _seeds(depth: Floats, lens: Floats, most: int) -> Floats:
             z = depth[y, x]
             if not REACH_MM[0] <= z <= REACH_MM[1]:
                 continue
-            skip = max(int(_SPACING_MM * lens[0] / (z * stride)), 1)
+            skip = max(int(_SPACING_MM * lens[0] / (z * stride) + 0.4), 1)
             if row % skip == 0 and column % skip == 0:
                 found[count, 0] = (x - lens[2]) * z / lens[0]
                 found[count, 1] = (y - lens[3]) * z / lens[1]

@@ -6,7 +6,7 @@ import torch
 
 from handfarm.core.crop import CENTRE, EMPTY, HAND_CUBE
 from handfarm.core.errors import HandfarmError
-from handfarm.recognize.networks import Networks
+from handfarm.recognize.networks import SHIPPED, Networks
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.train.learn import examples as ex
 from handfarm.train.learn.export import to_onnx
@@ -35,15 +35,27 @@ def test_joint_targets_lie_on_the_hand_in_the_crop():
 
 
 @pytest.mark.parametrize("size", TRUNKS)
-def test_onnx_answers_as_pytorch_does(made, size):
+def test_before_quantising_onnx_answers_as_pytorch_does(made, size, monkeypatch):
+    monkeypatch.setattr("handfarm.train.learn.export._quantise", lambda *_: None)
     torch.manual_seed(0)
     network, crops = Descriptor(size).eval(), made.hand_crops[:3]
-    exported = Networks(b"", to_onnx(network, 96))
+    exported = Networks(b"", to_onnx(network, made.hand_crops))
     readings = exported.read(crops, np.zeros((3, 3)), np.tile(np.eye(3), (3, 1, 1)))
     with torch.no_grad():
         outputs = dict(zip(network.OUTPUTS, network(torch.from_numpy(crops)), strict=True))
     assert readings.joints == pytest.approx(outputs["joints"].numpy(), abs=0.05)
     assert readings.shape == pytest.approx(outputs["shape"].numpy(), abs=0.01)
+
+
+def test_the_shipped_descriptor_answers_as_its_checkpoint_does(made):
+    network, crops = Descriptor("large").eval(), made.hand_crops[:64]
+    network.load_state_dict(torch.load(SHIPPED / "checkpoint.pt", map_location="cpu")[0])
+    readings = Networks.load().read(crops, np.zeros((64, 3)), np.tile(np.eye(3), (64, 1, 1)))
+    with torch.no_grad():
+        exact = network(torch.from_numpy(crops))[2].numpy()
+    assert np.linalg.norm(readings.joints - exact, axis=2).mean() < 1.5
+    wanted = made.hand_targets[:64, ex.JOINTS].reshape(-1, 21, 3)
+    assert np.linalg.norm(readings.joints - wanted, axis=2).mean() < 9
 
 
 def test_muon_steps_as_pytorchs_does():

@@ -14,7 +14,6 @@ from ..core.jobs import Progress, run_jobs
 from ..core.transforms import MIRROR, rotation_about
 from ..handmodel.skeleton import crop_centre
 from ..recognize.finding import find_hands
-from ..recognize.networks import Networks
 from .vectors import Describer
 
 NONE = -1
@@ -48,11 +47,11 @@ def _views(
     describer: Describer, dataset: Path, frames: list[tuple[Path, int]], first: int
 ) -> list[Floats | None]:
     """For each (frame, count), that many vectors of its likeliest hand, or None without one."""
-    reader, networks = FrameReader(dataset=dataset), Networks.load(describer.folder)
+    reader = FrameReader(dataset=dataset)
     vectors: list[Floats | None] = []
     for number, (path, count) in enumerate(frames, first):
         frame = reader.read(path)
-        if not (hands := find_hands(networks, frame)):
+        if not (hands := find_hands(describer.networks, frame)):
             vectors.append(None)
             continue
         draws = Draws.of(number, np.arange(count))

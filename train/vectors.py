@@ -1,5 +1,6 @@
 """Describing rendered hands as recognition would describe them."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,14 @@ class Describer:
     def __init__(self, descriptor: str, folder: Path | None) -> None:
         self.descriptor, self.folder = descriptor, None if folder is None else folder.absolute()
 
+    @cached_property
+    def networks(self) -> Networks:
+        return Networks.load(self.folder)
+
     def cropped(self, crops: Bytes, centres: Floats, turns: Floats) -> Floats:
         if self.descriptor == "pixels":
             return pixel_vectors(crops)
-        return learned_vectors(Networks.load(self.folder).read(crops, centres, turns))
+        return learned_vectors(self.networks.read(crops, centres, turns))
 
     def rendered(self, draws: Draws, depth: Array, lenses: Floats, joints: Floats) -> Floats:
         return self.cropped(*hand_crops(draws.fork("framing"), depth, lenses, joints)[:3])

@@ -1,6 +1,8 @@
 """Training examples for the two networks, straight from the renderer."""
 
+import json
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -102,21 +104,18 @@ def _from_frames(draws: Draws, frames: Samples) -> list[Examples]:
     return examples
 
 
-_samplers: list[tuple[Sampler, Sampler]] = []
-
-
-def _samplers_for(recipe: Recipe, seed: int) -> tuple[Sampler, Sampler]:
+@lru_cache(maxsize=1)
+def _samplers(recipe_json: str, seed: int) -> tuple[Sampler, Sampler]:
     """Samplers of crops and of whole frames, kept between a worker's tasks."""
-    if not _samplers or (_samplers[0][0].recipe, _samplers[0][0].seed) != (recipe, seed):
-        scene = recipe.settings.scene
-        busier = scene.model_copy(update={"clutter": min(2 * scene.clutter, 1)})
-        settings = recipe.settings.model_copy(update={"camera": _FRAME_CAMERA, "scene": busier})
-        _samplers[:] = [(Sampler(recipe, seed), Sampler(replace(recipe, settings=settings), seed))]
-    return _samplers[0]
+    recipe = Recipe.from_dict(json.loads(recipe_json))
+    scene = recipe.settings.scene
+    busier = scene.model_copy(update={"clutter": min(2 * scene.clutter, 1)})
+    settings = recipe.settings.model_copy(update={"camera": _FRAME_CAMERA, "scene": busier})
+    return Sampler(recipe, seed), Sampler(replace(recipe, settings=settings), seed)
 
 
 def make_examples(recipe: Recipe, seed: int, task: int) -> Examples:
-    crops, frames = _samplers_for(recipe, seed)
+    crops, frames = _samplers(json.dumps(recipe.to_dict()), seed)
     first = task * (CROPS_A_TASK + sum(_FRAMES.values()))
     nothing = np.empty((0, SEARCH_CUBE.pixels, SEARCH_CUBE.pixels), np.uint8)
     examples = []

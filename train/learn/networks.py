@@ -6,7 +6,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...core.crop import CENTRE, EMPTY, HAND_CUBE, OUTSIDE
-from ...core.transforms import MIRROR
 from ...handmodel import skeleton as sk
 from . import examples as ex
 
@@ -156,8 +155,6 @@ class Descriptor(nn.Module):
     def __init__(self, size: str) -> None:
         super().__init__()
         stages, *maps = TRUNKS[size]
-        # The small one has time to read each crop's mirror image too, and to average the two.
-        self.both_ways = size == "small"
         self.trunk = nn.ModuleList(nn.Sequential(*stage) for stage in stages())
         self.votes = _Votes(*maps)
         self.head = nn.Linear(512, 2 + 63 + 6 + 21)
@@ -189,16 +186,7 @@ class Descriptor(nn.Module):
         return out[:, 0], out[:, 1], joints, axes, out[:, 71:], shape, angles, decoded, rough
 
     def forward(self, codes: Tensor) -> tuple[Tensor, ...]:
-        if not self.both_ways:
-            return self._all(codes)[: len(self.OUTPUTS)]
-        outputs = self._all(torch.cat([codes, codes.flip(2)]))[: len(self.OUTPUTS)]
-        mirror = torch.tensor(MIRROR, dtype=torch.float32, device=codes.device)
-        signs: dict[str, Tensor | int] = {"left": -1, "joints": mirror, "axes": mirror}
-        pairs = (output.reshape(2, -1, *output.shape[1:]) for output in outputs)
-        return tuple(
-            (pair[0] + signs.get(name, 1) * pair[1]) / 2
-            for name, pair in zip(self.OUTPUTS, pairs, strict=True)
-        )
+        return self._all(codes)[: len(self.OUTPUTS)]
 
     def _binned(self, shape: Tensor, local: Tensor, angles: Tensor) -> Tensor:
         low, high = self.limits

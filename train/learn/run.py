@@ -10,7 +10,6 @@ import joblib
 import numpy as np
 import torch
 
-from ...core.crop import HAND_CUBE, SEARCH_CUBE
 from ...core.errors import HandfarmError
 from ...core.files import replacing
 from ...core.jobs import Progress, run_jobs, silent
@@ -49,7 +48,9 @@ def _record(folder: Path) -> dict[str, Any] | None:
     raise HandfarmError(f"{folder}: this is not a run of `handfarm learn`. Choose a new folder.")
 
 
-def _save(folder: Path, record: dict[str, Any], descriptor: Trainer, finder: Trainer) -> None:
+def _save(
+    folder: Path, record: dict[str, Any], descriptor: Trainer, finder: Trainer, examples: Examples
+) -> None:
     def writing(name: str) -> Any:
         return replacing(folder / name, lambda _: True, "network")
 
@@ -58,12 +59,12 @@ def _save(folder: Path, record: dict[str, Any], descriptor: Trainer, finder: Tra
     with writing(_CHECKPOINT) as path:
         states = (trainer.network.state_dict().items() for trainer in (descriptor, finder))
         torch.save([{k: v.half() if v.ndim > 1 else v for k, v in s} for s in states], path)
-    for name, trainer, cube in (
-        ("descriptor", descriptor, HAND_CUBE),
-        ("finder", finder, SEARCH_CUBE),
+    for name, trainer, crops in (
+        ("descriptor", descriptor, examples.hand_crops),
+        ("finder", finder, examples.search_crops),
     ):
         with writing(f"{name}.onnx") as path:
-            path.write_bytes(to_onnx(trainer.network, cube.pixels))
+            path.write_bytes(to_onnx(trainer.network, crops))
 
 
 def _rate(done: float) -> float:
@@ -139,6 +140,6 @@ def learn(
             stage["centre_mm"], examples = round(finder.error.item(), 2), coming.result()
             progress("learning", int(min(stage["seconds"], budget)), int(budget))
             if stage["seconds"] - saved >= _CHECKPOINT_S or stage["seconds"] >= budget:
-                _save(folder, record, descriptor, finder)
+                _save(folder, record, descriptor, finder, examples)
                 saved = stage["seconds"]
     return record
