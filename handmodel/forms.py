@@ -23,6 +23,7 @@ _FINGERS: dict[str, tuple[Span, Span, Span]] = {
 }
 # Shared tendons keep a finger from closing fully beside a straight one.
 _CURLED_BESIDE_STRAIGHT = ((34, 102), (72, 115), (8, 70))
+_CURLED_LOOSELY = ((40, 102), (74, 118), (5, 76))  # further from it
 # A curled finger comes out of the palm to meet the thumb.
 _CURLED_TO_THUMB = ((35, 75), (55, 105), (15, 62))
 _CURVED_TO_THUMB = ((25, 58), (35, 78), (12, 50))
@@ -106,6 +107,8 @@ def _finger_spans(posture: Posture, i: int) -> tuple[Span, Span, Span]:
         return _CURLED_OVER_THUMB if i < covered else _CURLED_UNDER_THUMB
     if shape == "curled" and i > 0 and "straight" in posture.fingers[i - 1 : i + 2]:
         return _CURLED_BESIDE_STRAIGHT
+    if shape == "curled" and "straight" in posture.fingers:
+        return _CURLED_LOOSELY
     return _FINGERS[shape]
 
 
