@@ -67,17 +67,26 @@ class ThumbTable(Table):
         return self
 
 
-def _word_or(table: type[Table], words: tuple[str, ...], kind: str) -> PlainValidator:
+def _word_or(
+    table: type[Table], words: tuple[str, ...], kind: str, hint: str = ""
+) -> PlainValidator:
     def read(value: Any) -> Table | str:
         if isinstance(value, dict | table):
             return table.model_validate(value)
-        return read_word(value, words, kind)
+        try:
+            return read_word(value, words, kind)
+        except ValueError as error:
+            raise ValueError(f"{error} {hint}".strip()) from None
 
     return PlainValidator(read)
 
 
 FingerShape = Annotated[
     str | FingerDegrees, _word_or(FingerDegrees, FINGER_WORDS, "a finger shape")
+]
+_THUMB_TABLES = 'Or name a finger in a table: { touches = "index" } or { tucked = "middle" }.'
+ThumbPlace = Annotated[
+    str | ThumbTable, _word_or(ThumbTable, THUMB_WORDS, "a thumb position", _THUMB_TABLES)
 ]
 
 
@@ -89,9 +98,7 @@ class Posture(Table):
     ring: FingerShape = "curled"
     little: FingerShape = "curled"
     spread: Annotated[str, one_of(SPREAD_WORDS, "a spread")] = "together"
-    thumb: Annotated[str | ThumbTable, _word_or(ThumbTable, THUMB_WORDS, "a thumb position")] = (
-        "across"
-    )
+    thumb: ThumbPlace = "across"
     palm: Direction | None = None
     pointing: Direction | None = None
     thumb_edge: Annotated[str, one_of(("up", "down", "any"), "a thumb edge")] | None = None

@@ -8,14 +8,17 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
+from ..core.arrays import Bools
 from ..core.errors import HandfarmError, choices
 from ..core.settings import Range, Table, explain, one_of
 from ..handmodel.population import LENGTH_RANGE_MM
 from ..handmodel.posture import Posture
+from .glove import Variant, glove_variants
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 SENSORS = ("structured-light", "time-of-flight", "stereo", "ideal")
 MAX_BYTES, MAX_VARIANTS = 1 << 20, 2000
+_FORMED_SHARE = 0.25  # Of the tries at a glove's row: well clear of the share that is refused.
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Pixels = Annotated[int, Field(ge=32, le=1280)]
@@ -96,7 +99,7 @@ class Recipe:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any], source: str = "recipe") -> "Recipe":
-        """Check what a TOML file would hold. Included files are sought in the current folder."""
+        """Check what a TOML file would hold. Files it names are sought in the current folder."""
         return _resolve(data, source, Path(), ())
 
 
@@ -117,21 +120,43 @@ def _name(typed: str, source: str) -> str:
     return name
 
 
-def _resolve(data: dict[str, Any], source: str, folder: Path, trail: tuple[Path, ...]) -> Recipe:
+def _variants(given: Any, where: str, folder: Path, hands: HandSettings) -> list[Any]:
+    """A posture's tables, with each glove recording replaced by rows that `hands` can form."""
+
+    def formable(rows: list[Variant]) -> Bools:
+        from .hands import HandSampler  # It imports this module.
+
+        postures = {"": tuple(_check(Posture, row, where, "it") for row in rows)}
+        settings = Settings().model_copy(update={"hands": hands})
+        return HandSampler(Recipe(where, settings, postures)).possible(least=_FORMED_SHARE)
+
+    tables = given if isinstance(given, list) and given else [given]
+    return [row for table in tables for row in glove_variants(table, folder, where, formable)]
+
+
+def _resolve(
+    data: dict[str, Any],
+    source: str,
+    folder: Path,
+    trail: tuple[Path, ...],
+    hands: HandSettings | None = None,
+) -> Recipe:
+    """`hands` are those of the outermost recipe, if this one is included."""
     settings = _check(Settings, data, source, "the recipe")
+    hands = hands or settings.hands
     tables: dict[str, Any] = {}
     own = [_name(typed, source) for typed in settings.postures]
     if twice := [name for name in own if own.count(name) > 1]:
         raise HandfarmError(f'{source}: posture "{twice[0]}" is named twice. Rename one.')
     for included in settings.include:
-        for name, variants in _load(included, folder, trail).settings.postures.items():
+        for name, variants in _load(included, folder, trail, hands).settings.postures.items():
             if tables.setdefault(name, variants) != variants and name not in own:
                 raise HandfarmError(
                     f'{source}: two included recipes differ on posture "{name}". '
                     "Define it here, or include only one."
                 )
     for name, variants in zip(own, settings.postures.values(), strict=True):
-        tables[name] = variants if isinstance(variants, list) and variants else [variants]
+        tables[name] = _variants(variants, f'{source}, posture "{name}"', folder, hands)
     if sum(map(len, tables.values())) > MAX_VARIANTS:
         raise HandfarmError(f"{source}: has over {MAX_VARIANTS} postures and variants. Split it.")
     if settings.free and tables:
@@ -145,7 +170,9 @@ def _resolve(data: dict[str, Any], source: str, folder: Path, trail: tuple[Path,
     return Recipe(source, settings.model_copy(update={"postures": tables, "include": ()}), postures)
 
 
-def _load(name: str, folder: Path, trail: tuple[Path, ...]) -> Recipe:
+def _load(
+    name: str, folder: Path, trail: tuple[Path, ...], hands: HandSettings | None = None
+) -> Recipe:
     path, source = folder / name, str(folder / name)
     if not path.is_file():
         if name.strip().casefold() not in BUILT_IN:
@@ -163,7 +190,7 @@ def _load(name: str, folder: Path, trail: tuple[Path, ...]) -> Recipe:
         raise HandfarmError(f"{source}: is not valid TOML: {error}. Correct that line.") from None
     except (OSError, ValueError) as error:
         raise HandfarmError(f"{source}: cannot be read ({error}). Save it as UTF-8 TOML.") from None
-    return _resolve(data, source, path.parent, (*trail, path.resolve()))
+    return _resolve(data, source, path.parent, (*trail, path.resolve()), hands)
 
 
 def load_recipe(recipe: str | Path | Recipe) -> Recipe:
