@@ -88,10 +88,21 @@ def verify(corpus: CorpusFolder, as_json: Json = False, jobs: Jobs = None) -> No
 
 @app.command()
 def train(
-    corpus: CorpusFolder,
+    corpus: Annotated[Path, typer.Argument(help="A corpus or, with clusters, a dataset.")],
     output: Output,
     method: Annotated[str, typer.Option(help="The index: eigenspace.")] = "eigenspace",
-    descriptor: Annotated[str, typer.Option(help="learned or pixels.")] = "learned",
+    descriptor: Annotated[
+        str | None, typer.Option(help="learned (the default), pixels or fourier.")
+    ] = None,
+    finder: Annotated[
+        str | None, typer.Option(help="network (the default), or clusters, which needs none.")
+    ] = None,
+    pca: Annotated[
+        str | None, typer.Option(help="Pixels of clusters: a enriches, b does not, c compensates.")
+    ] = None,
+    size: Annotated[int | None, typer.Option(help="Pixels a side, or Fourier harmonics.")] = None,
+    components: Annotated[int | None, typer.Option(help="How many eigenvectors.")] = None,
+    views: Annotated[int | None, typer.Option(help="With --pca a: 81, 405 or 2025.")] = None,
     real: Annotated[Path | None, typer.Option(help="A dataset of your own to mix in.")] = None,
     networks: Annotated[Path | None, typer.Option(help="A folder from `handfarm learn`.")] = None,
     jobs: Jobs = None,
@@ -101,8 +112,9 @@ def train(
 
     with progress_bars() as progress:
         model = train(
-            corpus, output, method=method, descriptor=descriptor, real=real, networks=networks,
-            jobs=jobs, progress=progress,
+            corpus, output, method=method, descriptor=descriptor, finder=finder, pca=pca, size=size,
+            components=components, views=views, real=real, networks=networks, jobs=jobs,
+            progress=progress,
         )  # fmt: skip
     print(f"{output}: {len(model.postures)} postures from {model.provenance['samples']} samples")
 
@@ -154,6 +166,10 @@ def evaluate(
                 print(f"{name:16}{value}")
         for name, value in figures.get("top1_by_posture", {}).items():
             print(f"  {name:13} {value:.2f}")
+        if "roc" in figures:
+            print("threshold  true positives  false positives")
+        for point in figures.get("roc", ()):
+            print("{threshold:<11.2f}{true_positives:<16.4f}{false_positives:.4f}".format(**point))
     for error in figures.get("errors", ()):
         say("error", error)
     raise typer.Exit(int("errors" in figures))

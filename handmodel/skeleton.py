@@ -154,3 +154,8 @@ def spread_limits(mcp: Floats) -> Floats:
 def crop_centre(joints: Floats) -> Floats:
     """The point that crops are taken around: the mean of the (..., 21, 3) joints."""
     return np.asarray(joints.mean(axis=-2))
+
+
+def palm_centre(joints: Floats) -> Floats:
+    """Midway between the wrist and the middle knuckle of (..., 21, 3) joints."""
+    return np.asarray(joints[..., [WRIST, MIDDLE_KNUCKLE], :].mean(axis=-2))

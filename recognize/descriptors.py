@@ -1,14 +1,21 @@
 """Descriptors: the vectors by which hands are compared."""
 
+import cv2
 import numpy as np
 
 from ..core.arrays import Bytes, Floats
-from ..core.crop import CENTRE, HAND_CUBE
+from ..core.crop import CENTRE, EMPTY, HAND_CUBE
+from .arms.pose import Sighting, compensated
+from .fourier import silhouette_vector
 from .networks import Readings
+from .stages import Stages
 
-DESCRIPTORS = ("learned", "pixels")
-_PIXELS = 32
 _BEHIND_MM = 70.0  # The pixel descriptor takes anything further behind the centre as background.
+_HEIGHTS = np.clip(
+    (np.arange(256, dtype=np.float32) - CENTRE) * HAND_CUBE.side_mm / 254 / _BEHIND_MM + 1, 0, 2
+)
+_HOLE = np.ones((3, 3), np.uint8)  # Narrower gaps in a crop are lost pixels, not background.
+_LEAST_READ = 0.3  # of a descriptor's pixel
 
 
 def learned_vectors(readings: Readings) -> Floats:
@@ -24,15 +31,38 @@ def learned_vectors(readings: Readings) -> Floats:
     return np.hstack([readings.shape, 2 * axes.reshape(-1, 9), doubt], dtype=np.float32)
 
 
-def pixel_vectors(crops: Bytes) -> Floats:
-    """Depth pixels at 32 x 32, fading out towards the border, where the forearm lies."""
-    step = HAND_CUBE.pixels // _PIXELS
-    height = (crops.astype(np.float32) - CENTRE) * (HAND_CUBE.side_mm / 254 / _BEHIND_MM) + 1
-    small = height.clip(0, 2).reshape(-1, _PIXELS, step, _PIXELS, step).mean(axis=(2, 4))
-    line = np.linspace(-1, 1, _PIXELS, dtype=np.float32)
+def pixel_vectors(crops: Bytes, size: int, *, whole: bool) -> Floats:
+    """Depth pixels at `size` squared, fading out towards the border, where the forearm lies.
+
+    A pixel that was not read is NaN. Training needs `whole` vectors, and takes a neighbour's depth.
+    """
+    line = np.linspace(-1, 1, size, dtype=np.float32)
+    vectors = np.empty((len(crops), size, size), np.float32)
+    for codes, vector in zip(crops, vectors, strict=True):
+        read = codes > EMPTY
+        heights = _HEIGHTS[np.where(read, codes, cv2.morphologyEx(codes, cv2.MORPH_CLOSE, _HOLE))]
+        known = (read | (heights == 0) | whole).astype(np.float32)
+        total, share = (
+            cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA)
+            for image in (heights * known, known)
+        )
+        vector[:] = total / np.where(share > _LEAST_READ, share, np.nan)
     fade = np.clip(2.2 - 2 * np.hypot(line, line[:, None]), 0, 1)
-    return np.asarray(small * fade).reshape(len(crops), -1)
+    return np.asarray(vectors * fade).reshape(len(crops), -1)
 
 
-def describe(descriptor: str, readings: Readings) -> Floats:
-    return learned_vectors(readings) if descriptor == "learned" else pixel_vectors(readings.crops)
+def describe_readings(stages: Stages, readings: Readings) -> Floats:
+    if stages.descriptor == "learned":
+        return learned_vectors(readings)
+    return pixel_vectors(readings.crops, stages.size, whole=False)
+
+
+def describe_sighting(stages: Stages, hand: Sighting, *, whole: bool = False) -> Floats:
+    """(1, D): the hand's shape, and then the way that it points, which compensation erases."""
+    way = hand.rotation[:, 1] @ hand.turn
+    if stages.descriptor == "fourier":
+        shape = silhouette_vector(hand.crop > EMPTY, way[:2], stages.size)
+    else:
+        picture = compensated(hand) if stages.pca == "c" else hand.crop
+        shape = pixel_vectors(picture[None], stages.size, whole=whole)[0]
+    return np.concatenate([shape, way], dtype=np.float32)[None]

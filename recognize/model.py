@@ -5,7 +5,7 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,11 @@ from ..core.errors import HandfarmError
 from ..core.files import replacing
 from .networks import Networks
 from .retrieval import Index
+from .stages import Stages
 
 FORMAT, VERSION = "handfarm-model", 1
 _HEADER, _CHECKSUMS = "handfarm-model.json", "checksums.json"
-_FACTS = ("postures", "descriptor", "threshold", "side", "provenance")
+_FACTS = ("postures", "threshold", "side", "provenance")
 _PICTURES = ("icons", "smoke_depth", "smoke_cameras")
 MAX_BYTES = 4 << 30
 
@@ -46,12 +47,12 @@ class Model:
     """Everything that recognition needs."""
 
     postures: list[str]
-    descriptor: str
-    threshold: float  # The least total score at which a posture is reported.
+    stages: Stages
+    threshold: float  # The least confidence at which a posture is reported.
     side: str  # The hand whose postures are reported: either, right or left.
     provenance: dict[str, Any] = field(repr=False)  # The recipe and corpus digest, among others.
     index: Index = field(repr=False)
-    networks: Networks = field(repr=False)
+    networks: Networks | None = field(repr=False)  # None with the finder "clusters"
     icons: Bytes = field(repr=False)  # (postures, H, W) grey
     smoke_depth: Array = field(repr=False)  # (postures, H, W) uint16 mm: a frame of each
     smoke_cameras: Floats = field(repr=False)  # (postures, 4) fx, fy, cx, cy
@@ -59,11 +60,10 @@ class Model:
     def save(self, path: str | Path) -> None:
         header = {"format": FORMAT, "version": VERSION} | {k: getattr(self, k) for k in _FACTS}
         arrays = self.index._asdict() | {name: getattr(self, name) for name in _PICTURES}
-        members = {
-            _HEADER: json.dumps(header, indent=1).encode(),
-            "finder.onnx": self.networks.finder,
-            "descriptor.onnx": self.networks.descriptor,
-        } | {f"{name}.npy": _npy(np.asarray(array)) for name, array in arrays.items()}
+        members = {_HEADER: json.dumps(header | {"stages": asdict(self.stages)}, indent=1).encode()}
+        if self.networks:
+            members |= {f"{name}.onnx": graph for name, graph in vars(self.networks).items()}
+        members |= {f"{name}.npy": _npy(np.asarray(array)) for name, array in arrays.items()}
         members[_CHECKSUMS] = json.dumps(_checksums(members), indent=1).encode()
         with (
             replacing(Path(path), is_model, "model") as partial,
@@ -85,10 +85,12 @@ class Model:
         def array(name: str) -> Any:
             return np.load(io.BytesIO(members[f"{name}.npy"]), allow_pickle=False)
 
+        graphs = [members[name] for name in ("finder.onnx", "descriptor.onnx") if name in members]
         return cls(
+            stages=Stages(**header["stages"]),
             **{name: header[name] for name in _FACTS},
             index=Index(*map(array, Index._fields)),
-            networks=Networks(members["finder.onnx"], members["descriptor.onnx"]),
+            networks=Networks(*graphs) if graphs else None,
             **{name: array(name) for name in _PICTURES},
         )
 

@@ -7,31 +7,39 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..core.arrays import Bytes
+from ..core.arrays import Bytes, Floats
 from ..core.camera import project
 from ..core.frames import Frame
 from ..core.shading import caption, colourise
 from .recognizer import Hand
 
 _LEAST_PX = 360  # Smaller frames are enlarged until their longer side is about this.
+_AXES_MM = np.array([[-35, 35], [0, 90]])
 _DIGITS = [[0, *range(1 + 4 * digit, 5 + 4 * digit)] for digit in range(5)]
+
+
+def _strokes(hand: Hand) -> Floats:
+    """(lines, points, 3): the skeleton or, without joints, the hand's x and y axes."""
+    if hand.joints_mm is not None:
+        return hand.joints_mm[_DIGITS]
+    return np.asarray(hand.centre_mm + hand.rotation.T[:2, None] * _AXES_MM[..., None])
 
 
 def draw_overlay(frame: Frame, hands: Sequence[Hand]) -> Bytes:
     """A BGR picture of the frame with its hands drawn in."""
-    depths = [hand.joints_mm[:, 2] for hand in hands]
+    depths = [_strokes(hand)[..., 2] for hand in hands]
     near, far = (np.min(depths) - 30, np.max(depths) + 160) if hands else (200, 3000)
     picture = colourise(frame.depth, near, far, max(near, 200) / frame.camera.fx)
     zoom = -(-_LEAST_PX // max(frame.depth.shape))
     picture = picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
     for hand in hands:
-        pixels = (project(frame.camera.lens, hand.joints_mm) + 0.5) * zoom
+        pixels = (project(frame.camera.lens, _strokes(hand)) + 0.5) * zoom
         pixels = np.clip(pixels, -1e4, 1e4).astype(np.int32)
         for colour, width in ((0, 0, 0), 3), ((255, 255, 255), 1):
-            cv2.polylines(picture, list(pixels[_DIGITS]), False, colour, width, cv2.LINE_AA)
-            for x, y in pixels.tolist():
+            cv2.polylines(picture, list(pixels), False, colour, width, cv2.LINE_AA)
+            for x, y in pixels.reshape(-1, 2).tolist():
                 cv2.circle(picture, (x, y), 2 + width // 2, colour, -1, cv2.LINE_AA)
-        left, top = pixels.min(axis=0).tolist()
+        left, top = pixels.min(axis=(0, 1)).tolist()
         caption(picture, str(hand), left, top - 34)
     return picture
 

@@ -27,6 +27,10 @@ class Moments:
         vectors, members = vectors.astype(float), np.arange(classes)[:, None] == labels
         return cls(members.sum(axis=1, dtype=float), members @ vectors, vectors.T @ vectors)
 
+    def first(self, size: int) -> "Moments":
+        """Those of each vector's first `size` numbers."""
+        return Moments(self.counts, self.sums[:, :size], self.scatter[:size, :size])
+
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
@@ -42,6 +46,8 @@ class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         components' mean variance, so that directions of little variance do not swamp it.
     n_axes: if given, neighbours are sought along only this many axes. `transform` gives first
         those along which the classes differ most.
+    within: if false, the distance is the paper's equation 8, which divides each component by its
+        whole variance. `transform` then gives the components in their own order.
     """
 
     def __init__(
@@ -50,11 +56,13 @@ class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         n_neighbors: int = 15,
         shrinkage: float = 0.1,
         n_axes: int | None = None,
+        within: bool = True,
     ) -> None:
         self.n_components = n_components
         self.n_neighbors = n_neighbors
         self.shrinkage = shrinkage
         self.n_axes = n_axes
+        self.within = within
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """X is (n, D) and y is (n,)."""
@@ -78,10 +86,17 @@ class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         centres = (moments.sums / np.maximum(moments.counts, 1)[:, None] - mean) @ axes
         between = centres.T * (moments.counts / total) @ centres
         floor = self.shrinkage * variances.mean() + 1e-9
-        mixing = scipy.linalg.eigh(between, np.diag(variances + floor) - between)[1]
-        basis = (axes @ mixing)[:, ::-1]
+        variances = np.maximum(variances, 1e-9 * variances[-1] + 1e-12)
+        if self.within:
+            basis = axes @ scipy.linalg.eigh(between, np.diag(variances + floor) - between)[1]
+        else:
+            basis = axes / np.sqrt(variances)
+        basis = basis[:, ::-1]
         basis *= np.sign(basis[abs(basis).argmax(axis=0), np.arange(basis.shape[1])])
         self.mean_, self.basis_ = mean.astype(dtype), np.ascontiguousarray(basis, dtype)
+        noise = (np.trace(covariance) - variances.sum()) / max(len(mean) - size, 1)
+        noise = max(noise, 1e-5 * variances[-1])
+        self.loadings_ = (axes * np.sqrt(variances / noise))[:, ::-1].astype(dtype)
         self.explained_variance_, self.n_features_in_ = variances[::-1], len(mean)
         return self
 
@@ -93,9 +108,8 @@ class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         points = np.asarray(self.transform(X))[:, : self.n_axes]
-        return retrieval.votes(
-            points, self.exemplars_, self.labels_, len(self.classes_), self.n_neighbors
-        )
+        near = retrieval.nearest(points, self.exemplars_, self.n_neighbors)
+        return retrieval.votes(*near, self.labels_, len(self.classes_))
 
     def predict(self, X: ArrayLike) -> Array:
         best = self.predict_proba(X).argmax(axis=1)

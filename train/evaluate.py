@@ -20,7 +20,7 @@ from .real import NONE, labelled_frames
 
 FOUND_MM, MISS_MM = 80.0, 100.0
 _TIPS = slice(4, None, 4)
-_FRAMES_A_TASK = 200
+_FRAMES_A_TASK, _CURVE_STEPS = 200, 20
 
 Truth = dict[str, Any]
 """Some of `posture` (None for no posture), `centre_mm`, `joints_mm` and `tips_visible`."""
@@ -34,6 +34,7 @@ class Tally:
         self.sums: dict[str, float] = defaultdict(float)
         self.counts: Counter[str] = Counter()
         self.guesses: Counter[tuple[str, str | None]] = Counter()
+        self.confidences: Counter[tuple[bool, int]] = Counter()  # by whether a posture is shown
         self.errors: list[str] = []
 
     def _note(self, figure: str, value: float) -> None:
@@ -52,12 +53,14 @@ class Tally:
             ]:
                 miss = (
                     np.linalg.norm(near[0].joints_mm[tip] - truth["joints_mm"][tip])
-                    if near
+                    if near and near[0].joints_mm is not None
                     else MISS_MM
                 )
                 self._note("fingertip_mm", min(float(miss), MISS_MM))
         if "posture" not in truth:
             return
+        step = int(_CURVE_STEPS * max((hand.confidence for hand in hands), default=0))
+        self.confidences[truth["posture"] is not None, step] += 1
         if (posture := truth["posture"]) is None:
             self._note("false_postures", any(hand.posture is not None for hand in hands))
             return
@@ -71,9 +74,21 @@ class Tally:
         self.frames += other.frames
         self.counts += other.counts
         self.guesses += other.guesses
+        self.confidences += other.confidences
         self.errors += other.errors
         for figure, value in other.sums.items():
             self.sums[figure] += value
+
+    def _curve(self) -> list[dict[str, float]]:
+        """The shares of frames with and without a posture that each threshold would accept."""
+        steps = range(_CURVE_STEPS + 1)
+        counts = np.array([[self.confidences[shown, k] for k in steps] for shown in (True, False)])
+        above = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
+        true, false = (above / above[:, :1]).round(4).tolist()
+        return [
+            {"threshold": k / _CURVE_STEPS, "true_positives": true[k], "false_positives": false[k]}
+            for k in steps[1:-1]
+        ]
 
     def figures(self) -> dict[str, Any]:
         summary: dict[str, Any] = {"frames": self.frames}
@@ -87,6 +102,8 @@ class Tally:
                 for name, row in confusion.items()
             }
             summary["confusion"] = dict(confusion)
+            if "false_postures" in summary:
+                summary["roc"] = self._curve()
         return summary | ({"errors": self.errors} if self.errors else {})
 
 
@@ -94,7 +111,7 @@ def _on_corpus(model: Model, corpus: Corpus, rows: slice) -> Tally:
     recognizer, tally, names = Recognizer(model), Tally(), corpus.names
     arrays = (corpus.read(name, rows) for name in ("depth", "camera", "joints", "posture"))
     for depth, lens, joints, posture in zip(*arrays, strict=True):
-        centre = joints[[sk.WRIST, sk.MIDDLE_KNUCKLE]].mean(axis=0)
+        centre = sk.palm_centre(joints)
         truth = {"centre_mm": centre, "joints_mm": joints, "tips_visible": [True] * 5}
         if posture >= 0:
             truth["posture"] = names[posture] if names[posture] in model.postures else None

@@ -8,7 +8,7 @@ from ..core.crop import HAND_CUBE, crop
 from ..core.draws import Draws
 from ..handmodel.skeleton import crop_centre
 
-_TIGHT_SHARE = 0.35
+TIGHT_SHARE = 0.35
 _ZOOM_SD, _STRETCH_SD = 0.045, np.array([0.03, 0.03, 0.1])
 _FLATTER = np.array([1, 1, 0.95])
 _MARGIN_MM = (-6.0, 45.0)  # Around the joints, which lie about 10 mm under the skin.
@@ -44,7 +44,7 @@ def hand_crops(
     The hand looks larger by the zoom along each axis of the view. That stands for a wrong focal
     length, a camera that flattens relief, and builds that the population lacks.
     """
-    windows, centres = tight_windows(draws, lenses, joints, _TIGHT_SHARE), aim(draws, joints)
+    windows, centres = tight_windows(draws, lenses, joints, TIGHT_SHARE), aim(draws, joints)
     normal = draws.normal(4).clip(-2.5, 2.5)
     zooms = _FLATTER * np.exp(_ZOOM_SD * normal[:, 3:] * [1, 1, 0] + _STRETCH_SD * normal[:, :3])
     warps = np.eye(3) / (zooms ** [1, 1, 0])[:, None]

@@ -1,6 +1,7 @@
 """A user's own labelled frames, for training and for evaluation."""
 
 from collections import defaultdict
+from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,16 @@ def labelled_frames(dataset: Path, postures: list[str]) -> list[tuple[Path, int]
             f"Move it away, or rename it to {choices(labels)}."
         )
     return frames
+
+
+def require_hands(frames: list[tuple[Path, int]], found: Container[int]) -> None:
+    """Refuse a posture's folder if its label is not among those with a hand."""
+    for path, label in frames:
+        if label != NONE and label not in found:
+            raise HandfarmError(
+                f"{path.parent}: no hand was found in any frame. Check camera.json and its "
+                "depth_unit_mm with `handfarm recognize --overlay`."
+            )
 
 
 def _views(
@@ -86,10 +97,5 @@ def describe_real(
     for label, vectors in zip(labels, (v for result in results for v in result), strict=True):
         if vectors is not None:
             found[label].append(vectors)
-    for path, label in frames:
-        if label != NONE and label not in found:
-            raise HandfarmError(
-                f"{path.parent}: no hand was found in any frame. Check camera.json and its "
-                "depth_unit_mm with `handfarm recognize --overlay`."
-            )
+    require_hands(frames, found)
     return {label: np.concatenate(vectors) for label, vectors in found.items()}

@@ -9,6 +9,7 @@ from ..core.arrays import Array, Bytes, Floats, Ints
 from ..core.draws import Draws
 from ..recognize.descriptors import learned_vectors, pixel_vectors
 from ..recognize.networks import Networks
+from ..recognize.stages import Stages
 from ..render.corpus import Corpus
 from .framing import hand_crops
 
@@ -16,16 +17,16 @@ from .framing import hand_crops
 class Describer:
     """A descriptor and the folder of its networks: cheap to send to jobs."""
 
-    def __init__(self, descriptor: str, folder: Path | None) -> None:
-        self.descriptor, self.folder = descriptor, None if folder is None else folder.absolute()
+    def __init__(self, stages: Stages, folder: Path | None) -> None:
+        self.stages, self.folder = stages, None if folder is None else folder.absolute()
 
     @cached_property
     def networks(self) -> Networks:
         return Networks.load(self.folder)
 
     def cropped(self, crops: Bytes, centres: Floats, turns: Floats) -> Floats:
-        if self.descriptor == "pixels":
-            return pixel_vectors(crops)
+        if self.stages.descriptor == "pixels":
+            return pixel_vectors(crops, self.stages.size, whole=True)
         return learned_vectors(self.networks.read(crops, centres, turns))
 
     def rendered(self, draws: Draws, depth: Array, lenses: Floats, joints: Floats) -> Floats:

@@ -1,0 +1,15 @@
+"""The stages that a model was trained with, and that recognition therefore runs."""
+
+from dataclasses import dataclass
+
+FINDERS = ("network", "clusters")
+DESCRIPTORS = ("learned", "pixels", "fourier")
+PCAS = ("a", "b", "c")
+
+
+@dataclass(frozen=True)
+class Stages:
+    finder: str = "network"
+    descriptor: str = "learned"
+    pca: str | None = None  # For pixels of clusters: enriched (a), as seen (b) or compensated (c).
+    size: int = 0  # Pixels along a side, or harmonics.
