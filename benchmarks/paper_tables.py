@@ -201,7 +201,8 @@ def main():
     for condition, seen in zip(BODY, tests, strict=True):
         overlaps = np.array([found[0][1] if found else 0 for found in seen])
         print(
-            f"{condition}: median IoU {np.median(overlaps):.3f}, found {np.mean(overlaps > FOUND):.3f}"
+    rates = "accepted in A {:.3f}, in B {:.3f}".format(*true)
+    return f"{name}: false positives {false:.4f}; {rates}"
         )
     clean = {"camera": CAMERA | {"frames": "crop"}, "sensor": {"model": "ideal"}}
     synthetic = run(delayed(record)(20 + i, COUNT * 675, **clean) for i in range(3))

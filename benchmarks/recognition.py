@@ -26,6 +26,7 @@ from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.render.samples import Sampler
 
 ROUNDS, FRAMES = 7, 40
+SMALL = Camera.centred(580 / 3, 180, 144)  # The range-data paper's size.
 SKIN = np.array([232, 178, 150])
 
 
@@ -83,6 +84,10 @@ def main(model, peer_python, folder=None):
         print(
             f"{mode:9} MediaPipe {theirs:.2f} ms, handfarm {own:.2f} ms, ratio {own / theirs:.2f}"
         )
+    small = [Frame("", clean_depth(d[24:456:3, 50:590:3]), SMALL) for d in depths]
+    print(
+        f"180x144 from scratch: {1000 / mean_ms(recognizer.recognize, small):.0f} frames a second"
+    )
     if folder:
         frames = [FrameReader().read(path) for path in find_frames([folder])]
         own = np.median([mean_ms(recognizer.recognize, frames) for _ in range(ROUNDS)])

@@ -82,6 +82,8 @@ def cut_out_hands(frame: Frame) -> list[Cutout]:
     depth = without_pinholes(np.ascontiguousarray(frame.depth))[
         step // 2 :: step, step // 2 :: step
     ]
+    if depth.size < _LEAST_POINTS:
+        return []
     pixels = np.indices(depth.shape)[::-1].transpose(1, 2, 0) * step + step // 2
     points, focal = unproject(frame.camera.lens, pixels, depth), frame.camera.fx / step
     labels, arms = find_clusters(points, focal)
