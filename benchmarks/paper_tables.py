@@ -200,10 +200,8 @@ def main():
     tests = [tested[0] + tested[1], tested[2] + tested[3]]
     for condition, seen in zip(BODY, tests, strict=True):
         overlaps = np.array([found[0][1] if found else 0 for found in seen])
-        print(
-    rates = "accepted in A {:.3f}, in B {:.3f}".format(*true)
-    return f"{name}: false positives {false:.4f}; {rates}"
-        )
+        median, share = np.median(overlaps), np.mean(overlaps > FOUND)
+        print(f"{condition}: median IoU {median:.3f}, found {share:.3f}")
     clean = {"camera": CAMERA | {"frames": "crop"}, "sensor": {"model": "ideal"}}
     synthetic = run(delayed(record)(20 + i, COUNT * 675, **clean) for i in range(3))
 
