@@ -20,7 +20,7 @@ _FALSE_SHARE, _THRESHOLDS = 0.1, (0.5, 0.9)
 def fit_judge(
     points: Floats, labels: Ints, negatives: Floats, postures: int, seed: int
 ) -> tuple[Floats, Floats, float]:
-    """The layers that `retrieval.judge` takes, and the threshold for `retrieval.accepts`."""
+    """The layers that `retrieval.judge` takes, and the threshold for rejection."""
     kept_back = np.arange(len(negatives)) % _KEPT_BACK == _KEPT_BACK - 1
     inputs = np.concatenate([points, negatives[~kept_back]])
     targets = np.concatenate([labels, np.full(len(inputs) - len(labels), postures)])

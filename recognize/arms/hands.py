@@ -37,7 +37,7 @@ def _joins(arm: Bools, depth: Floats) -> Floats:
     others = np.pad(np.where(arm, 0, depth), 1, constant_values=-1)
     rows, columns = np.nonzero(arm)
     beside = others[rows + np.array([[0], [2], [1], [1]]), columns + np.array([[1], [1], [0], [2]])]
-    return np.array([beside < 0, abs(beside - depth[arm]) < STEP_MM], float).sum(axis=1)
+    return np.asarray(np.sum([beside < 0, abs(beside - depth[arm]) < STEP_MM], axis=1), float)
 
 
 def _inside(arm: Bools) -> Floats:
@@ -84,7 +84,7 @@ def cut_out_hands(frame: Frame) -> list[Cutout]:
     ]
     if depth.size < _LEAST_POINTS:
         return []
-    pixels = np.indices(depth.shape)[::-1].transpose(1, 2, 0) * step + step // 2
+    pixels = np.indices(depth.shape, float)[::-1].transpose(1, 2, 0) * step + step // 2
     points, focal = unproject(frame.camera.lens, pixels, depth), frame.camera.fx / step
     labels, arms = find_clusters(points, focal)
     cutouts = []
