@@ -1,0 +1,66 @@
+"""The commands that make, show and check corpora."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..core.errors import HandfarmError
+from .arguments import RECIPE, CorpusFolder, Jobs, Json, Output, Seed
+from .output import progress_bars
+
+
+def demo(output: Output = Path("demo"), jobs: Jobs = None) -> None:
+    """Generate, train and recognise everyday gestures, and draw pictures of it."""
+    from .demo import demo
+
+    with progress_bars() as progress:
+        results = demo(output, jobs=jobs, progress=progress)
+    right = sum(shown == reported for shown, reported in results)
+    print(f"Recognised {right} of {len(results)} new renders.")
+    print(f"See {output / 'postures.png'} and {output / 'recognised.png'}. On your own frames, run")
+    print(f"  handfarm recognize {output / 'everyday.model'} FRAMES --camera camera.json")
+
+
+def preview(
+    source: Annotated[str, typer.Argument(help=f"A corpus or a recipe. {RECIPE}")], output: Output
+) -> None:
+    """Draw each posture, and samples of it, on one PNG sheet."""
+    from ..render.preview import preview
+
+    preview(source, output)
+    print(output)
+
+
+def generate(
+    recipe: Annotated[str, typer.Argument(help=RECIPE)],
+    output: Output,
+    samples: Annotated[int | None, typer.Option(help="In all. [default: 2,000 a posture]")] = None,
+    seed: Seed = 0,
+    renderer: Annotated[str, typer.Option(help="raster or pyrender.")] = "raster",
+    jobs: Jobs = None,
+) -> None:
+    """Render a recipe into a corpus."""
+    from ..render.generate import generate
+
+    with progress_bars() as progress:
+        corpus = generate(
+            recipe, output, samples=samples, seed=seed, renderer=renderer, jobs=jobs,
+            progress=progress,
+        )  # fmt: skip
+    print(f"{output}: {len(corpus)} samples, digest {corpus.digest}")
+
+
+def verify(corpus: CorpusFolder, as_json: Json = False, jobs: Jobs = None) -> None:
+    """Check that a corpus is whole, by reading all of it."""
+    from ..render.corpus import verify
+
+    with progress_bars() as progress:
+        verdict = verify(corpus, jobs=jobs, progress=progress)
+    if as_json:
+        print(json.dumps({key: getattr(verdict, key) for key in ("samples", "complete", "digest")}))
+    elif verdict.complete:
+        print(f"{corpus}: {verdict.samples} samples, whole, digest {verdict.digest}")
+    if verdict.problem:
+        raise HandfarmError(verdict.problem)

@@ -1,0 +1,90 @@
+"""The commands that make and measure models."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..core.errors import HandfarmError
+from .arguments import RECIPE, Jobs, Json, ModelFile, Output, Seed
+from .output import progress_bars, say
+
+
+def train(
+    corpus: Annotated[Path, typer.Argument(help="A corpus or, with clusters, a dataset.")],
+    output: Output,
+    method: Annotated[str, typer.Option(help="The index: eigenspace.")] = "eigenspace",
+    descriptor: Annotated[
+        str | None, typer.Option(help="learned (the default), pixels or fourier.")
+    ] = None,
+    finder: Annotated[
+        str | None, typer.Option(help="network (the default), or clusters, which needs none.")
+    ] = None,
+    pca: Annotated[
+        str | None, typer.Option(help="Pixels of clusters: a enriches, b does not, c compensates.")
+    ] = None,
+    size: Annotated[int | None, typer.Option(help="Pixels a side, or Fourier harmonics.")] = None,
+    components: Annotated[int | None, typer.Option(help="How many eigenvectors.")] = None,
+    views: Annotated[int | None, typer.Option(help="With --pca a: 81, 405 or 2025.")] = None,
+    real: Annotated[Path | None, typer.Option(help="A dataset of your own to mix in.")] = None,
+    networks: Annotated[Path | None, typer.Option(help="A folder from `handfarm learn`.")] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Fit a model to a corpus."""
+    from ..train.fit import train
+
+    with progress_bars() as progress:
+        model = train(
+            corpus, output, method=method, descriptor=descriptor, finder=finder, pca=pca, size=size,
+            components=components, views=views, real=real, networks=networks, jobs=jobs,
+            progress=progress,
+        )  # fmt: skip
+    print(f"{output}: {len(model.postures)} postures from {model.provenance['samples']} samples")
+
+
+def evaluate(
+    model: ModelFile,
+    data: Annotated[Path, typer.Argument(help="A corpus, or a dataset of labelled frames.")],
+    as_json: Json = False,
+    jobs: Jobs = None,
+) -> None:
+    """Measure a model."""
+    from ..train.evaluate import evaluate
+
+    with progress_bars() as progress:
+        figures = evaluate(model, data, jobs=jobs, progress=progress)
+    if as_json:
+        print(json.dumps(figures))
+    else:
+        for name, value in figures.items():
+            if isinstance(value, int | float):
+                print(f"{name:16}{value}")
+        for name, value in figures.get("top1_by_posture", {}).items():
+            print(f"  {name:13} {value:.2f}")
+        if "roc" in figures:
+            print("threshold  true positives  false positives")
+        for point in figures.get("roc", ()):
+            print("{threshold:<11.2f}{true_positives:<16.4f}{false_positives:.4f}".format(**point))
+    for error in figures.get("errors", ()):
+        say("error", error)
+    raise typer.Exit(int("errors" in figures))
+
+
+def learn(
+    output: Output,
+    recipe: Annotated[str, typer.Option(help=RECIPE)] = "free",
+    minutes: Annotated[float, typer.Option(help="How long to train.")] = 20.0,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Retrain the finder and descriptor networks, or resume doing so. Needs the extra `learn`."""
+    try:
+        from ..train.learn.run import learn
+    except ModuleNotFoundError as error:
+        raise HandfarmError(f"{error.name} is missing. Install handfarm's extra `learn`.") from None
+
+    with progress_bars() as progress:
+        record = learn(output, recipe, minutes=minutes, seed=seed, jobs=jobs, progress=progress)
+    error_mm = record["stages"][-1]["joint_mm"]
+    print(f"{output}: joints within {error_mm} mm on renders. Use it with `train --networks`.")
