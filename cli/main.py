@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..core.errors import HandfarmError
-from . import corpora, recognition, training
+from . import corpora, recognition, rig, training
 from .output import say
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ for command in (
     training.learn,
 ):
     app.command()(command)
+app.add_typer(rig.app, name="rig")
 
 
 def main() -> None:

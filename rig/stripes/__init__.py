@@ -1,0 +1,1 @@
+"""The one-shot colour-stripe sensor (Malassiotis and Strintzis 2008, section 2)."""
