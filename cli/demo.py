@@ -5,9 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.camera import Camera
 from ..core.files import refuse_foreign
-from ..core.frames import Frame
 from ..core.jobs import Progress, silent
 from ..core.pictures import check_picture_path, write_picture
 from ..recognize.model import is_model
@@ -48,8 +46,7 @@ def demo(
     unseen = replace(recipe, settings=recipe.settings.model_copy(update=_UNSEEN))
     made = Sampler(unseen, seed=1).draw(np.arange(len(recipe.names)))
     results, pictures = [], []
-    for name, depth, lens in zip(recipe.names, made.depth, made.lenses, strict=True):
-        frame = Frame(name, depth.astype(np.float32), Camera(*lens))
+    for name, frame in zip(recipe.names, made.frames(), strict=True):
         hands = recognizer.recognize(frame)
         results.append((name, hands[0].posture if hands else None))
         pictures.append(draw_overlay(frame, hands))

@@ -1,5 +1,6 @@
 """Finished samples: posed, drawn, sensed and edged."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -7,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Array, Bytes, Floats, Ints
+from ..core.camera import Camera
 from ..core.draws import Draws
 from ..core.edges import depth_edges
+from ..core.frames import Frame
 from ..core.skinning import skin
 from ..core.transforms import compose, unit
 from ..handmodel.mesh import SCENE_PART, hand_bones, hand_mesh
@@ -35,6 +38,11 @@ class Samples:
     lenses: Floats  # (n, 4) fx, fy, cx, cy
     sensor: Ints  # (n,) index into SENSORS
     hands: list[Hands]  # one entry for each hand that the images show
+
+    def frames(self) -> Iterator[Frame]:
+        """Each image as recognition takes it."""
+        for depth, lens in zip(self.depth, self.lenses.tolist(), strict=True):
+            yield Frame("", depth.astype(np.float32), Camera(*lens))
 
 
 def hand_layer(hands: Hands) -> Layer:
