@@ -2,18 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-# What pyrender needs to draw through EGL with no screen or GPU, by Debian's names.
-GL_PACKAGES := libegl1 libgl1-mesa-dri libgl1 libglu1-mesa
+# By Debian's names: EGL for pyrender, a screen for the projector, a browser, and USB for RealSense.
+PACKAGES := libegl1 libgl1-mesa-dri libgl1 libglu1-mesa xvfb chromium fonts-dejavu-core libusb-1.0-0
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test check gl-libraries
+.PHONY: demo test check system-packages
 
 # Install, then generate, train and recognise, with pictures in demo/.
 demo: $(VENV)/.installed
 	$(BIN)/handfarm demo -o demo
 
 # Install everything, then run every check.
-test: gl-libraries $(VENV)/.installed-dev
+test: system-packages $(VENV)/.installed-dev
 	$(MAKE) check
 
 # Run every check in an environment that is ready: make check VENV=path/to/venv
@@ -26,13 +26,13 @@ check:
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
-gl-libraries:
+system-packages:
 	@if ! command -v apt-get >/dev/null; then \
-		echo "No apt-get: the pyrender tests need your system's EGL, GL and GLU libraries."; \
-	elif [ "$$(dpkg-query -W -f '$${Package} $${db:Status-Status}\n' $(GL_PACKAGES) 2>/dev/null \
-			| sort -u | grep -c ' installed$$')" -lt $(words $(GL_PACKAGES)) ]; then \
+		echo "No apt-get: some tests need what Debian calls $(PACKAGES)."; \
+	elif [ "$$(dpkg-query -W -f '$${Package} $${db:Status-Status}\n' $(PACKAGES) 2>/dev/null \
+			| sort -u | grep -c ' installed$$')" -lt $(words $(PACKAGES)) ]; then \
 		$(SUDO) apt-get update && $(SUDO) env DEBIAN_FRONTEND=noninteractive \
-			apt-get install -y --no-install-recommends $(GL_PACKAGES); \
+			apt-get install -y --no-install-recommends $(PACKAGES); \
 	fi
 
 $(BIN)/pip:
@@ -44,5 +44,5 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install torch==2.13.0
-	$(BIN)/pip install -e '.[gl,learn,dev]'
+	$(BIN)/pip install -e '.[gl,learn,cluster,s3,projector,realsense,dev]'
 	touch $@ $(VENV)/.installed
