@@ -11,3 +11,9 @@ def choices(words: Iterable[str], joiner: str = "or") -> str:
     """List words as a sentence does: "a, b or c"."""
     *rest, last = words
     return f"{', '.join(rest)} {joiner} {last}" if rest else last
+
+
+def missing_extra(extra: str, subject: str) -> HandfarmError:
+    return HandfarmError(
+        f"{subject} needs handfarm's extra `{extra}`. In its folder, run pip install '.[{extra}]'."
+    )

@@ -1,27 +1,42 @@
 """Writing a file whole or not at all, and never over something that is not ours."""
 
 import os
-import secrets
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import HandfarmError
+from .store import OnDisk, partial_beside, place
 
 
-def refuse_foreign(path: Path, is_ours: Callable[[Path], bool], what: str) -> None:
+@contextmanager
+def fetched(path: str | Path) -> Iterator[Path]:
+    """The file as a path on this disk: itself, or a passing copy of an s3:// object."""
+    if isinstance(source := place(path), OnDisk):
+        yield Path(path)
+        return
+    with tempfile.TemporaryDirectory(prefix="handfarm-") as folder:
+        copy = Path(folder, Path(path).name)
+        if (content := source.read()) is not None:
+            place(copy).write(content)
+        yield copy
+
+
+def refuse_foreign(path: str | Path, is_ours: Callable[[Path], bool], what: str) -> None:
     """Raise unless `path` is free or is a file that `is_ours`. `what` is a noun, such as "model".
 
     A long command calls this first, so that it fails before its work and not after.
     """
     try:
-        foreign = path.exists() and not (path.is_file() and is_ours(path))
-        holder = next((folder for folder in path.parents if folder.exists()), Path())
+        with fetched(path) as file:
+            foreign = file.exists() and not (file.is_file() and is_ours(file))
+            holder = next((folder for folder in file.parents if folder.exists()), Path())
     except OSError as error:
         raise _unwritable(path, what, error) from error
     if foreign:
         raise HandfarmError(
-            f"{path}: this exists and is not a {what} that handfarm made. "
+            f"{place(path)}: this exists and is not a {what} that handfarm made. "
             "Choose another name, or move it away."
         )
     if not holder.is_dir():
@@ -29,21 +44,25 @@ def refuse_foreign(path: Path, is_ours: Callable[[Path], bool], what: str) -> No
 
 
 @contextmanager
-def replacing(path: Path, is_ours: Callable[[Path], bool], what: str) -> Iterator[Path]:
+def replacing(path: str | Path, is_ours: Callable[[Path], bool], what: str) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` if the block succeeds.
 
-    It is hidden, lies beside `path` and has the same suffix. A link is written through.
+    It is hidden and has the same suffix. A link is written through, and `path` may be in S3.
     """
     refuse_foreign(path, is_ours, what)
-    target = Path(os.path.realpath(path))
-    partial = target.with_name(f".partial-{secrets.token_hex(8)}{path.suffix}")
+    target = place(path)
+    near = target.path.parent if isinstance(target, OnDisk) else Path(tempfile.gettempdir())
+    partial = partial_beside(near / Path(path).name)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        near.mkdir(parents=True, exist_ok=True)
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         refuse_foreign(path, is_ours, what)  # It may have appeared during a long write.
-        partial.replace(target)
+        if isinstance(target, OnDisk):
+            partial.replace(target.path)
+        else:
+            target.write(partial.read_bytes())
     except OSError as error:
         raise _unwritable(path, what, error) from error
     finally:
@@ -51,8 +70,8 @@ def replacing(path: Path, is_ours: Callable[[Path], bool], what: str) -> Iterato
             partial.unlink()
 
 
-def _unwritable(path: Path, what: str, error: OSError) -> HandfarmError:
+def _unwritable(path: str | Path, what: str, error: OSError) -> HandfarmError:
     return HandfarmError(
-        f"{path}: cannot write the {what} ({error.strerror or error}). "
+        f"{place(path)}: cannot write the {what} ({error.strerror or error}). "
         "Choose a place that is writable and has room."
     )

@@ -1,12 +1,20 @@
-"""The job runner: tasks on every core, with results that do not depend on how many there are."""
+"""The job runner: tasks on every core or on a cluster, with results that do not depend on which."""
 
-import warnings
+import os
+import signal
+import threading
+import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import closing
-from typing import Any, TypeVar
+from contextvars import ContextVar
+from itertools import accumulate
+from typing import Any, Protocol, TypeVar
 
 import cv2
 import joblib
+from joblib.externals import loky
 from threadpoolctl import threadpool_limits
 
 from .errors import HandfarmError
@@ -17,12 +25,41 @@ Task = tuple[Any, ...]
 Progress = Callable[[str, int, int], None]
 """Told the stage's name, how many of its steps are done, and how many there are."""
 
-_TASKS_A_WORKER = 16
-"""How far each worker may run ahead of the caller. joblib alone would never wait for it."""
+TASKS_A_WORKER = 16
+"""How far each worker may run ahead of the caller."""
+
+_MOST_DEATHS = 4  # So many in a row, with no result between them, are the task's own doing.
+_IDLE_S = 300
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+
+
+class Engine(Protocol):
+    def __call__(
+        self, function: Callable[..., Result], tasks: Sequence[Task], stage: str
+    ) -> Generator[Result, None, None]: ...
+
+
+cluster: ContextVar[Engine | None] = ContextVar("cluster", default=None)
+"""What runs tasks inside `on_cluster`."""
+
+abandoned: ContextVar[Callable[[], bool]] = ContextVar("abandoned", default=lambda: False)
+"""On a cluster's worker, whether the command has given up the task that is running."""
+
+_idle_pools: dict[int, Any] = {}  # Workers take seconds to start, so they serve the next stage too.
 
 
 def silent(stage: str, done: int, total: int) -> None:
     """The `Progress` that shows nothing."""
+
+
+def here(jobs: int | None) -> int:
+    """`jobs` for tasks that read this machine's files, and so stay off a cluster."""
+    return int(joblib.cpu_count()) if jobs is None else jobs
+
+
+def check_jobs(jobs: int | None) -> None:
+    if jobs is not None and jobs < 1:
+        raise HandfarmError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
 
 
 def run_jobs(
@@ -32,55 +69,110 @@ def run_jobs(
     jobs: int | None,
     stage: str,
     progress: Progress = silent,
+    steps: Sequence[int] | None = None,
 ) -> Iterator[Result]:
     """Yield `function(*task)` for each task, in order, holding few results at a time.
 
-    `jobs` is the number of processes, or None for one a core. One job runs in this process.
+    `jobs` is the number of processes, and one job runs in this process. None means one a core or,
+    inside `on_cluster`, the cluster. A task runs again if its worker dies. `steps` is how much
+    each counts in `progress`, if not 1.
     """
-    if jobs is not None and jobs < 1:
-        raise HandfarmError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
-    workers = min(jobs or joblib.cpu_count(), len(tasks))
-    if workers > 1:
-        results = _in_workers(function, tasks, workers)
+    check_jobs(jobs)
+    if jobs is None and (engine := cluster.get()):
+        results = engine(function, tasks, stage)
+    elif min(here(jobs), len(tasks)) > 1:
+        results = _in_workers(function, tasks, here(jobs), stage)
     else:
-        results = (_on_one_thread(function, task) for task in tasks)
-    return _reported(results, len(tasks), stage, progress)
+        results = _in_this_process(function, tasks)
+    return _reported(results, steps or [1] * len(tasks), stage, progress)
 
 
-def _on_one_thread(function: Callable[..., Result], task: Task) -> Result:
-    """A parallel sum changes its last digits with the number of threads."""
-    threads = cv2.getNumThreads()
+def killer_task(stage: str, number: int, deaths: int) -> HandfarmError:
+    return HandfarmError(
+        f"{stage}: workers died {deaths} times in a row at task {number + 1}, most likely for want "
+        "of memory. Give each more, or use fewer --jobs, and run the command again."
+    )
+
+
+def cap_threads() -> None:
+    """For good, in a worker. A parallel sum changes its last digits with the number of threads."""
     cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1):
-            return function(*task)
-    finally:
-        cv2.setNumThreads(threads)
+    threadpool_limits(1)
+
+
+def _in_this_process(
+    function: Callable[..., Result], tasks: Sequence[Task]
+) -> Generator[Result, None, None]:
+    for task in tasks:
+        if abandoned.get()():
+            raise CancelledError
+        threads = cv2.getNumThreads()
+        cv2.setNumThreads(1)
+        try:
+            with threadpool_limits(1):
+                result = function(*task)
+        finally:
+            cv2.setNumThreads(threads)
+        yield result
+
+
+def _start_worker(parent: int) -> None:
+    """Leave Ctrl-C to the command, and end with it even if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+    cap_threads()
+
+
+def _pool(workers: int) -> Any:
+    pool = _idle_pools.pop(workers, None)
+    while _idle_pools:
+        _idle_pools.popitem()[1].shutdown()
+    return pool or loky.ProcessPoolExecutor(
+        workers,
+        timeout=_IDLE_S,
+        initializer=_start_worker,
+        initargs=(os.getpid(),),
+        env=_ONE_THREAD,
+    )
 
 
 def _in_workers(
-    function: Callable[..., Result], tasks: Sequence[Task], workers: int
+    function: Callable[..., Result], tasks: Sequence[Task], workers: int, stage: str
 ) -> Generator[Result, None, None]:
-    window = workers * _TASKS_A_WORKER
-    call = joblib.delayed(_on_one_thread)
-    for start in range(0, len(tasks), window):
-        # Without max_nbytes, large arrays would reach workers read-only but one job writable.
-        parallel = joblib.Parallel(workers, backend="loky", return_as="generator", max_nbytes=None)
-        results = parallel(call(function, task) for task in tasks[start : start + window])
+    """On joblib's own process pool. Its `Parallel` neither waits for a slow caller nor retries."""
+    done = deaths = 0
+    while done < len(tasks):
+        pool, pending = _pool(workers), deque[Future[Result]]()
         try:
-            for result in results:  # noqa: UP028  (`yield from` would close it before we do)
+            while done < len(tasks):
+                for task in tasks[done + len(pending) : done + workers * TASKS_A_WORKER]:
+                    pending.append(pool.submit(function, *task))
+                result = pending.popleft().result()
+                done, deaths = done + 1, 0
                 yield result
+        except BrokenExecutor as error:
+            if (deaths := deaths + 1) == _MOST_DEATHS:
+                raise killer_task(stage, done, deaths) from error
         finally:
-            # joblib warns of unused results when the caller stops early, as it does on Ctrl-C.
-            with warnings.catch_warnings(action="ignore"):
-                results.close()
+            if done == len(tasks):
+                _idle_pools[workers] = pool
+            else:
+                pool.shutdown(kill_workers=True)
 
 
 def _reported(
-    results: Generator[Result, None, None], total: int, stage: str, progress: Progress
+    results: Generator[Result, None, None], steps: Sequence[int], stage: str, progress: Progress
 ) -> Iterator[Result]:
-    progress(stage, 0, total)
+    total = sum(steps)
+    if total:
+        progress(stage, 0, total)
     with closing(results):  # Stops the workers, whoever ends the loop.
-        for done, result in enumerate(results, 1):
+        for result, done in zip(results, accumulate(steps), strict=True):
             progress(stage, done, total)
             yield result

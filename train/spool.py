@@ -1,40 +1,65 @@
-"""Vectors wait in the temporary folder until there is a basis to project them on."""
+"""Vectors wait in the work folder until there is a basis to project them on."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from pathlib import Path
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.jobs import Progress, run_jobs
+from ..core.work import Arrays, Part, Work, workspace
 from .eigenspace import Moments
 
 Batch = tuple[Array, ...]
 """(n, D) vectors, their (n,) labels, and anything else that goes with each."""
 
-
-def _describe(describe: Callable[[], Batch], postures: int, file: Path) -> Moments:
-    vectors, labels, *rest = describe()
-    np.savez(file, vectors.astype(np.float16), labels, *rest)
-    return Moments.of(vectors, labels, postures)
+_PARTS_A_SUM = 64
 
 
-def _stored(file: Path) -> Batch:
-    with np.load(file) as arrays:
-        vectors, *rest = arrays.values()
+def _describe(piece: Callable[[], Batch]) -> Arrays:
+    vectors, *rest = piece()
+    return {str(i): array for i, array in enumerate((vectors.astype(np.float16), *rest))}
+
+
+def read_batch(part: Part) -> Batch:
+    vectors, *rest = part.load().values()
     return vectors.astype(np.float32), *rest
+
+
+def _sum(parts: list[Part], postures: int) -> Moments:
+    return reduce(add, (Moments.of(b[0], b[1], postures) for b in map(read_batch, parts)))
+
+
+@dataclass(frozen=True)
+class Spool:
+    parts: list[Part]  # one for each piece, for `read_batch`
+    moments: Moments  # of all
+
+    def batches(self) -> Iterator[Batch]:
+        return map(read_batch, self.parts)
+
+
+def spool(
+    work: Work,
+    pieces: Sequence[Callable[[], Batch]],
+    postures: int,
+    jobs: int | None,
+    progress: Progress,
+) -> Spool:
+    """Run each piece as a job, unless `work` holds its batch already."""
+    tasks = [(piece,) for piece in pieces]
+    parts = work.run(_describe, tasks, jobs=jobs, stage="Describing", progress=progress)
+    groups = [(parts[i : i + _PARTS_A_SUM], postures) for i in range(0, len(parts), _PARTS_A_SUM)]
+    return Spool(parts, reduce(add, run_jobs(_sum, groups, jobs=jobs, stage="Summing")))
 
 
 @contextmanager
 def spooled(
-    work: Sequence[Callable[[], Batch]], postures: int, jobs: int | None, progress: Progress
+    pieces: Sequence[Callable[[], Batch]], postures: int, jobs: int | None, progress: Progress
 ) -> Iterator[tuple[Moments, Iterator[Batch]]]:
-    """Run each piece of work as a job. Gives the moments of all, and their batches in order."""
-    with tempfile.TemporaryDirectory(prefix="handfarm-") as scratch:
-        tasks = [(piece, postures, Path(scratch, f"{i}.npz")) for i, piece in enumerate(work)]
-        parts = run_jobs(_describe, tasks, jobs=jobs, stage="Describing", progress=progress)
-        yield reduce(add, parts), (_stored(file) for *_, file in tasks)
+    with workspace() as work:
+        described = spool(work, pieces, postures, jobs, progress)
+        yield described.moments, described.batches()

@@ -1,0 +1,167 @@
+"""Places that hold bytes: a path on disk or an s3:// address, behind one small interface."""
+
+import os
+import re
+import secrets
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from .errors import HandfarmError
+
+_PARTIAL = ".partial-"
+_S3 = re.compile(r"s3:/+(.*)", re.IGNORECASE | re.DOTALL)  # A Path keeps only one of the slashes.
+_DESKTOP_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.directory|\.nfs\w+", re.I)
+
+
+class UnreachableError(HandfarmError):
+    """This machine gets no answer from a store. Another machine might."""
+
+
+class Place(ABC):
+    """A file or a folder, which need not exist. It holds nothing open and may be passed to jobs."""
+
+    @abstractmethod
+    def __truediv__(self, name: str) -> "Place": ...
+
+    @abstractmethod
+    def beside(self, suffix: str) -> "Place":
+        """The place with `suffix` added to this one's name."""
+
+    @abstractmethod
+    def read(self) -> bytes | None:
+        """The file's content, or None if there is no such file."""
+
+    @abstractmethod
+    def write(self, content: bytes, *, replace: bool = True) -> None:
+        """Readers see all of it or none. Without `replace`, a file that is there already stays."""
+
+    @abstractmethod
+    def delete(self) -> None:
+        """Remove this file, or this folder with all that is in it."""
+
+    @abstractmethod
+    def files(self) -> Iterator[tuple[str, int]]:
+        """The relative name and size of each file below this folder. A file lists itself as ""."""
+
+    def free_bytes(self) -> int | None:
+        """How much more fits here, if there is a limit."""
+        return None
+
+
+def place(path: "Place | str | Path") -> Place:
+    """What a user's path or s3:// address stands for."""
+    if isinstance(path, Place):
+        return path
+    if address := _S3.fullmatch(str(path)):
+        from .s3 import InBucket
+
+        return InBucket.parse(address[1])
+    if scheme := re.match(r"([a-z][a-z0-9+]+)://", str(path), re.IGNORECASE):
+        raise HandfarmError(f"{scheme[0]} addresses are not supported. Give a path or s3://.")
+    return OnDisk(Path(os.path.realpath(path)), Path(path))
+
+
+def is_partial(name: str) -> bool:
+    """Whether a write that is under way, or was killed, left this file."""
+    return PurePosixPath(name).name.startswith(_PARTIAL)
+
+
+def is_litter(name: str) -> bool:
+    """Whether this file is nobody's data: a partial one, or one that a file browser left."""
+    return is_partial(name) or bool(_DESKTOP_LITTER.fullmatch(PurePosixPath(name).name))
+
+
+def partial_beside(path: Path) -> Path:
+    """A hidden, unused name with the same folder and suffix."""
+    return path.with_name(f"{_PARTIAL}{secrets.token_hex(8)}{path.suffix}")
+
+
+@dataclass(frozen=True)
+class OnDisk(Place):
+    path: Path  # absolute, for workers that were started elsewhere
+    typed: Path = field(compare=False)  # as messages show it
+
+    def __str__(self) -> str:
+        return str(self.typed)
+
+    def __reduce__(self) -> tuple[type, tuple[Path, Path]]:
+        return OnDisk, (self.path, self.path)  # A task is the same however the path was typed.
+
+    def __truediv__(self, name: str) -> "OnDisk":
+        return OnDisk(self.path / name, self.typed / name)
+
+    def beside(self, suffix: str) -> "OnDisk":
+        return OnDisk(Path(f"{self.path}{suffix}"), Path(f"{self.path}{suffix}"))
+
+    @contextmanager
+    def _explained(self, verb: str, cure: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = error.strerror or error
+            raise HandfarmError(f"{self}: cannot {verb} it ({cause}). {cure}.") from error
+
+    def read(self) -> bytes | None:
+        with (
+            self._explained("read", "Check the disk and your permissions"),
+            suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError),
+        ):
+            return self.path.read_bytes()
+        return None
+
+    def write(self, content: bytes, *, replace: bool = True) -> None:
+        cure = "Choose a place that is writable, or make room and run the command again"
+        with self._explained("write", cure):
+            try:
+                self._write(content, replace)
+            except FileNotFoundError:  # Another run has just cleared away partial files.
+                self._write(content, replace)
+
+    def _write(self, content: bytes, replace: bool) -> None:
+        partial = partial_beside(self.path)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if not replace:
+                with suppress(OSError):  # Either the file exists, or this disk has no hard links.
+                    self.path.hardlink_to(partial)
+            if replace or not self.path.exists():
+                partial.replace(self.path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def delete(self) -> None:
+        with self._explained("remove", "Check your permissions"):
+            if self.path.is_dir():
+                shutil.rmtree(self.path, ignore_errors=True)
+            else:
+                self.path.unlink(missing_ok=True)
+
+    def files(self) -> Iterator[tuple[str, int]]:
+        with self._explained("list", "Check the disk and your permissions"):
+            if self.path.is_file():
+                yield "", self.path.stat().st_size
+            else:
+                yield from _walk(str(self.path), "")
+
+    def free_bytes(self) -> int:
+        with self._explained("reach", "Check the disk and your permissions"):
+            holder = next(path for path in (self.path, *self.path.parents) if path.exists())
+            return shutil.disk_usage(holder).free
+
+
+def _walk(folder: str, prefix: str) -> Iterator[tuple[str, int]]:
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                yield from _walk(entry.path, f"{prefix}{entry.name}/")
+            else:
+                with suppress(FileNotFoundError):  # It was renamed meanwhile.
+                    yield prefix + entry.name, entry.stat().st_size

@@ -1,0 +1,21 @@
+"""Which handfarm this is. Workers and kept work must agree with the command on it."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+RELEASE = "0.1.0"
+
+_FOLDERS = ("core", "handmodel", "render", "recognize", "train")  # all that a task can run
+_SUFFIXES = (".py", ".onnx")
+
+
+@cache
+def fingerprint() -> str:
+    """The release and a hash of its code and networks, which tells two checkouts apart."""
+    root, digest = Path(__file__).parents[1], hashlib.sha256()
+    for folder in _FOLDERS:
+        for file in sorted((root / folder).rglob("*")):
+            if file.suffix in _SUFFIXES and not file.name.startswith("."):
+                digest.update(file.read_bytes())
+    return f"{RELEASE}+{digest.hexdigest()[:10]}"

@@ -1,0 +1,129 @@
+"""The work folder: what tasks have finished, kept where every worker and a later run can read it.
+
+A part is named by a hash of all that went into it, so it is never stale and is made only once.
+"""
+
+import io
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+import numpy as np
+
+from .arrays import Array
+from .errors import HandfarmError
+from .jobs import Progress, Task, run_jobs, silent
+from .store import Place, is_litter, place
+from .version import fingerprint
+
+Arrays = Mapping[str, Array]
+_MARK = "handfarm-work-1"
+SHARE_IT = "Use a folder that every worker shares under one name, or s3://"
+
+
+@dataclass(frozen=True)
+class Part:
+    """Named arrays in a work folder. It is small, so tasks may carry it."""
+
+    file: Place
+
+    def load(self) -> dict[str, Array]:
+        if (content := self.file.read()) is None:
+            raise HandfarmError(f"{self.file}: this finished part is missing. {SHARE_IT}.")
+        try:
+            with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+                return dict(arrays)
+        except (zipfile.BadZipFile, EOFError, OSError, RuntimeError, ValueError) as error:
+            self.file.delete()
+            raise HandfarmError(
+                f"{self.file}: this finished part was damaged, and has been removed. "
+                "Run the command again."
+            ) from error
+
+    def save(self, arrays: Arrays) -> None:
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **arrays)
+        self.file.write(buffer.getvalue())
+
+
+@dataclass(frozen=True)
+class Work:
+    folder: Place
+
+    @classmethod
+    def open(cls, folder: Place) -> "Work":
+        """Make the folder, or go on with one that an earlier run left."""
+        if (folder / _MARK).read() is None:
+            if any(not is_litter(name) and name != _MARK for name, _ in folder.files()):
+                raise HandfarmError(
+                    f"{folder}: this exists and is not a work folder that handfarm made. "
+                    "Choose another with --work, or move it away."
+                )
+            (folder / _MARK).write(b"Finished parts of handfarm's training. Safe to delete.\n")
+        return cls(folder)
+
+    def _part(self, key: Any) -> tuple[str, Part]:
+        name = f"{joblib.hash((fingerprint(), key), 'sha1')}.npz"
+        return name, Part(self.folder / name)
+
+    def put(self, arrays: Arrays) -> Part:
+        """Keep arrays that many tasks need."""
+        part = self._part(dict(arrays))[1]
+        part.save(arrays)
+        return part
+
+    def run(
+        self,
+        function: Callable[..., Arrays],
+        tasks: Sequence[Task],
+        *,
+        jobs: int | None,
+        stage: str,
+        progress: Progress = silent,
+    ) -> list[Part]:
+        """`run_jobs` for tasks that give arrays. Workers save them, and no task is done twice.
+
+        `function` must be importable, and all that decides its result must be in the task: the
+        content of a file that it names does not count.
+        """
+        finished = dict(self.folder.files())
+        named = [self._part((function, task)) for task in tasks]
+        todo = [
+            (self, part, function, task)
+            for (name, part), task in zip(named, tasks, strict=True)
+            if name not in finished
+        ]
+        for _ in run_jobs(_keep, todo, jobs=jobs, stage=stage, progress=progress):
+            pass
+        return [part for _, part in named]
+
+
+def _keep(work: Work, part: Part, function: Callable[..., Arrays], task: Task) -> None:
+    arrays = function(*task)
+    if (work.folder / _MARK).read() is None:
+        raise HandfarmError(f"{work.folder}: the work folder is not there. {SHARE_IT}.")
+    part.save(arrays)
+
+
+@contextmanager
+def workspace(folder: Place | None = None) -> Iterator[Work]:
+    """A work folder that is removed if the block succeeds, or else a temporary one.
+
+    What an unfinished block leaves in `folder` is there for the next to go on with.
+    """
+    if folder is None:
+        with tempfile.TemporaryDirectory(prefix="handfarm-") as scratch:
+            yield Work.open(place(scratch))
+        return
+    work = Work.open(folder)
+    try:
+        yield work
+    except BaseException:
+        if all(name == _MARK for name, _ in folder.files()):
+            folder.delete()
+        raise
+    folder.delete()
