@@ -48,10 +48,7 @@ def test_hand_masks_agree_with_the_part_labels(whole_frames):
     assert np.median(list(overlaps(*whole_frames(range(40), **PERSON)))) >= 0.85
 
 
-UPSIDE_DOWN = pytest.param(2, marks=pytest.mark.xfail(reason="0.80: an elbow is expected below"))
-
-
-@pytest.mark.parametrize("turns", [0, 1, UPSIDE_DOWN, 3])
+@pytest.mark.parametrize("turns", range(4))
 def test_the_hand_is_found_whichever_way_the_arm_points(whole_frames, turns):
     frames, made = whole_frames(range(20), **PERSON)
     found = []
@@ -64,7 +61,6 @@ def test_the_hand_is_found_whichever_way_the_arm_points(whole_frames, turns):
     assert np.mean(found) >= 0.85
 
 
-@pytest.mark.xfail(reason="0.80 of the hands are parted cleanly")
 def test_an_arm_is_parted_from_a_body_10_cm_behind_it(whole_frames):
     bare = {"scene": dict.fromkeys(("body", "wall", "desk", "clutter"), 0)}
     frames, made = whole_frames(range(20), **bare)

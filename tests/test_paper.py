@@ -98,7 +98,6 @@ def test_evaluate_gives_the_roc_curve_through_the_models_own_point(compensating,
     assert false == figures["false_postures"]
 
 
-@pytest.mark.xfail(reason="0.825 of this small model's answers stay the same")
 def test_a_fifth_of_the_pixels_may_be_missing(compensating, whole_frames):
     recognizer, random, same = Recognizer(compensating), np.random.default_rng(0), []
     for frame in whole_frames(range(300, 340), **PERSON)[0]:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...core.arrays import Array, Floats, Ints, kernel
+from ...core.arrays import Floats, Ints, kernel
 from ..seeds import REACH_MM
+from .clouds import moments
 
 STEP_MM = 25.0
 """Neighbouring pixels that differ by less lie on one surface."""
@@ -17,6 +18,7 @@ _REGION_MM, _LEAST_REGION = 45.0, 3  # A region's reach from its first pixel, an
 _CLUSTER_MM2, _STRAY_MM = 2000.0, 80.0  # Smaller clusters join another, unless none is this near.
 _ARM_SCATTER_MM4 = 7e8  # About that of a hand with its forearm.
 _NEAREST, _LEAST_ARM_MM2 = 5, 2500.0
+_JOINED_SHARE = 0.6  # Of its outline: a cluster that goes on along more is part of a wall or trunk.
 _ELONGATION = (0.004, 0.45)  # The second eigenvalue of an arm's scatter over the first.
 _HAND_SD_MM = 70.0  # A cluster that spreads less may be a hand with no arm in sight.
 
@@ -138,32 +140,43 @@ def _join_adjacent(table: Floats, owners: Ints, pairs: Ints) -> None:
         _rename(owners, second, first)
 
 
-def _adjacent(labels: Ints, depth: Floats) -> Array:
-    """(k, 2) pairs of clusters that touch on one surface."""
-    codes, count = [], labels.max() + 1
-    for names, z in (labels, depth), (labels.T, depth.T):
-        a, b = names[:-1], names[1:]
-        touch = (a != b) & (a >= 0) & (b >= 0) & (abs(z[:-1] - z[1:]) < STEP_MM)
-        codes.append(a[touch] * count + b[touch])
-    return np.column_stack(np.divmod(np.unique(np.concatenate(codes)), max(count, 1)))
+@kernel
+def _borders(labels: Ints, depth: Floats, count: int) -> tuple[Ints, Ints]:
+    """In sides of pixels: what each pair of clusters shares on one surface, and each outline."""
+    shared, outline = np.zeros((count + 1, count + 1), np.int32), np.zeros(count + 1, np.int32)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            for v, u in (max(y - 1, 0), x), (y, max(x - 1, 0)):
+                a, b = labels[y, x], labels[v, u]
+                if a != b:
+                    outline[a] += 1
+                    outline[b] += 1
+                    if abs(depth[y, x] - depth[v, u]) < STEP_MM:
+                        shared[a, b] += 1
+                        shared[b, a] += 1
+    return shared[:-1, :-1], outline[:-1]
 
 
 def _is_arm(points: Floats) -> bool:
-    _, second, first = np.linalg.eigvalsh(np.cov(points.T))
+    _, second, first = np.linalg.eigvalsh(moments(points)[1])
     least, most = _ELONGATION
     return bool(second > least * first and (second < most * first or first < _HAND_SD_MM**2))
 
 
-def find_clusters(points: Floats, focal: float) -> Clusters:
-    """Cluster an (H, W, 3) image of points in mm, which are 0 where there is no reading."""
+def find_clusters(points: Floats, focal: float, far: float) -> Clusters:
+    """Cluster an (H, W, 3) image of points in mm up to the depth `far`. Unread points are 0."""
     depth = points[..., 2]
-    regions, table = _regions(points, background_mm(depth), focal)
+    regions, table = _regions(points, far, focal)
     owners = np.append(np.arange(len(table)), -1)  # The last is the background's.
     _absorb_small(table, owners)
-    _join_adjacent(table, owners, _adjacent(owners[regions], depth))
+    _join_adjacent(
+        table, owners, np.argwhere(np.triu(_borders(owners[regions], depth, len(table))[0]))
+    )
     labels = owners[regions]
+    shared, outline = _borders(labels, depth, len(table))
     nearest = np.full(len(owners), np.inf)
     np.minimum.at(nearest, labels.ravel(), depth.ravel())
-    large = np.flatnonzero(table[:, _AREA] >= _LEAST_ARM_MM2)
+    free = shared.sum(axis=1) < _JOINED_SHARE * outline
+    large = np.flatnonzero((table[:, _AREA] >= _LEAST_ARM_MM2) & free)
     near = large[np.argsort(nearest[large], kind="stable")[:_NEAREST]]
     return Clusters(labels, [int(label) for label in near if _is_arm(points[labels == label])])

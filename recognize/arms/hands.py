@@ -1,5 +1,6 @@
 """From a frame to the hands at the ends of its arms, each cut out of the frame."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -8,16 +9,19 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints
 from ...core.camera import unproject
 from ...core.frames import Frame
-from ..seeds import without_pinholes
-from .clusters import STEP_MM, find_clusters
+from ..seeds import REACH_MM, without_pinholes
+from .clouds import moments
+from .clusters import STEP_MM, background_mm, find_clusters
 from .forearm import hand_points, towards_hand
 
 _GRID_PIXELS = 16_000  # Larger frames are subsampled to about this many.
 _FINEST_MM, _LONGEST_STEP = 6.0, 3  # So are small ones, while their pixels stay this fine.
 _LEAST_POINTS, _LEAST_RELIEF_MM = 30, 2.5
 # Generated hands of all sizes, open or closed, keep within these.
-_AREA_MM2, _PALM_RADIUS_MM, _MOST_JOINED_MM = (3300.0, 21_000.0), (20.0, 66.0), 120.0
+_AREA_MM2, _PALM_RADIUS_MM, _MOST_JOINED_MM = (3300.0, 21_000.0), (20.0, 66.0), 160.0
 _JOINED_WEIGHT = 3.0  # Each mm of outline at which a hand goes on counts as this much distance.
+_OTHER_END_MM = 200.0  # So does lying at the less likely end of an arm.
+_SLAB_MM, _MOST_CUTOUTS = 100.0, 4
 _MARGIN_MM = 12.0
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -65,7 +69,7 @@ def _may_be_hand(points: Floats, pitch: Floats, joined_mm: float, radius_mm: flo
         and _AREA_MM2[0] < pitch @ pitch < _AREA_MM2[1]
         and _PALM_RADIUS_MM[0] < radius_mm < _PALM_RADIUS_MM[1]
         and joined_mm < _MOST_JOINED_MM
-        and np.linalg.eigvalsh(np.cov(points.T))[0] > _LEAST_RELIEF_MM**2
+        and np.linalg.eigvalsh(moments(points)[1])[0] > _LEAST_RELIEF_MM**2
     )
 
 
@@ -76,18 +80,10 @@ def _step(frame: Frame) -> int:
     return max(round((frame.depth.size / _GRID_PIXELS) ** 0.5), int(fine), 1)
 
 
-def cut_out_hands(frame: Frame) -> list[Cutout]:
-    """What may be a hand at the free end of each arm, the nearest and freest first."""
-    step = _step(frame)
-    depth = without_pinholes(np.ascontiguousarray(frame.depth))[
-        step // 2 :: step, step // 2 :: step
-    ]
-    if depth.size < _LEAST_POINTS:
-        return []
-    pixels = np.indices(depth.shape, float)[::-1].transpose(1, 2, 0) * step + step // 2
-    points, focal = unproject(frame.camera.lens, pixels, depth), frame.camera.fx / step
-    labels, arms = find_clusters(points, focal)
-    cutouts = []
+def _ends(frame: Frame, points: Floats, step: int, far: float) -> Iterator[tuple[float, Cutout]]:
+    """What may be a hand at either end of each arm nearer than `far`, and how unlikely that is."""
+    depth, focal = points[..., 2], frame.camera.fx / step
+    labels, arms = find_clusters(points, focal, far)
     for label in arms:
         arm = labels == label
         if arm.sum() < _LEAST_POINTS:
@@ -95,11 +91,29 @@ def cut_out_hands(frame: Frame) -> list[Cutout]:
         cloud, pitch = points[arm], depth[arm] / focal
         joins, inside = _joins(arm, depth) * pitch, _inside(arm) * pitch
         likelier = towards_hand(cloud, joins.sum(axis=0))
-        for way in likelier, -likelier:
+        for way, doubt in (likelier, 0), (-likelier, _OTHER_END_MM):
             own, palm = hand_points(cloud, way, inside)
             if _may_be_hand(cloud[own], pitch[own], joins[1, own].sum(), inside[own].max()):
-                arm[arm] = own
-                hand = Cutout(*_window(frame, depth * arm, step), cloud[own], palm, way)
-                cutouts.append((palm[2] + _JOINED_WEIGHT * joins[:, own].sum(), hand))
-                break
-    return [hand for _, hand in sorted(cutouts, key=lambda pair: pair[0])]
+                alone = np.zeros_like(depth)
+                alone[arm] = cloud[:, 2] * own
+                hand = Cutout(*_window(frame, alone, step), cloud[own], palm, way)
+                yield palm[2] + doubt + _JOINED_WEIGHT * joins[:, own].sum(), hand
+
+
+def cut_out_hands(frame: Frame) -> list[Cutout]:
+    """What may be a hand at the end of an arm, the nearest and freest first."""
+    step = _step(frame)
+    depth = without_pinholes(np.ascontiguousarray(frame.depth))[
+        step // 2 :: step, step // 2 :: step
+    ]
+    readings = depth[depth >= REACH_MM[0]]
+    if len(readings) < _LEAST_POINTS:
+        return []
+    pixels = np.indices(depth.shape, float)[::-1].transpose(1, 2, 0) * step + step // 2
+    points = unproject(frame.camera.lens, pixels, depth)
+    found = list(_ends(frame, points, step, background_mm(depth)))
+    # An arm that points at the camera merges with the trunk. Its hand stands out by depth alone.
+    near = float(np.partition(readings, _LEAST_POINTS - 1)[_LEAST_POINTS - 1])
+    if near < REACH_MM[1] and all(hand.points[:, 2].min() > near for _, hand in found):
+        found += _ends(frame, points, step, near + _SLAB_MM)
+    return [hand for _, hand in sorted(found, key=lambda pair: pair[0])[:_MOST_CUTOUTS]]

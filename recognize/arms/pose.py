@@ -9,6 +9,7 @@ from ...core.arrays import Array, Bytes, Floats
 from ...core.crop import CENTRE, EMPTY, HAND_CUBE, crop
 from ...core.transforms import MIRROR, rotation_from_yz, unit
 from ...core.zbuffer import draw_triangles, nearness_to_depth
+from .clouds import weighted_moments
 from .hands import Cutout
 
 _HALF_WEIGHT_MM = 45.0  # A point this far from the palm's centre counts half.
@@ -54,16 +55,16 @@ def plane_inliers(points: Floats, weights: Floats) -> Array:
     misses = abs(normals @ points.T - (normals * a).sum(axis=1, keepdims=True))
     # Evenly spaced draws by weight turn a weighted median into a plain one.
     drawn = np.searchsorted(shares[:-1], (np.arange(101) + 0.5) / 101)
-    medians = np.where(normals.any(axis=1), np.median(misses[:, drawn], axis=1), np.inf)
+    medians = np.where(normals.any(axis=1), np.sort(misses[:, drawn])[:, 50], np.inf)
     sigma = max(1.4826 * medians.min(), _LEAST_SIGMA_MM)
     return np.asarray(misses[medians.argmin()] <= _INLIER_SIGMAS * sigma)
 
 
 def estimate_rotation(points: Floats, palm: Floats, way: Floats) -> Floats:
     """`camera_from_hand` for a hand's (n, 3) points, whose fingers lie about along `way`."""
-    points = points[:: -(-len(points) // _MOST_POINTS)]
+    points = points[:: -(-len(points) // _MOST_POINTS)].copy()
     weights = 1 / (1 + np.square(points - palm).sum(axis=1) / _HALF_WEIGHT_MM**2)
-    scatter = np.cov(points.T, aweights=weights * plane_inliers(points, weights))
+    scatter = weighted_moments(points, weights * plane_inliers(points, weights))[1]
     # A fist is as wide as it is long, so alone its principal direction would spin between frames.
     normal, _, along = np.linalg.eigh(scatter + _ARM_PULL * np.trace(scatter) * np.outer(way, way))[
         1
