@@ -2,49 +2,60 @@
 
 import math
 import zlib
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
-from .arrays import Bools, Floats, Ints
+from .arrays import Bools, Floats, Ints, kernel
 
 Words = NDArray[np.uint64]
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-def _mix(words: Words) -> Words:
+@kernel
+def _mix(words: Any) -> Any:
     """The SplitMix64 finaliser (Steele, Lea and Flood 2014)."""
     words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return words ^ (words >> np.uint64(31))
 
 
+@kernel
+def _units(keys: Words, drawn: int, count: int) -> Floats:
+    """The `count` numbers between 0 and 1 that follow the first `drawn` of each stream."""
+    units = np.empty((len(keys), count))
+    for n in range(len(keys)):
+        for k in range(count):
+            word = _mix(keys[n] + _GOLDEN * np.uint64(drawn + 1 + k)) >> np.uint64(12)
+            units[n, k] = (np.int64(word) + 0.5) * 2.0**-52
+    return units
+
+
 class Draws:
     """One random stream a sample. Every draw has the samples along its first axis."""
 
-    def __init__(self, keys: Words) -> None:
-        self._keys = keys
+    def __init__(self, keys: Words, seed: int) -> None:
+        self._keys, self.seed = keys, seed
         self._drawn = 0
 
     @classmethod
     def of(cls, seed: int, indices: ArrayLike) -> "Draws":
         root = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        return cls(_mix(root + _GOLDEN * np.asarray(indices, np.uint64)))
+        return cls(_mix(root + _GOLDEN * np.asarray(indices, np.uint64)), seed)
 
     def __len__(self) -> int:
         return len(self._keys)
 
     def fork(self, name: str, rows: Ints | slice = slice(None)) -> "Draws":
         """Independent streams for `rows`, whatever has been drawn from these."""
-        return Draws(_mix(self._keys[rows] ^ np.uint64(zlib.crc32(name.encode()))))
+        return Draws(_mix(self._keys[rows] ^ np.uint64(zlib.crc32(name.encode()))), self.seed)
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, *shape: int) -> Floats:
         count = math.prod(shape)
-        steps = np.arange(self._drawn + 1, self._drawn + count + 1, dtype=np.uint64)
+        unit = _units(self._keys, self._drawn, count).reshape(len(self), *shape)
         self._drawn += count
-        words = _mix(self._keys[:, None] + _GOLDEN * steps) >> np.uint64(12)
-        unit = ((words + 0.5) * 2.0**-52).reshape(len(self), *shape)
         return np.asarray(np.add(low, unit * np.subtract(high, low)))
 
     def log_uniform(self, low: float, high: float, *shape: int) -> Floats:

@@ -137,18 +137,30 @@ def _relax(
 
     The first three rows are the goal's, and are equalities.
     """
-    force = np.zeros(count)
+    force, stiffness = np.zeros(count), np.empty(count)
+    # Only the few angles between a contact and the palm move it.
+    moving, ends = np.empty(rows.size, np.uint32), np.zeros(count + 1, np.uint32)
+    for r in range(count):
+        end = ends[r]
+        for h in range(len(turn)):
+            moving[end] = h
+            end += np.uint32(rows[r, h] != 0)
+        ends[r + 1], stiffness[r] = end, _GOAL_SOFTNESS if r < 3 else _CONTACT_SOFTNESS
+        for k in range(ends[r], ends[r + 1]):
+            stiffness[r] += mobility[moving[k]] * rows[r, moving[k]] ** 2
     for _ in range(_SWEEPS):
         for r in range(count):
-            softness = _GOAL_SOFTNESS if r < 3 else _CONTACT_SOFTNESS
-            stiffness, moved = softness, softness * force[r]
-            for h in range(len(turn)):
-                stiffness += mobility[h] * rows[r, h] ** 2
+            moved = (_GOAL_SOFTNESS if r < 3 else _CONTACT_SOFTNESS) * force[r]
+            for k in range(ends[r], ends[r + 1]):
+                h = moving[k]
                 moved += rows[r, h] * min(max(turn[h], room[0, h]), room[1, h])
-            push = (wanted[r] - moved) / stiffness
+            if r >= 3 and force[r] == 0 and moved >= wanted[r]:
+                continue
+            push = (wanted[r] - moved) / stiffness[r]
             push = push if r < 3 else max(push, -force[r])
             force[r] += push
-            for h in range(len(turn)):
+            for k in range(ends[r], ends[r + 1]):
+                h = moving[k]
                 turn[h] += push * mobility[h] * rows[r, h]
 
 

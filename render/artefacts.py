@@ -13,6 +13,7 @@ TILE_PX = 512
 NOISE_FIELDS = 9
 _FAR_MM, _EDGE_MM = np.float32(2e4), np.float32(14)
 _FADE_MM = np.float32(55)  # Readings fade out in patches around the end of the range.
+_SQUARE = np.ones((3, 3), np.uint8)
 _GRAINS_PX = (0.0, 1.1, 2.2, 5.0)
 # The grain of each field: gaps, fattening, two for raggedness, rims, holes, noise, ripple, speckle.
 _GAPS, _FATTEN, _RAGGED_X, _RAGGED_Y, _RIMS, _HOLES, _NOISE, _RIPPLE, _SPECKLE = range(NOISE_FIELDS)
@@ -59,29 +60,40 @@ def _row(noise: Floats, offsets: Ints, field: int, y: int) -> Floats:
 
 
 @kernel
+def _far_where_empty(depth: Floats) -> Floats:
+    out = np.empty(depth.shape, np.float32)
+    for y in range(len(out)):
+        for x in range(out.shape[1]):
+            out[y, x] = depth[y, x] if depth[y, x] > np.float32(0) else _FAR_MM
+    return out
+
+
+@kernel
 def _misshape(
     depth: Floats, closed: Floats, grown: Floats, noise: Floats, offsets: Ints, faults: Faults
 ) -> Floats:
     """Close gaps, fatten and fray outlines. The result has a border of one pixel."""
-    height, width = depth.shape
+    (height, width), shaped = depth.shape, np.empty_like(depth)
     for y in range(height):
         gaps, fatten = _row(noise, offsets, _GAPS, y), _row(noise, offsets, _FATTEN, y)
         for x in range(width):
-            z = closed[y, x] if gaps[x] > faults.gap_above else depth[y, x]
-            spreads = (fatten[x] > faults.fatten_above) & (z - grown[y, x] > _EDGE_MM)
-            closed[y, x] = grown[y, x] if spreads else z
-    out = np.empty((height + 2, width + 2), np.float32)
-    half = np.float32(0.5)
+            own, shut, spread = depth[y, x], closed[y, x], grown[y, x]
+            z = shut if gaps[x] > faults.gap_above else own
+            spreads = (fatten[x] > faults.fatten_above) & (z - spread > _EDGE_MM)
+            shaped[y, x] = spread if spreads else z
+    out, half = np.empty((height + 2, width + 2), np.float32), np.float32(0.5)
+    right, bottom, zero = np.float32(width - 1), np.float32(height - 1), np.float32(0)
+    # Finding the sources vectorises, given whole vectors, and fetching them does not.
+    sources, flat = np.empty(-(-(width + 2) // 16) * 16, np.uint32), shaped.reshape(-1)
     for y in range(height + 2):
         across, along = _row(noise, offsets, _RAGGED_X, y), _row(noise, offsets, _RAGGED_Y, y)
+        for x in range(len(sources)):
+            u = np.float32(np.int32(x)) - half + across[x] * faults.ragged_px
+            v = np.float32(y) - half + along[x] * faults.ragged_px
+            u, v = np.floor(min(max(u, zero), right)), np.floor(min(max(v, zero), bottom))
+            sources[x] = np.int32(np.int32(v) * np.int32(width) + np.int32(u))
         for x in range(width + 2):
-            u = min(
-                max(np.int32(np.float32(x) - half + across[x] * faults.ragged_px), 0), width - 1
-            )
-            v = min(
-                max(np.int32(np.float32(y) - half + along[x] * faults.ragged_px), 0), height - 1
-            )
-            out[y, x] = closed[np.uint32(v), np.uint32(u)]  # type: ignore[index, arg-type]
+            out[y, x] = flat[sources[x]]
     return out
 
 
@@ -100,12 +112,29 @@ def _blur(image: Floats, passes: int, limit: float) -> None:
 
 
 @kernel
+def _shadow(line: Floats, depth: Floats, shift: Any, spare: Floats) -> None:
+    """Walking away from the projector, a point is in shadow if it lies in a projector column
+    that a nearer point has already passed."""
+    width, reach = len(line), np.float32(-1e9)
+    for x in range(width):
+        spare[0, x] = (
+            np.float32(np.int32(x if shift > 0 else width - 1 - x)) + abs(shift) / depth[x]
+        )
+    for i in range(width):
+        x = np.uint64(i if shift > 0 else width - 1 - i)  # type: ignore[assignment]
+        spare[1, x], reach = reach, max(reach, spare[0, x])
+    for x in range(width):
+        line[x] *= np.float32(spare[0, x] >= spare[1, x] - np.float32(1))
+
+
+@kernel
 def _read(
     image: Floats, noise: Floats, offsets: Ints, faults: Faults, focal: Any, hand_mm: Any
 ) -> Floats:
     """What the camera reports of a bordered image."""
     height, width = image.shape[0] - 2, image.shape[1] - 2
     out, zero, one = np.empty((height, width), np.float32), np.float32(0), np.float32(1)
+    spare = np.empty((2, width), np.float32)
     for y in range(height):
         above, row, below, line = image[y], image[y + 1], image[y + 2], out[y]
         rims, holes = _row(noise, offsets, _RIMS, y), _row(noise, offsets, _HOLES, y)
@@ -133,14 +162,7 @@ def _read(
             for x in range(width):
                 line[x] = np.rint(line[x] / faults.step_mm) * faults.step_mm
         if faults.baseline_mm != 0:
-            # Walking away from the projector, a point is in shadow if it lies in a projector
-            # column that a nearer point has already passed.
-            reach, shift = np.float32(-1e9), np.float32(abs(faults.baseline_mm) * focal)
-            for i in range(width):
-                x = i if faults.baseline_mm > 0 else width - 1 - i
-                column = np.float32(i) + shift / row[x + 1]
-                line[x] = zero if column < reach - one else line[x]
-                reach = max(reach, column)
+            _shadow(line, row[1:], np.float32(faults.baseline_mm * focal), spare)
     return out
 
 
@@ -156,11 +178,10 @@ def sense(
 
     `offsets`, (NOISE_FIELDS, 2) below TILE_PX, choose the noise. `canvas` bounds the image's size.
     """
-    noise, square = _noise(canvas[0] + 2, canvas[1] + 2), np.ones((3, 3), np.uint8)
-    depth = np.where(depth > 0, depth, _FAR_MM)
-    grown: Array = cv2.erode(depth, square)
-    wide = grown if faults.gap_px == 1 else cv2.erode(grown, square)
-    closed: Array = cv2.dilate(wide, square, iterations=int(faults.gap_px))
+    noise, depth = _noise(canvas[0] + 2, canvas[1] + 18), _far_where_empty(depth)
+    grown: Array = cv2.erode(depth, _SQUARE)
+    wide = grown if faults.gap_px == 1 else cv2.erode(grown, _SQUARE)
+    closed: Array = cv2.dilate(wide, _SQUARE, iterations=int(faults.gap_px))
     image = _misshape(depth, closed, grown, noise, offsets, faults)
     _blur(image, int(faults.blurs), faults.blur_mm)
     return _read(image, noise, offsets, faults, np.float32(focal), np.float32(hand_mm))

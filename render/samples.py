@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Array, Bytes, Floats, Ints
+from ..core.arrays import Array, Bytes, Floats, Ints, kernel
 from ..core.camera import Camera
 from ..core.draws import Draws
 from ..core.edges import depth_edges
 from ..core.frames import Frame
-from ..core.skinning import skin
+from ..core.skinning import SkinnedMesh, skin
 from ..core.transforms import compose, unit
 from ..handmodel.mesh import SCENE_PART, hand_bones, hand_mesh
 from ..handmodel.skeleton import ELBOW
@@ -25,6 +26,7 @@ from .scene import OWN_PROPS, draw_props, prop_mesh
 from .sensors import draw_faults
 
 CROP_PX, CROP_MM = 128, 300.0
+_CACHED_PX = 8 * CROP_PX**2  # Images are made so many pixels at a time, to stay in the cache.
 _HANDS_APART_MM, _CLEAR_MM, _PLACES = (210.0, 420.0), 160.0, 12
 
 
@@ -45,14 +47,38 @@ class Samples:
             yield Frame("", depth.astype(np.float32), Camera(*lens))
 
 
-def hand_layer(hands: Hands) -> Layer:
+class _Posed(NamedTuple):
+    """A mesh's bones in each of n images."""
+
+    mesh: SkinnedMesh
+    bones: Floats
+    padding: Floats
+    winding: Floats
+
+    def layer(self, rows: slice = slice(None)) -> Layer:
+        vertices = skin(self.mesh, self.bones[rows], self.padding[rows])
+        return Layer(self.mesh, vertices, self.winding[rows])
+
+
+def _posed_hands(hands: Hands) -> _Posed:
     bones, padding = hand_bones(hands.angles, hands.shapes)
-    vertices = skin(hand_mesh(), compose(hands.camera_from_hand[:, None], bones), padding)
-    return Layer(hand_mesh(), vertices, np.where(hands.left, -1.0, 1.0))
+    bones = compose(hands.camera_from_hand[:, None], bones)
+    return _Posed(hand_mesh(), bones, padding, np.where(hands.left, -1.0, 1.0))
 
 
-def _prop_layer(transforms: Floats) -> Layer:
-    return Layer(prop_mesh(), skin(prop_mesh(), transforms), np.ones(len(transforms)))
+def _posed_props(transforms: Floats) -> _Posed:
+    return _Posed(prop_mesh(), transforms, np.zeros(transforms.shape[:2]), np.ones(len(transforms)))
+
+
+def hand_layer(hands: Hands) -> Layer:
+    return _posed_hands(hands).layer()
+
+
+@kernel
+def _round(image: Floats, out: Array) -> None:
+    for y in range(len(out)):
+        for x in range(out.shape[1]):
+            out[y, x] = np.int32(image[y, x] + np.float32(0.5))
 
 
 def _crop_lenses(centres: Floats, pixels: Ints) -> Floats:
@@ -108,7 +134,7 @@ class Sampler:
             props.append(draw_props(draws.fork("second arm"), placed[::-1], settings))
             props[1][:, OWN_PROPS:] = 0
         shown = placed[:hands]
-        layers = [*map(_prop_layer, props), *map(hand_layer, shown)]
+        posed = [*map(_posed_props, props), *map(_posed_hands, shown)]
 
         sizes, drawn = np.tile(size, (len(indices), 1)), lenses
         if not self.whole:
@@ -116,23 +142,28 @@ class Sampler:
             pixels = np.clip(CROP_MM * lenses[:, 0] / centres[:, 2], 8, CROP_PX).round().astype(int)
             sizes, drawn = np.column_stack([pixels, pixels]), _crop_lenses(centres, pixels)
             lenses = _crop_lenses(centres, np.full(len(indices), CROP_PX))
-        clean, parts = self.renderer(layers, drawn, sizes, self.shape)
-        edges = depth_edges(clean) * (parts > SCENE_PART)
 
         chosen, faults = draw_faults(
             draws.fork("sensor"), settings.sensor.model, centres[:, 2], centres[:, 2] / drawn[:, 0]
         )
         offsets = draws.integers(TILE_PX, NOISE_FIELDS, 2)
-        depth = np.empty(clean.shape, np.uint16)
-        for i, (width, height) in enumerate(sizes):
-            image = clean[i, :height, :width]
-            if (own := faults[i]) is not None:
-                image = sense(image, own, offsets[i], drawn[i, 0], centres[i, 2], self.shape)
-            if image.shape != self.shape:
-                image = self._enlarge(image)
-                parts[i] = self._enlarge(parts[i, :height, :width])
-                edges[i] = self._enlarge(edges[i, :height, :width])
-            depth[i] = image + np.float32(0.5)
+        depth = np.empty((len(indices), *self.shape), np.uint16)
+        edges, parts = np.empty((2, *depth.shape), np.uint8)
+        step = max(_CACHED_PX // (self.shape[0] * self.shape[1]), 1)
+        for start in range(0, len(indices), step):
+            rows = slice(start, start + step)
+            layers = [mesh.layer(rows) for mesh in posed]
+            clean, parts[rows] = self.renderer(layers, drawn[rows], sizes[rows], self.shape)
+            np.multiply(depth_edges(clean), (parts[rows] > SCENE_PART).view(np.uint8), edges[rows])
+            for i, (width, height) in enumerate(sizes[rows].tolist(), start):
+                image = clean[i - start, :height, :width]
+                if (own := faults[i]) is not None:
+                    image = sense(image, own, offsets[i], drawn[i, 0], centres[i, 2], self.shape)
+                if image.shape != self.shape:
+                    image = self._enlarge(image)
+                    parts[i] = self._enlarge(parts[i, :height, :width])
+                    edges[i] = self._enlarge(edges[i, :height, :width])
+                _round(image, depth[i])
         sensors = np.array([SENSORS.index(model) for model in settings.sensor.model])[chosen]
         return Samples(depth, edges, parts, lenses, sensors, shown)
 
