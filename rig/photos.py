@@ -1,4 +1,4 @@
-"""Ordinary photographs on disk."""
+"""Ordinary photographs: reading them, and how noisy they are."""
 
 import warnings
 from pathlib import Path
@@ -8,10 +8,22 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from ..core.arrays import Bytes
+from ..core.errors import HandfarmError
 from ..core.frames import LARGEST_SIDE_PX, FrameError
 
 PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".webp")
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")
+_SAMPLE_ROWS = 12
+_MEDIAN_DIFFERENCE = 0.954  # Of two draws from the unit normal distribution.
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """The pictures in `folder` itself, apart from hidden ones."""
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise HandfarmError(f"{folder}: {error.strerror}. Give a folder of pictures.") from error
+    return [p for p in paths if p.suffix.lower() in PHOTO_SUFFIXES and not p.name.startswith(".")]
 
 
 def read_photo(path: Path, *, grey: bool = False) -> Bytes:
@@ -33,3 +45,11 @@ def read_photo(path: Path, *, grey: bool = False) -> Bytes:
             f"{path}: cannot read the picture ({cause}). Give a whole PNG or JPEG file."
         ) from error
     return pixels if grey else np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), np.uint8)
+
+
+def noise_level(picture: Bytes) -> float:
+    """The noise's sigma in grey levels, from differences down the picture, along any stripes."""
+    step = max(len(picture) // _SAMPLE_ROWS, 1)
+    differences = cv2.absdiff(picture[:-2:step], picture[2::step])
+    counts = np.bincount(differences.ravel(), minlength=256).cumsum()
+    return float(np.interp(counts[-1] / 2, counts, np.arange(256) + 0.5)) / _MEDIAN_DIFFERENCE

@@ -20,6 +20,7 @@ from ..core.transforms import affine
 from .stripes.pattern import COLOURS, MOST_STRIPES, Pattern
 
 VERSION = 1
+LEAST_SIDE_PX = 64
 _LEAST_BASELINE_MM = 5.0  # No two lenses stand closer, so a smaller figure is in metres.
 _LEAST_STRIPES = 8
 _MOST_BYTES = 1 << 20
@@ -67,7 +68,7 @@ def _not_a_word(value: Any) -> Any:
 
 
 _Number = Annotated[float, BeforeValidator(_not_a_word), Field(gt=-1e9, lt=1e9)]
-_Side = Annotated[int, Field(ge=16, le=LARGEST_SIDE_PX)]
+_Side = Annotated[int, Field(ge=LEAST_SIDE_PX, le=LARGEST_SIDE_PX)]
 _Three = Annotated[list[_Number], Field(min_length=3, max_length=3)]
 
 
@@ -117,6 +118,7 @@ class _Pattern(Table):
     first_column: _Number
     pitch: Annotated[_Number, Field(ge=1)]
     gaps: bool
+    horizontal: bool = False
 
     @field_validator("colours")
     @classmethod
@@ -149,12 +151,13 @@ class _RigFile(Table):
 
     @model_validator(mode="after")
     def _fits(self) -> "_RigFile":
-        first, width = self.pattern.first_column, self.projector.width
+        first = self.pattern.first_column
+        width = self.projector.height if self.pattern.horizontal else self.projector.width
         last = first + self.pattern.pitch * (len(self.pattern.colours) - 1)
         if first < 0 or last > width - 1:
             raise ValueError(
-                f"has stripes from column {first:g} to {last:g}, but a projector {width} wide. "
-                "Correct first_column, pitch or the width."
+                f"has stripes from {first:g} to {last:g}, but the projector ends at {width - 1}. "
+                "Correct first_column, pitch or the projector's size."
             )
         return self
 

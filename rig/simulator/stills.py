@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
+import trimesh
 
 from ...core.draws import Draws
-from ...core.skinning import skin
+from ...core.skinning import SkinnedMesh, skin
+from ...handmodel.mesh import SCENE_PART
 from ...render.hands import Hands, HandSampler
 from ...render.raster import Layer
 from ...render.recipe import Recipe
@@ -13,6 +15,19 @@ from ...render.samples import hand_layer
 from ...render.scene import draw_props, prop_mesh
 
 _OFF_AXIS = 0.1  # Of the distance.
+
+
+def solid(shape: trimesh.Trimesh, part: int = SCENE_PART) -> Layer:
+    """A rigid shape, given in the camera's millimetres."""
+    vertices, parts = np.array(shape.vertices), np.full(len(shape.faces), part)
+    mesh = SkinnedMesh.bind(vertices, 0 * vertices, shape.faces, parts, np.ones((len(vertices), 1)))
+    return Layer(mesh, mesh.vertices[None], np.ones(1))
+
+
+def backdrop(distance_mm: float) -> Layer:
+    """A wall that faces the camera and fills its view."""
+    corners = distance_mm * np.array([[-2, -2, 1], [2, 2, 1.01]])
+    return solid(trimesh.creation.box(bounds=corners))
 
 
 def stills(

@@ -11,7 +11,8 @@ from ...core.camera import Camera
 from ...core.transforms import affine, invert, rotation_about
 from ...render.raster import Layer
 from ..rig_file import Device, Rig
-from ..stripes.pattern import Pattern, default_pattern, pattern_picture
+from ..stripes.geometry import choose_pattern
+from ..stripes.pattern import Pattern, pattern_picture
 from .lighting import Studio, illuminate, record
 
 _BASELINE_MM, _WORKING_MM = 180.0, 1000.0
@@ -25,7 +26,7 @@ def simulated_rig() -> Rig:
     projector = Device(1024, 768, Camera.centred(1250.0, 1024, 768))
     turn = rotation_about(1, -np.arctan(_BASELINE_MM / _WORKING_MM))
     placement = invert(affine(turn, np.array([_BASELINE_MM, 0, 0])))
-    pattern = default_pattern(projector.width, camera.pinhole.fx / projector.pinhole.fx)
+    pattern = choose_pattern(camera, projector, placement)
     return Rig(camera, projector, placement, pattern, "the simulated rig")
 
 

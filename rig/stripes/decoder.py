@@ -8,13 +8,13 @@ import numpy as np
 
 from ...core.arrays import Array, Bytes, Floats
 from ...core.frames import Frame, FrameError
-from ...core.transforms import apply, invert
 from ...core.zbuffer import nearness_to_depth
 from ..rig_file import Rig
 from .colours import NAT, balancing, colour_cells, evidence_table, fit_unmixing
+from .geometry import light_planes, projector_gradient, ray_grid, triangulate
 from .identify import link_rows, match_rows, spread
 from .marks import Marks, find_marks
-from .surface import fill, join, ray_grid, triangulate
+from .surface import fill, join
 
 _PROBE_ROWS = 16
 _LEAST_MARKS = 200
@@ -32,30 +32,6 @@ class Stripes(NamedTuple):
     joined: Array  # (n,) whether the mark lies on one surface with the next
 
 
-def _column_gradient(rig: Rig) -> Floats:
-    """The projector's columns to a camera's pixel, across and down, where their axes come closest.
-
-    Axes that do not meet in front of the rig are followed to twenty baselines.
-    """
-    placement, lens = rig.projector_from_camera, rig.camera.pinhole
-    axis, origin = invert(placement)[:, 2:].T
-    baseline = np.linalg.norm(origin)
-    closing = -axis[:2] @ origin[:2] / (axis[:2] @ axis[:2] + 1e-12)
-    z = origin[2] + axis[2] * closing if closing > 0 else np.inf
-    z = np.clip(z, max(origin[2], 0) + baseline / 2, 20 * baseline)
-    points = apply(placement, z * np.array([[0, 0, 1], [1 / lens.fx, 0, 1], [0, 1 / lens.fy, 1]]))
-    columns = rig.projector.pinhole.fx * points[:, 0] / points[:, 2]
-    return np.asarray(columns[1:] - columns[0])
-
-
-def _light_planes(rig: Rig, columns: Floats) -> Floats:
-    """The surfaces of light that `triangulate` takes. A projector's distortion bends them."""
-    rows = np.linspace(0, rig.projector.height - 1, 12)
-    rays = rig.projector.rays(np.stack(np.broadcast_arrays(columns[:, None], rows), axis=-1))
-    cubics = np.linalg.pinv(rays[..., 1:] ** np.arange(4)) @ rays[..., :1]
-    return np.column_stack([cubics[..., 0], abs(rays[..., 1]).max(axis=1)]).astype(np.float32)
-
-
 class Decoder:
     """Decodes the pictures of one rig. It keeps nothing from one to the next."""
 
@@ -63,9 +39,11 @@ class Decoder:
         self.rig = rig
         self._columns, self._colours = rig.pattern.marks()
         self._table = evidence_table(self._colours)
-        self._planes = _light_planes(rig, self._columns)
+        self._planes = light_planes(rig.projector, rig.pattern)
+        placement, way = rig.projector_from_camera, int(rig.pattern.horizontal)
+        self._placement = placement[[way, 1 - way, 2]]
         # The camera or the projector may lie on its side, or hang upside down.
-        gradient = _column_gradient(rig)
+        gradient = projector_gradient(rig.camera, rig.projector, placement)[way]
         self._transposed = bool(abs(gradient[1]) > abs(gradient[0]))
         self._reversed = bool(gradient[int(self._transposed)] < 0)
         size = rig.camera.width, rig.camera.height
@@ -142,8 +120,7 @@ class Decoder:
     def depth(self, stripes: Stripes) -> Floats:
         """(H, W) float32: the depth in mm at each pixel of the picture, or 0."""
         (starts, x, _), places, joined = stripes
-        placement = self.rig.projector_from_camera
-        nearness = triangulate(starts, x, places, self._rays, self._planes, placement)
+        nearness = triangulate(starts, x, places, self._rays, self._planes, self._placement)
         image = fill(starts, x, nearness, joined, self._width)
         nearness_to_depth(image)
         return self._turn_back(image)

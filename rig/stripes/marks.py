@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array, Bytes, Floats, Ints, kernel
+from ..photos import noise_level
 
 _SMOOTHING = 0.14  # The Gaussian's sigma, in pitches.
 _PROMINENCE = 0.02  # A peak stands this share of its height above the valleys beside it,
 _NOISE_PROMINENCE = 4.0  # and this many times the smoothed noise.
 _LEAST_NOISE = 0.7  # Grey levels: what rounding and JPEG add to a picture that seems clean.
-_SAMPLE_ROWS = 24
 
 
 class Marks(NamedTuple):
@@ -30,18 +30,10 @@ def find_marks(bgr: Bytes, pitch_px: float, gaps: bool) -> Marks:
     """The marks of upright stripes that lie within a factor of about two of `pitch_px` apart."""
     sigma = _SMOOTHING * pitch_px
     taps: Array = cv2.getGaussianKernel(2 * max(round(2 * sigma), 1) + 1, sigma, cv2.CV_32F).ravel()
-    noise = max(_noise(bgr), _LEAST_NOISE) * float(taps @ taps) * np.sqrt(3)
+    noise = max(noise_level(bgr), _LEAST_NOISE) * float(taps @ taps) * np.sqrt(3)
     reach = 0 if gaps else max(round(pitch_px / 6), 1)
     rows = bgr.reshape(len(bgr), -1)
     return Marks(*_scan(rows, taps, reach, _NOISE_PROMINENCE * noise))
-
-
-def _noise(bgr: Bytes) -> float:
-    """The noise's sigma in grey levels, from the differences along the stripes."""
-    step = max(len(bgr) // _SAMPLE_ROWS, 1)
-    differences = cv2.absdiff(bgr[:-2:step, ::3], bgr[2::step, ::3])
-    counts = np.bincount(differences.ravel(), minlength=256).cumsum()
-    return float(np.interp(counts[-1] / 2, counts, np.arange(256) + 0.5)) / 0.954
 
 
 @kernel

@@ -1,7 +1,7 @@
-"""The projected pattern: upright coloured stripes, which adjoin or have black between them."""
+"""The projected pattern: coloured stripes, which adjoin or have black between them."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,12 +16,16 @@ _CAMERA_PITCH_PX, _LEAST_PITCH_PX, _MOST_LINES = 5, 4, 256
 
 @dataclass(frozen=True)
 class Pattern:
-    """Stripe i is centred on the projector's column `first_column + i * pitch`."""
+    """Stripe i is centred on the projector's column `first_column + i * pitch`.
+
+    In a `horizontal` pattern, the projector's rows stand for its columns.
+    """
 
     colours: str
     first_column: float
     pitch: float
     gaps: bool
+    horizontal: bool = False
 
     @property
     def bgr(self) -> Floats:
@@ -58,6 +62,9 @@ def default_pattern(width: int, magnification: float) -> Pattern:
 
 def pattern_picture(pattern: Pattern, width: int, height: int) -> Bytes:
     """(height, width, 3) BGR. A line is about half a pitch wide."""
+    if pattern.horizontal:
+        upright = pattern_picture(replace(pattern, horizontal=False), height, width)
+        return np.ascontiguousarray(upright.swapaxes(0, 1))
     half = pattern.pitch / 2
     if pattern.gaps:  # Its sides fall between pixels, if its centre allows that.
         offset = (pattern.first_column + 0.5) % 1

@@ -1,0 +1,74 @@
+"""The stripe sensor on files."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, PngImagePlugin
+
+from ...core.arrays import Floats
+from ...core.errors import HandfarmError
+from ...core.files import refuse_foreign, replacing
+from ...core.pictures import write_picture
+from ..photos import read_photo
+from ..rig_file import read_rig
+from .decoder import Decoder
+from .pattern import pattern_picture
+
+# Not the mark of our pictures: a search for frames passes over those, and this is a frame.
+_DEPTH_MARK = "handfarm depth"
+_COLUMNS_MARK = b"\nhandfarm columns\n"  # After the array, where NumPy does not read.
+_FURTHEST_MM = 32000  # Frames keep larger numbers for "no reading".
+
+
+def write_pattern(rig_file: Path, output: Path) -> None:
+    """Write the picture that the rig's projector must show."""
+    rig = read_rig(rig_file)
+    write_picture(output, pattern_picture(rig.pattern, rig.projector.width, rig.projector.height))
+
+
+def _is_depth(path: Path) -> bool:
+    try:
+        with PngImagePlugin.PngImageFile(path) as picture:
+            return picture.info.get("Software") == _DEPTH_MARK
+    except (OSError, SyntaxError, ValueError):
+        return False
+
+
+def _is_columns(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - len(_COLUMNS_MARK), 0))
+        return file.read() == _COLUMNS_MARK
+
+
+def decode_file(rig_file: Path, image: Path, output: Path, columns: Path | None = None) -> Floats:
+    """Write a striped picture's depth as 16-bit millimetres, and give it unrounded.
+
+    `columns` gets the projector's column at each pixel, or NaN. Both lie pixel for pixel on the
+    picture, so they have its lens's distortion.
+    """
+    for path, suffix, is_ours, what in (
+        (output, ".png", _is_depth, "depth frame"),
+        (columns, ".npy", _is_columns, "table of columns"),
+    ):
+        if path is not None:
+            if path.suffix.lower() != suffix:
+                raise HandfarmError(f"{path}: a {what} needs a name that ends with {suffix}.")
+            refuse_foreign(path, is_ours, what)
+    decoder = Decoder(read_rig(rig_file))
+    stripes = decoder.identify(read_photo(image), str(image))
+    depth = decoder.depth(stripes)
+    depth[depth > _FURTHEST_MM] = 0
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Software", _DEPTH_MARK)
+    with replacing(output, _is_depth, "depth frame") as partial:
+        picture = Image.fromarray(np.rint(depth).astype(np.uint16))
+        picture.save(partial, "PNG", pnginfo=text, compress_level=1)
+    if columns is not None:
+        with (
+            replacing(columns, _is_columns, "table of columns") as partial,
+            partial.open("wb") as file,
+        ):
+            np.save(file, decoder.columns(stripes))
+            file.write(_COLUMNS_MARK)
+    return depth
