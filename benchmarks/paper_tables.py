@@ -18,16 +18,17 @@ from handfarm.core.camera import Camera
 from handfarm.core.frames import Frame
 from handfarm.handmodel.mesh import PALM_PART
 from handfarm.handmodel.population import Shapes
-from handfarm.recognize import retrieval
+from handfarm.recognize import retrieval, search
 from handfarm.recognize.arms.hands import cut_out_hands
 from handfarm.recognize.arms.pose import sight
-from handfarm.recognize.descriptors import describe_sighting
+from handfarm.recognize.descriptors import TAIL, describe_sighting
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.render.samples import Sampler
 from handfarm.train import roc
 from handfarm.train.eigenspace import Moments
+from handfarm.train.indexing import with_exemplars
 from handfarm.train.options import plan
-from handfarm.train.paper import describe_captures, fit_index
+from handfarm.train.paper import Capture, describe_captures, paper_space
 
 ASL, DIGITS = (load_recipe(name).to_dict()["postures"] for name in ("dgs", "asl-digits"))
 POSTURES = [DIGITS[str(d)][0] for d in range(10)] + [ASL[k][0] for k in "abcghikluy"]
@@ -83,12 +84,17 @@ def captures(people, most=None):
             hand for found in itertools.chain(*turns) for hand, iou in found[:1] if iou > FOUND
         ]
         hands = hands[:most]
-        yield from ((hand, label, i, len(hands)) for i, hand in enumerate(hands))
+        yield from (Capture(hand, label, i, len(hands)) for i, hand in enumerate(hands))
+
+
+def indexed(chosen, batch):
+    space = paper_space(chosen, Moments.of(*batch[:2], COUNT))
+    return with_exemplars(space, None, [batch], len(batch[0]))
 
 
 def fit(chosen, people, most):
-    batch = describe_captures(chosen, captures(people, most))
-    return fit_index(chosen, Moments.of(*batch[:2], COUNT), [batch])
+    batch = describe_captures(chosen.stages, chosen.views, captures(people, most))
+    return indexed(chosen, batch), batch[3]
 
 
 def queries(stages, seen):
@@ -98,9 +104,7 @@ def queries(stages, seen):
 
 
 def accuracy(index, vectors, labels, total):
-    vectors = retrieval.completed(vectors, index.mean, index.loadings)
-    points = retrieval.project(vectors, index.mean, index.basis)
-    near = retrieval.nearest(points, index.exemplars, index.neighbours)
+    near = index.nearest(retrieval.locate(index, vectors), index.neighbours)
     return (
         100 * np.sum(retrieval.votes(*near, index.labels, COUNT).argmax(axis=1) == labels) / total
     )
@@ -108,9 +112,9 @@ def accuracy(index, vectors, labels, total):
 
 def leading(index, count):
     """The index as it would be with only its first `count` eigenvectors."""
-    kept = np.r_[:count, -3:0]
-    basis = block_diag(index.basis[:-3, :count], index.basis[-3:, -3:])
-    exemplars = retrieval.as_exemplars(index.exemplars[:-1][kept].T)
+    kept = np.r_[:count, -TAIL:0]
+    basis = block_diag(index.basis[:-TAIL, :count], index.basis[-TAIL:, -TAIL:])
+    exemplars = search.as_exemplars(index.exemplars[:-1][kept].T)
     return index._replace(basis=basis, loadings=index.loadings[:, :count], exemplars=exemplars)
 
 
@@ -151,9 +155,9 @@ def missing_pixels(name, chosen, index, people):
         lost = (random.random(vectors.shape) < 0.2) & (np.arange(vectors.shape[1]) < 32 * 32)
         return np.where(lost, np.float32(value), vectors)
 
-    vectors, *rest = describe_captures(chosen, captures(people))
+    vectors, *rest = describe_captures(chosen.stages, chosen.views, captures(people))
     batch = pierced(vectors, 0), *rest
-    hardened = fit_index(chosen, Moments.of(*batch[:2], COUNT), [batch])[0]
+    hardened = indexed(chosen, batch)
     vectors, *rest = tests[0]
     cases = (index, 0), (hardened, 0), (index, np.nan)
     return (
@@ -175,7 +179,7 @@ def rejection(name, chosen, index, folds, tests):
     def accepted(vectors):
         return retrieval.posture_scores(index, vectors, COUNT)[1] >= roc.THRESHOLD
 
-    false = np.mean([bool(found) and accepted(np.concatenate(found)).any() for found in unseen])
+    false = np.mean([len(found) > 0 and accepted(found).any() for found in unseen])
     hands = ([hand for found in seen for hand, iou in found if iou > FOUND] for seen in tests)
     described = (np.concatenate([describe_sighting(stages, hand) for hand in h]) for h in hands)
     true = [accepted(v).sum() / len(seen) for v, seen in zip(described, tests, strict=True)]

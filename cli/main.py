@@ -27,6 +27,7 @@ for command in (
     training.learn,
 ):
     app.command()(command)
+app.command("map")(recognition.draw_map)
 app.add_typer(rig.app, name="rig")
 
 

@@ -6,17 +6,36 @@ from typing import Annotated
 
 import typer
 
-from .arguments import Json, ModelFile
+from ..core.errors import HandfarmError
+from .arguments import Json, ModelFile, Output
 from .output import say
+
+CameraFile = Annotated[Path | None, typer.Option(help="[default: the nearest camera.json]")]
+DepthUnit = Annotated[float | None, typer.Option(help="Millimetres a depth unit.")]
+Edges = Annotated[bool, typer.Option("--edges", help="The input is 8-bit edge pictures.")]
+Top = Annotated[int | None, typer.Option(help="List this many matches from an isosom model.")]
+Known = Annotated[
+    list[str] | None, typer.Option(help="Narrow the matches by an angle, as in index_mcp=30.")
+]
+
+
+def _degrees(known: list[str] | None) -> dict[str, float]:
+    try:
+        return {name: float(value) for name, value in (pair.split("=") for pair in known or ())}
+    except ValueError:
+        raise HandfarmError("--known takes an angle and its degrees, as in index_mcp=30.") from None
 
 
 def recognize(
     model: ModelFile,
     inputs: Annotated[list[Path], typer.Argument(help="Depth frames, or folders of them.")],
-    camera: Annotated[Path | None, typer.Option(help="[default: the nearest camera.json]")] = None,
-    depth_unit: Annotated[float | None, typer.Option(help="Millimetres a depth unit.")] = None,
+    camera: CameraFile = None,
+    depth_unit: DepthUnit = None,
     as_json: Json = False,
     overlay: Annotated[Path | None, typer.Option(help="A folder for pictures.")] = None,
+    edges: Edges = False,
+    top: Top = None,
+    known: Known = None,
 ) -> None:
     """Find the hands in depth frames and name their postures."""
     from ..core.frames import unit_hint
@@ -24,7 +43,14 @@ def recognize(
 
     damaged = hinted = False
     for answer in recognize_files(
-        model, inputs, camera=camera, depth_unit_mm=depth_unit, overlay=overlay
+        model,
+        inputs,
+        camera=camera,
+        depth_unit_mm=depth_unit,
+        overlay=overlay,
+        edges=edges,
+        top=top,
+        known=_degrees(known),
     ):
         print(json.dumps(answer.to_json()) if as_json else answer, flush=True)
         if answer.error:
@@ -34,3 +60,31 @@ def recognize(
             hinted = True
             say("warning", hint)
     raise typer.Exit(int(damaged))
+
+
+def draw_map(
+    model: ModelFile,
+    output: Output,
+    below: Annotated[int | None, typer.Option(help="Draw the map below this unit.")] = None,
+    query: Annotated[Path | None, typer.Option(help="Draw this frame beside its matches.")] = None,
+    camera: CameraFile = None,
+    depth_unit: DepthUnit = None,
+    edges: Edges = False,
+    top: Top = None,
+    known: Known = None,
+) -> None:
+    """Draw the hands at the units of an isosom model's map, or those that match a query."""
+    from ..train.isosom.pictures import draw_map, draw_query
+
+    if query is None:
+        if camera or depth_unit or edges or top or known:
+            raise HandfarmError("those options describe a query. Add --query FILE, or drop them.")
+        draw_map(model, output, below=below)
+    elif below is not None:
+        raise HandfarmError("--below cannot go with --query. Drop one.")
+    else:
+        draw_query(
+            model, query, output, camera=camera, depth_unit_mm=depth_unit, edges=edges, top=top,
+            known=_degrees(known),
+        )  # fmt: skip
+    print(output)

@@ -14,9 +14,9 @@ from .output import progress_bars, say
 def train(
     corpus: Annotated[Path, typer.Argument(help="A corpus or, with clusters, a dataset.")],
     output: Output,
-    method: Annotated[str, typer.Option(help="The index: eigenspace.")] = "eigenspace",
+    method: Annotated[str, typer.Option(help="The index: eigenspace or isosom.")] = "eigenspace",
     descriptor: Annotated[
-        str | None, typer.Option(help="learned (the default), pixels or fourier.")
+        str | None, typer.Option(help="learned (the default), pixels, shape-context or fourier.")
     ] = None,
     finder: Annotated[
         str | None, typer.Option(help="network (the default), or clusters, which needs none.")

@@ -16,7 +16,7 @@ Bools = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *freedoms: str) -> Function:
     """Compile `function` with numba.
 
     numba's cache notices changes to the kernel's own file only, so a kernel takes everything
@@ -25,9 +25,14 @@ def kernel(function: Function) -> Function:
     options: dict[str, Any] = {
         "nogil": True,
         "error_model": "numpy",
-        "fastmath": {"nnan", "ninf", "nsz"},
+        "fastmath": {"nnan", "ninf", "nsz", *freedoms},
     }
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Neither the install nor the home folder is writable.
         return cast(Function, numba.njit(**options)(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A `kernel` whose sums may be taken in any order, so that they vectorise."""
+    return kernel(function, "reassoc", "contract")

@@ -11,11 +11,14 @@ from .files import refuse_foreign, replacing
 _KEY, _MARK = "Software", "handfarm"
 
 
-def is_our_picture(path: Path) -> bool:
-    """Whether `write_picture` wrote this file. Only its header is read."""
+def is_our_picture(path: Path, *, in_colour: bool = False) -> bool:
+    """Whether `write_picture` wrote this file. Only its header is read.
+
+    Those in colour are for people to look at. The rest are depth or edges, to be read again.
+    """
     try:
         with PngImagePlugin.PngImageFile(path) as picture:
-            return picture.info.get(_KEY) == _MARK
+            return picture.info.get(_KEY) == _MARK and (picture.mode == "RGB" or not in_colour)
     except (OSError, SyntaxError, ValueError):  # Pillow calls a bad header a SyntaxError.
         return False
 

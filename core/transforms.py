@@ -14,6 +14,11 @@ def unit(vectors: ArrayLike) -> Floats:
     return np.asarray(vectors / np.maximum(lengths, 1e-12))
 
 
+def mirrored(rotations: Floats, where: ArrayLike = True) -> Floats:
+    """The (..., 3, 3) rotations of the other hand in the mirrored place, `where` that is true."""
+    return np.where(np.asarray(where)[..., None, None], np.outer(MIRROR, MIRROR), 1) * rotations
+
+
 def rotation_about(axis: int, angle: ArrayLike) -> Floats:
     """Right-handed rotations about the x (0), y (1) or z (2) axis."""
     first, second = (axis + 1) % 3, (axis + 2) % 3

@@ -16,9 +16,9 @@ OVERLAP_MM = 1.5
 
 _CUPS = np.array([sk.ANGLE["ring_cup"], sk.ANGLE["little_cup"]])
 _THUMB = np.array([name.startswith("thumb") for name in sk.ANGLES])
-_MOBILITY = np.where(_THUMB, 1.0, 0.35)
-_MOBILITY[[sk.ANGLE["thumb_twist"], sk.ANGLE["thumb_spread"], *sk.MCP, *sk.SPREAD, *_CUPS]] = 0.11
-_PRESSED = (0.72, 0.95)  # Fingers press a tucked thumb into the palm, to this share of its room.
+MOBILITY = np.where(_THUMB, 1.0, 0.35)
+MOBILITY[[sk.ANGLE["thumb_twist"], sk.ANGLE["thumb_spread"], *sk.MCP, *sk.SPREAD, *_CUPS]] = 0.11
+PRESSED = (0.72, 0.95)  # Fingers press a tucked thumb into the palm, to this share of its room.
 
 
 def _shares(draws: Draws, looseness: Floats) -> Floats:
@@ -52,14 +52,14 @@ def attempt(draws: Draws, forms: Forms, postures: Ints, shapes: Shapes) -> tuple
         values[:, sk.SPREAD] = np.clip(values[:, sk.SPREAD], *room)
 
     ends, radii = contact.capsules(shapes)
-    radii[:, :4] *= np.where(opening.any(axis=1, keepdims=True), draws.uniform(*_PRESSED, 1), 1)
+    radii[:, :4] *= np.where(opening.any(axis=1, keepdims=True), draws.uniform(*PRESSED, 1), 1)
     place = draws.uniform(goals[:, 1:11:2], goals[:, 2:11:2], 5)
     problem = Problem(
         shapes.points[:, sk.PIVOTS],
         np.maximum(low - opening, sk.LIMITS[0]),
         high,
         opening,
-        np.tile(_MOBILITY, (len(rows), 1)),
+        np.tile(MOBILITY, (len(rows), 1)),
         *contact.meeting_points(shapes, goals[:, 0].astype(int), place),
         ends,
         radii,

@@ -8,8 +8,12 @@ from ..core.crop import CENTRE, EMPTY, HAND_CUBE
 from .arms.pose import Sighting, compensated
 from .fourier import silhouette_vector
 from .networks import Readings
+from .shape_context import crop_edges, shape_context
 from .stages import Stages
 
+TAIL = 7
+# A generated hand's extent, and twice its deviation: a unit counts as a turn of 60 degrees does.
+_USUAL_MM, _EXTENT_MM = np.array([100, 12, 26, 39]), np.array([17, 8, 8, 9])
 _BEHIND_MM = 70.0  # The pixel descriptor takes anything further behind the centre as background.
 _HEIGHTS = np.clip(
     (np.arange(256, dtype=np.float32) - CENTRE) * HAND_CUBE.side_mm / 254 / _BEHIND_MM + 1, 0, 2
@@ -51,18 +55,33 @@ def pixel_vectors(crops: Bytes, size: int, *, whole: bool) -> Floats:
     return np.asarray(vectors * fade).reshape(len(crops), -1)
 
 
+def describe_crops(stages: Stages, crops: Bytes, *, whole: bool) -> Floats:
+    if stages.descriptor == "pixels":
+        return pixel_vectors(crops, stages.size, whole=whole)
+    return np.array([shape_context(edges) for edges in crop_edges(crops)])
+
+
 def describe_readings(stages: Stages, readings: Readings) -> Floats:
     if stages.descriptor == "learned":
         return learned_vectors(readings)
-    return pixel_vectors(readings.crops, stages.size, whole=False)
+    return describe_crops(stages, readings.crops, whole=False)
+
+
+def tail(hand: Sighting, rotations: Floats) -> Floats:
+    """(k, TAIL): the way that the hand points after each rotation, and then its size.
+
+    Compensation erases the first, and the second tells a fist from a head or an elbow.
+    """
+    ways = rotations @ (hand.rotation[:, 1] @ hand.turn)
+    return np.hstack([ways, np.tile((hand.extent - _USUAL_MM) / _EXTENT_MM, (len(ways), 1))])
 
 
 def describe_sighting(stages: Stages, hand: Sighting, *, whole: bool = False) -> Floats:
-    """(1, D): the hand's shape, and then the way that it points, which compensation erases."""
+    """(1, D): the hand's shape, and then its `tail`."""
     way = hand.rotation[:, 1] @ hand.turn
     if stages.descriptor == "fourier":
         shape = silhouette_vector(hand.crop > EMPTY, way[:2], stages.size)
     else:
         picture = compensated(hand) if stages.pca == "c" else hand.crop
         shape = pixel_vectors(picture[None], stages.size, whole=whole)[0]
-    return np.concatenate([shape, way], dtype=np.float32)[None]
+    return np.concatenate([shape, tail(hand, np.eye(3)[None])[0]], dtype=np.float32)[None]

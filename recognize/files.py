@@ -1,15 +1,18 @@
 """Recognising the frames in files and folders."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import HandfarmError
 from ..core.frames import Frame, FrameError, FrameReader, find_frames
 from ..core.pictures import check_picture_path, write_picture
+from .edge_pictures import draw_edges, read_edges
 from .model import Model
 from .overlay import draw_overlay, overlay_paths
-from .recognizer import Hand, Recognizer
+from .recognizer import Naming, Recognizer
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +20,7 @@ class Answer:
     """One file's hands, or why it could not be read."""
 
     source: str
-    hands: list[Hand]
+    hands: Sequence[Naming]  # each a `Hand`, unless the file is an edge picture
     frame: Frame | None = None
     error: str | None = None
 
@@ -26,7 +29,10 @@ class Answer:
         return answer | ({"error": self.error} if self.error else {})
 
     def __str__(self) -> str:
-        hands = "; ".join(map(str, self.hands))
+        hands = "; ".join(
+            " ".join([str(hand), *(f"[{m.posture} {m.distance:.2f}]" for m in hand.matches)])
+            for hand in self.hands
+        )
         return f"{self.source}: {hands or ('unreadable' if self.error else 'no hand')}"
 
 
@@ -37,23 +43,36 @@ def recognize_files(
     camera: Path | None = None,
     depth_unit_mm: float | None = None,
     overlay: Path | None = None,
+    edges: bool = False,
+    top: int | None = None,
+    known: Mapping[str, float] | None = None,
 ) -> Iterator[Answer]:
     """Answer each frame alone, and draw it into the folder `overlay` if that is given.
 
-    A damaged frame gets an answer with an error, and does not stop the rest.
+    A damaged frame gets an answer with an error, and does not stop the rest. With `edges` the
+    files are edge pictures of one hand each. `top` and `known` are as in `Recognizer`.
     """
-    recognizer, reader = Recognizer(model), FrameReader(camera, depth_unit_mm)
+    recognizer, reader = Recognizer(model, top=top, known=known), FrameReader(camera, depth_unit_mm)
+    if edges:
+        recognizer.require_edges()
+        if camera or depth_unit_mm:
+            raise HandfarmError("--edges takes no --camera or --depth-unit. Drop one.")
     paths = find_frames(inputs)
     pictures = overlay_paths(paths, Path(overlay)) if overlay else []
     for picture in pictures:
         check_picture_path(picture)
     for i, path in enumerate(paths):
         try:
-            frame = reader.read(path)
+            seen = read_edges(path) if edges else reader.read(path)
         except FrameError as error:
             yield Answer(str(path), [], error=str(error))
             continue
-        hands = recognizer.recognize(frame)
+        if isinstance(seen, Frame):
+            hands = recognizer.recognize(seen)
+            answer, draw = Answer(str(path), hands, seen), partial(draw_overlay, seen, hands)
+        else:
+            answer = Answer(str(path), recognizer.recognize_edges(seen))
+            draw = partial(draw_edges, seen, "; ".join(map(str, answer.hands)))
         if pictures:
-            write_picture(pictures[i], draw_overlay(frame, hands))
-        yield Answer(str(path), hands, frame)
+            write_picture(pictures[i], draw())
+        yield answer

@@ -59,7 +59,7 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         header = {"format": FORMAT, "version": VERSION} | {k: getattr(self, k) for k in _FACTS}
-        arrays = self.index._asdict() | {name: getattr(self, name) for name in _PICTURES}
+        arrays = self.index.arrays() | {name: getattr(self, name) for name in _PICTURES}
         members = {_HEADER: json.dumps(header | {"stages": asdict(self.stages)}, indent=1).encode()}
         if self.networks:
             members |= {f"{name}.onnx": graph for name, graph in vars(self.networks).items()}
@@ -82,16 +82,18 @@ class Model:
                 f"reads up to {VERSION}. Upgrade handfarm."
             )
 
-        def array(name: str) -> Any:
-            return np.load(io.BytesIO(members[f"{name}.npy"]), allow_pickle=False)
-
+        arrays = {
+            name.removesuffix(".npy"): np.load(io.BytesIO(data), allow_pickle=False)
+            for name, data in members.items()
+            if name.endswith(".npy")
+        }
         graphs = [members[name] for name in ("finder.onnx", "descriptor.onnx") if name in members]
         return cls(
             stages=Stages(**header["stages"]),
             **{name: header[name] for name in _FACTS},
-            index=Index(*map(array, Index._fields)),
+            index=Index.of(arrays),
             networks=Networks(*graphs) if graphs else None,
-            **{name: array(name) for name in _PICTURES},
+            **{name: arrays[name] for name in _PICTURES},
         )
 
 

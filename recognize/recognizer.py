@@ -1,35 +1,62 @@
 """From depth frames to hands and their postures."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Array, Floats
+from ..core.errors import HandfarmError
 from ..core.frames import Frame
-from ..core.transforms import rotation_from_yz
+from ..core.transforms import rotation_from_yz, rotation_towards
 from ..handmodel import skeleton as sk
 from .arms.hands import cut_out_hands
-from .arms.pose import sight
+from .arms.pose import Sighting, sight
 from .descriptors import describe_readings, describe_sighting
 from .finding import MOST_HANDS, find_hands
+from .matches import Match, atlas_of, check_top, known_angles, retrieve
 from .model import Model
 from .networks import Readings
 from .retrieval import posture_scores
+from .shape_context import shape_context
 
-CANDIDATES = 5
+CANDIDATES, TOP = 5, 20
+_LEAST_EDGE_PX = 20
 SEARCH_EVERY = 10
 """While hands are tracked, every so many frames are also searched for a new one."""
 
 
 @dataclass(frozen=True, eq=False)
-class Hand:
-    """One hand in a frame, in the camera's coordinates. The last three need a network."""
+class Naming:
+    """What a hand shows. That is all that an edge picture tells, besides any matches."""
 
     posture: str | None  # None if the hand shows no posture of the model's
     candidates: list[tuple[str, float]]  # the likeliest postures and their scores, best first
     confidence: float  # what rejection compared with the model's threshold
+    matches: tuple[Match, ...] = field(default=(), kw_only=True)  # if `top` asked for them
+
+    def _said(self, detail: str = "") -> str:
+        best, score = self.candidates[0]
+        name = best if self.posture is not None else f"none, nearest {best}"
+        return f"{name} ({score:.2f}{detail})"
+
+    def __str__(self) -> str:
+        return self._said()
+
+    def to_json(self) -> dict[str, Any]:
+        answer = {
+            "posture": self.posture,
+            "candidates": [{"posture": p, "score": round(s, 4)} for p, s in self.candidates],
+        } | dict.fromkeys(("side", "centre_mm", "rotation", "joints_mm", "angles_deg"))
+        return answer | ({"matches": [m.to_json() for m in self.matches]} if self.matches else {})
+
+
+@dataclass(frozen=True, eq=False)
+class Hand(Naming):
+    """One hand in a frame, in the camera's coordinates. The last three need a network."""
+
     centre_mm: Floats  # midway between the wrist and the middle knuckle
     rotation: Floats  # (3, 3) `camera_from_hand`
     side: str | None = None
@@ -37,14 +64,10 @@ class Hand:
     angles_deg: dict[str, float] | None = None
 
     def __str__(self) -> str:
-        best, score = self.candidates[0]
-        name = best if self.posture is not None else f"none, nearest {best}"
-        return f"{name} ({score:.2f}{f', {self.side}' if self.side else ''})"
+        return self._said(f", {self.side}" if self.side else "")
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "posture": self.posture,
-            "candidates": [{"posture": p, "score": round(s, 4)} for p, s in self.candidates],
+        return super().to_json() | {
             "side": self.side,
             "centre_mm": self.centre_mm.round(1).tolist(),
             "rotation": self.rotation.round(6).tolist(),
@@ -54,10 +77,25 @@ class Hand:
 
 
 class Recognizer:
-    """Applies a model, or the model file at a path. Hands come best first."""
+    """Applies a model, or the model file at a path. Hands come best first.
 
-    def __init__(self, model: Model | str | Path) -> None:
+    With `top`, each hand also has that many `matches` from the model's maps. `known` angles, in
+    degrees by name, narrow those.
+    """
+
+    def __init__(
+        self,
+        model: Model | str | Path,
+        *,
+        top: int | None = None,
+        known: Mapping[str, float] | None = None,
+    ) -> None:
         self.model = model if isinstance(model, Model) else Model.load(model)
+        self._top, self._known = TOP if known and top is None else top, known
+        if self._top is not None:
+            atlas_of(self.model)
+            check_top(self._top)
+            known_angles(known or {})
         self._centres: list[Floats] = []
         self._tracked = 0
 
@@ -65,13 +103,23 @@ class Recognizer:
         """The hands in a frame, taken alone."""
         if self.model.networks:
             return self._read(find_hands(self.model.networks, frame))
-        hands = [
-            self._named(describe_sighting(self.model.stages, hand), hand.palm, hand.rotation)
-            for hand in map(sight, cut_out_hands(frame))
-        ]
+        hands = [self._sighted(sight(hand)) for hand in cut_out_hands(frame)]
         # Only the index can tell a hand from a bottle. If it accepts none, the nearest stands.
         accepted = [hand for hand in hands if hand.posture is not None]
         return sorted(accepted, key=lambda hand: -hand.confidence)[:MOST_HANDS] or hands[:1]
+
+    def require_edges(self) -> None:
+        if self.model.stages.descriptor != "shape-context":
+            raise HandfarmError(
+                "this model cannot read edge pictures. Train with --descriptor shape-context."
+            )
+
+    def recognize_edges(self, edges: Array) -> list[Naming]:
+        """The one hand, if any, of an (H, W) picture whose edge pixels are not 0."""
+        self.require_edges()
+        if np.count_nonzero(edges) < _LEAST_EDGE_PX:
+            return []
+        return [self._naming(shape_context(edges)[None], np.eye(3))]
 
     def track(self, frame: Frame) -> list[Hand]:
         """The hands in the next frame of a sequence. Networks seek them where they last were."""
@@ -83,13 +131,21 @@ class Recognizer:
         self._tracked += 1
         return self._read(readings)
 
-    def _named(self, vector: Floats, centre: Floats, rotation: Floats) -> Hand:
+    def _naming(self, vector: Floats, turn: Floats, *, mirror: bool = False) -> Naming:
         names = self.model.postures
         (scores,), (confidence,) = posture_scores(self.model.index, vector, len(names))
         ranked = np.argsort(-scores, kind="stable")[:CANDIDATES]
         posture = names[ranked[0]] if confidence >= self.model.threshold else None
         candidates = [(names[i], float(scores[i])) for i in ranked]
-        return Hand(posture, candidates, float(confidence), centre, rotation)
+        found = []
+        if self._top:
+            found = retrieve(self.model, vector[0], angles_deg=self._known, top=self._top)
+        matches = tuple(match.seen(turn, mirror=mirror) for match in found)
+        return Naming(posture, candidates, float(confidence), matches=matches)
+
+    def _sighted(self, hand: Sighting) -> Hand:
+        naming = self._naming(describe_sighting(self.model.stages, hand), hand.turn)
+        return Hand(**vars(naming), centre_mm=hand.palm, rotation=hand.rotation)
 
     def _read(self, readings: list[Readings]) -> list[Hand]:
         return sorted(map(self._hand, readings), key=lambda hand: hand.posture is None)
@@ -97,7 +153,14 @@ class Recognizer:
     def _hand(self, reading: Readings) -> Hand:
         joints, side = reading.joints[0], "left" if reading.left[0] > 0.5 else "right"
         vector = describe_readings(self.model.stages, reading)
-        hand = self._named(vector, sk.palm_centre(joints), rotation_from_yz(*reading.axes[0]))
+        turn = rotation_towards(sk.crop_centre(joints)) if self._top else np.eye(3)
+        # The learned descriptor sees every hand as a right one, and so do its maps.
+        mirror = side == "left" and self.model.stages.descriptor == "learned"
+        hand = Hand(
+            **vars(self._naming(vector, turn, mirror=mirror)),
+            centre_mm=sk.palm_centre(joints),
+            rotation=rotation_from_yz(*reading.axes[0]),
+        )
         if self.model.side not in ("either", side):
             hand = replace(hand, posture=None, confidence=0.0)
         degrees = np.degrees(np.clip(reading.angles[0], *sk.LIMITS)).tolist()

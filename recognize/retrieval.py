@@ -1,29 +1,51 @@
 """The index: from a descriptor's vectors to a score for each posture."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from ..core.arrays import Floats, Ints
+from .atlas import POSE, Atlas
+from .search import nearest
 
-_QUERIES_AT_ONCE = 128
-_FEW = 5
+FEW = 5
+"""Strangeness compares the distances to so many neighbours."""
 
 
 class Index(NamedTuple):
-    """An eigenspace with its exemplars, and either a judge or a reach to reject by."""
+    """An eigenspace with its exemplars or their atlas, and a judge or a reach to reject by."""
 
     mean: Floats  # (D,)
     basis: Floats  # (D, d), scaled so that distances in the eigenspace are Mahalanobis distances
     loadings: Floats  # (P, r) principal axes of the first P numbers, as `completed` takes them
-    exemplars: Floats  # from `as_exemplars`, along the leading axes only
-    labels: Ints  # (N,) each exemplar's posture
     neighbours: int
+    exemplars: Floats = np.empty(0)  # from `as_exemplars`, along the leading axes only
+    labels: Ints = np.empty(0, np.int16)  # (N,) the posture of each exemplar, or of each unit
     hidden: Floats = np.empty(0)  # (d + 1, H) the judge's first layer, with its bias last
     output: Floats = np.empty(0)  # (H + 1, postures + 1), where the last stands for no posture
     strangers: Floats = np.empty(0)  # Without a judge: exemplars of things that are no hand.
     reach: float = 0.0  # The `strangeness` at which the scores add up to a half.
+    atlas: Atlas | None = None  # in place of the exemplars
+
+    def arrays(self) -> dict[str, Any]:
+        own = self._asdict()
+        atlas = own.pop("atlas")
+        return own | (atlas._asdict() if atlas else {})
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, Any]) -> "Index":
+        """The index whose `arrays` are among these."""
+        atlas = Atlas(*(arrays[name] for name in Atlas._fields)) if "units" in arrays else None
+        return cls(**{name: arrays[name] for name in cls._fields[:-1]}, atlas=atlas)
+
+    def nearest(self, points: Floats, count: int) -> tuple[Ints, Floats]:
+        """The nearest exemplars or units to (n, d) points, and their squared distances."""
+        if self.atlas is None:
+            return nearest(points[:, : len(self.exemplars) - 1], self.exemplars, count)
+        rows, squares = self.atlas.nearest(points[:, : len(self.atlas.scale) - POSE], count)
+        return rows, squares / self.atlas.scale[0] ** 2
 
 
 def completed(vectors: Floats, mean: Floats, loadings: Floats) -> Floats:
@@ -46,23 +68,9 @@ def project(vectors: Floats, mean: Floats, basis: Floats) -> Floats:
     return np.asarray((vectors - mean) @ basis)
 
 
-def as_exemplars(points: Floats) -> Floats:
-    """(N, d) points in a form that one matrix product ranks by their distance to a query."""
-    exemplars = np.empty((points.shape[1] + 1, len(points)), points.dtype)
-    exemplars[:-1], exemplars[-1] = points.T, np.einsum("ij,ij->i", points, points) / 2
-    return exemplars
-
-
-def nearest(points: Floats, exemplars: Floats, count: int) -> tuple[Ints, Floats]:
-    """For (n, d) points, the (n, count) nearest exemplars, unordered, and squared distances."""
-    count = min(count, exemplars.shape[1])
-    rows, squares = np.empty((len(points), count), np.intp), np.empty((len(points), count))
-    for start in range(0, len(points), _QUERIES_AT_ONCE):
-        batch = slice(start, start + _QUERIES_AT_ONCE)
-        halves = np.column_stack([-points[batch], np.ones_like(points[batch, 0])]) @ exemplars
-        rows[batch] = np.argpartition(halves, count - 1, axis=1)[:, :count]
-        squares[batch] = 2 * np.take_along_axis(halves, rows[batch], axis=1)
-    return rows, np.maximum(squares + np.square(points).sum(axis=1, keepdims=True), 0)
+def locate(index: Index, vectors: Floats) -> Floats:
+    """Where in the eigenspace (n, D) vectors lie, judging by the numbers that were read."""
+    return project(completed(vectors, index.mean, index.loadings), index.mean, index.basis)
 
 
 def votes(rows: Ints, squares: Floats, labels: Ints, classes: int) -> Floats:
@@ -73,10 +81,13 @@ def votes(rows: Ints, squares: Floats, labels: Ints, classes: int) -> Floats:
     return np.asarray(shares / weights.sum(axis=1, keepdims=True))
 
 
-def strangeness(points: Floats, exemplars: Floats, strangers: Floats) -> Floats:
-    """How much further each of (n, d) points lies from hands than from things that are none."""
-    hands, others = (nearest(points, e, _FEW)[1].mean(axis=1) for e in (exemplars, strangers))
-    return np.asarray(hands / (others + 1e-12))
+def strangeness(points: Floats, to_hands: Floats, strangers: Floats) -> Floats:
+    """How much further each of (n, d) points lies from hands than from things that are none.
+
+    `to_hands` are the squared distances to the nearest hands, in order.
+    """
+    others = nearest(points, strangers, FEW)[1].mean(axis=1)
+    return np.asarray(to_hands[:, :FEW].mean(axis=1) / (others + 1e-12))
 
 
 def judge(points: Floats, hidden: Floats, output: Floats) -> Floats:
@@ -90,13 +101,11 @@ def posture_scores(index: Index, vectors: Floats, postures: int) -> tuple[Floats
 
     Both run from 0 to 1. What the scores lack of 1 stands for no posture.
     """
-    vectors = completed(vectors, index.mean, index.loadings)
-    points = project(vectors, index.mean, index.basis)
-    leading = points[:, : len(index.exemplars) - 1]
-    rows, squares = nearest(leading, index.exemplars, int(index.neighbours))
-    shares = votes(rows, squares, index.labels, postures)
+    points, voters = locate(index, vectors), int(index.neighbours)
+    rows, squares = index.nearest(points, max(voters, FEW))
+    shares = votes(rows[:, :voters], squares[:, :voters], index.labels, postures)
     if not index.hidden.size:
-        total = index.reach / (index.reach + strangeness(points, index.exemplars, index.strangers))
+        total = index.reach / (index.reach + strangeness(points, squares, index.strangers))
         return shares * total[:, None], total
     odds = judge(points, index.hidden, index.output)[:, :-1]
     total = odds.sum(axis=1)

@@ -20,6 +20,7 @@ from . import views
 from .recipe import Recipe
 
 _TRIALS, _TRIALS_A_HAND = 400, 20
+_WRIST_SD = np.radians([8, 5])  # On a view sphere, where no elbow hangs.
 # Free poses are seen from anywhere, but this share is turned as people show a camera their hand.
 _FREE_SHOWN = 0.75
 _SHOWN = np.concatenate(
@@ -38,6 +39,22 @@ class Hands:
     left: Bools
     camera_from_hand: Floats  # (n, 3, 4) from a right hand's frame: a reflection where `left`
     points: Floats  # (n, 26, 3) camera mm: the joints, the metacarpal bases and the elbow
+
+    @classmethod
+    def at(
+        cls,
+        posture: Ints,
+        shapes: Shapes,
+        angles: Floats,
+        left: Bools,
+        linear: Floats,
+        centres: Floats,
+    ) -> "Hands":
+        """Hands turned by (n, 3, 3) `linear`, with their crop centres at (n, 3) `centres`."""
+        points = pose_points(pose_frames(angles, shapes.points), shapes.points)
+        own_centre = sk.crop_centre(points[:, : len(sk.JOINTS)])
+        placed = affine(linear, centres - rotate(linear, own_centre))
+        return cls(posture, shapes, angles, left, placed, apply(placed[:, None], points))
 
     @property
     def joints(self) -> Floats:
@@ -132,16 +149,21 @@ class HandSampler:
         Posed for show, a hand takes its posture's first direction exactly, with a straight wrist.
         """
         groups = indices % (len(self.first_variant) - 1)
-        variants, shapes, angles = self._form(draws.fork("form"), groups)
+        rounds, sphere = indices // (len(self.first_variant) - 1), self.settings.views.sphere
+        forming = draws
+        if count := self.settings.hands.perturbations:
+            # A hand keeps its form while it is seen from each place in turn.
+            forms = rounds // (sphere or 1) % count
+            forming = Draws.of(draws.seed, forms * (len(self.first_variant) - 1) + groups)
+        variants, shapes, angles = self._form(forming.fork("form"), groups)
         if posed_for_show:
             linear = np.array([self.variants[v].orientations()[0] for v in variants])
+        elif sphere:
+            linear = views.on_sphere(rounds % sphere, sphere)
+            angles[:, :2] = np.clip(_WRIST_SD * forming.fork("wrist").normal(2), *sk.LIMITS[:, :2])
         else:
             linear = self._rotations(draws.fork("turn"), variants)
             angles[:, :2] = views.wrist_angles(draws.fork("wrist"), linear)
-        left = draws.chance({"either": 0.5, "right": 0, "left": 1}[self.settings.hands.side])
+        left = forming.chance({"either": 0.5, "right": 0, "left": 1}[self.settings.hands.side])
         linear[left] *= MIRROR[:, None]
-        points = pose_points(pose_frames(angles, shapes.points), shapes.points)
-        own_centre = sk.crop_centre(points[:, : len(sk.JOINTS)])
-        placed = affine(linear, centres - rotate(linear, own_centre))
-        postures = groups - self.settings.free
-        return Hands(postures, shapes, angles, left, placed, apply(placed[:, None], points))
+        return Hands.at(groups - self.settings.free, shapes, angles, left, linear, centres)

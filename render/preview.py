@@ -12,13 +12,14 @@ from ..core.pictures import check_picture_path, write_picture
 from ..core.shading import caption, colourise, relief
 from ..handmodel.skeleton import crop_centre
 from .corpus import Corpus, is_corpus
-from .hands import HandSampler
+from .hands import Hands, HandSampler
 from .raster import rasterise
 from .recipe import HandSettings, Recipe, load_recipe
 from .samples import CROP_PX, Sampler, hand_layer
 
 _EXAMPLES, _FREE_ROWS, _MOST_POSTURES = 4, 12, 240
 _PORTRAIT_MM, _DISTANCE_MM = 215.0, 800.0
+PORTRAIT_CENTRE = 0.0, -8.0, _DISTANCE_MM
 
 
 def portraits(recipe: Recipe, indices: Ints, pixels: int = CROP_PX) -> Bytes:
@@ -26,11 +27,17 @@ def portraits(recipe: Recipe, indices: Ints, pixels: int = CROP_PX) -> Bytes:
     plain = {"hands": HandSettings(side="right", vary=False)}
     first = {name: variants[:1] for name, variants in recipe.postures.items()}
     sampler = HandSampler(Recipe(recipe.source, recipe.settings.model_copy(update=plain), first))
-    centres = np.tile([0, -8, _DISTANCE_MM], (len(indices), 1))
-    hands = sampler.draw(Draws.of(0, indices), indices, centres, posed_for_show=True)
-    size = 2 * pixels
+    centres = np.tile(PORTRAIT_CENTRE, (len(indices), 1))
+    return lit_hands(
+        sampler.draw(Draws.of(0, indices), indices, centres, posed_for_show=True), pixels
+    )
+
+
+def lit_hands(hands: Hands, pixels: int) -> Bytes:
+    """(n, pixels, pixels) grey pictures of hands that stand at PORTRAIT_CENTRE."""
+    size, count = 2 * pixels, len(hands.left)
     lens = Camera.centred(size * _DISTANCE_MM / _PORTRAIT_MM, size, size).lens
-    lenses, sizes = np.tile(lens, (len(indices), 1)), np.full((len(indices), 2), size)
+    lenses, sizes = np.tile(lens, (count, 1)), np.full((count, 2), size)
     depth = rasterise([hand_layer(hands)], lenses, sizes, (size, size))[0]
     lit = [255 * relief(image, _PORTRAIT_MM / size) for image in depth]
     small = [cv2.resize(image, (pixels, pixels), interpolation=cv2.INTER_AREA) for image in lit]

@@ -18,6 +18,7 @@ from .glove import Variant, glove_variants
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 SENSORS = ("structured-light", "time-of-flight", "stereo", "ideal")
 MAX_BYTES, MAX_VARIANTS = 1 << 20, 2000
+SAMPLES_A_POSTURE, FREE_SAMPLES = 2000, 20_000
 _FORMED_SHARE = 0.25  # Of the tries at a glove's row: well clear of the share that is refused.
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -54,11 +55,13 @@ class HandSettings(Table):
     length_mm: Annotated[Range, _within(120, 240)] = LENGTH_RANGE_MM
     gloves: Share = 0.05
     sleeves: Share = 0.35
+    perturbations: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
 
 
 class ViewSettings(Table):
     tilt: Annotated[float, Field(ge=0, le=90)] = 45.0
     distance_mm: Annotated[Range, _within(180, 1750)] = (200.0, 1500.0)
+    sphere: Annotated[int, Field(ge=1, le=100_000)] | None = None
 
 
 class SceneSettings(Table):
@@ -92,6 +95,13 @@ class Recipe:
     @property
     def names(self) -> list[str]:
         return list(self.postures)
+
+    @property
+    def default_samples(self) -> int:
+        """How many a corpus has unless told: with a view sphere, whole rounds of its views."""
+        views, hands = self.settings.views.sphere or 1, self.settings.hands.perturbations
+        usual = SAMPLES_A_POSTURE if self.postures else FREE_SAMPLES
+        return (len(self.postures) or 1) * views * (hands or -(-usual // views))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data with every setting spelt out, from which `from_dict` gives this recipe."""

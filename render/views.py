@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Ints
 from ..core.camera import unproject
 from ..core.draws import Draws
-from ..core.transforms import rotate, rotation_from_euler
+from ..core.transforms import rotate, rotation_about, rotation_from_euler
 from ..handmodel import skeleton as sk
 
 Span = tuple[float, float]
@@ -20,6 +20,16 @@ _ELBOW_WAY = np.array([0.0, 0.85, 0.5])  # An elbow usually hangs below and behi
 def any_rotation(draws: Draws) -> Floats:
     """Rotations spread evenly over the view sphere and every roll."""
     return np.asarray(Rotation.from_quat(draws.normal(4)).as_matrix())
+
+
+def on_sphere(places: Ints, count: int) -> Floats:
+    """The hand as seen from each of these places among `count`, spread evenly over the sphere.
+
+    They lie on a Fibonacci lattice about the hand's y axis, which points as far up as it can.
+    """
+    elevation = np.arcsin(1 - (2 * places + 1) / count)
+    azimuth = places * np.pi * (3 - np.sqrt(5))
+    return rotation_about(0, elevation) @ rotation_about(1, azimuth) @ np.diag([1.0, -1, -1])
 
 
 def tilted(draws: Draws, square: Floats, tilt: Floats) -> Floats:

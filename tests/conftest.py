@@ -1,8 +1,5 @@
-import numpy as np
 import pytest
 
-from handfarm.core.camera import Camera
-from handfarm.core.frames import Frame
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe
 from handfarm.render.samples import Sampler
@@ -43,7 +40,6 @@ def whole_frames():
             "sensor": {"model": "structured-light"},
         }
         made = Sampler(Recipe.from_dict(recipe | sections), seed=7).draw(indices, hands)
-        pairs = zip(made.depth, made.lenses, strict=True)
-        return [Frame("", d.astype(np.float32), Camera(*lens)) for d, lens in pairs], made
+        return list(made.frames()), made
 
     return make

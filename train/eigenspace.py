@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.arrays import Array, Floats, Ints
-from ..recognize import retrieval
+from ..recognize import retrieval, search
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         classes, labels = np.unique(names, return_inverse=True)
         self.fit_basis(Moments.of(vectors, labels, len(classes)), vectors.dtype)
         points = retrieval.project(vectors, self.mean_, self.basis_)[:, : self.n_axes]
-        self.exemplars_, self.labels_ = retrieval.as_exemplars(points), labels
+        self.exemplars_, self.labels_ = search.as_exemplars(points), labels
         self.classes_ = classes
         return self
 
@@ -108,7 +108,7 @@ class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         points = np.asarray(self.transform(X))[:, : self.n_axes]
-        near = retrieval.nearest(points, self.exemplars_, self.n_neighbors)
+        near = search.nearest(points, self.exemplars_, self.n_neighbors)
         return retrieval.votes(*near, self.labels_, len(self.classes_))
 
     def predict(self, X: ArrayLike) -> Array:

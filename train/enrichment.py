@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.transforms import rotation_from_euler
 from ..recognize.arms.pose import Sighting, redraw
-from ..recognize.descriptors import pixel_vectors
+from ..recognize.descriptors import pixel_vectors, tail
 
 _TENS, _STILL = range(-40, 41, 10), [(0, 0)]
 _SHIFTS_MM = [(0, 0), (10, 0), (-10, 0), (0, 10), (0, -10)]
@@ -31,4 +31,4 @@ def enriched(hand: Sighting, motions: Floats, size: int) -> Floats:
     """A vector, as `describe_sighting` gives, for each row of a grid."""
     rotations = rotation_from_euler(np.radians(motions[:, :3]))
     shapes = pixel_vectors(redraw(hand, rotations, motions[:, None, 3:]), size, whole=True)
-    return np.hstack([shapes, rotations @ (hand.rotation[:, 1] @ hand.turn)], dtype=np.float32)
+    return np.hstack([shapes, tail(hand, rotations)], dtype=np.float32)

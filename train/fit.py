@@ -11,9 +11,10 @@ from threadpoolctl import threadpool_limits
 from ..core.arrays import Array, Bytes
 from ..core.errors import HandfarmError
 from ..core.files import refuse_foreign
-from ..core.frames import FrameReader, read_dataset
+from ..core.frames import read_dataset
 from ..core.jobs import Progress, silent
 from ..core.shading import relief
+from ..core.work import workspace
 from ..recognize.model import Model, is_model
 from ..recognize.networks import Networks
 from ..render.corpus import Corpus, is_corpus
@@ -23,7 +24,7 @@ from . import roc, smoke
 from .judged import judged_index
 from .options import plan
 from .paper import paper_index
-from .real import NONE, labelled_frames
+from .real import labelled_frames
 from .vectors import Describer
 
 _ICON_PX = 96
@@ -101,19 +102,14 @@ def train(
         "real_frames": len(frames),
     }
 
-    if graphs and renders:
-        describer = Describer(stages, None if networks is None else Path(networks))
-        index, threshold = judged_index(
-            describer, chosen.components, renders, dataset, frames, jobs, progress
-        )
-    else:
-        index, folds = paper_index(chosen, names, renders, dataset, frames, jobs, progress)
-        nones = map(FrameReader(dataset=dataset).read, (path for path, k in frames if k == NONE))
-        negatives = roc.generated_negatives(stages, renders.seed if renders else 0, jobs, progress)
-        with threadpool_limits(1):
-            negatives += roc.describe_frames(stages, nones)
-            index, provenance["roc"] = roc.with_rejection(index, folds, negatives)
-        threshold = roc.THRESHOLD
+    with workspace() as work:
+        rest = dataset, frames, work, jobs, progress
+        if graphs and renders:
+            describer = Describer.of(stages, None if networks is None else graphs, work)
+            index, threshold = judged_index(chosen, describer, renders, *rest)
+        else:
+            index, provenance["roc"] = paper_index(chosen, names, renders, *rest)
+            threshold = roc.THRESHOLD
 
     side, blank = renders.recipe.settings.hands.side if renders else "either", np.empty(0, np.uint8)
     model = Model(

@@ -1,9 +1,7 @@
 """The index of a model whose hands the networks find: an eigenspace with a judge."""
 
 from collections.abc import Iterable
-from functools import partial, reduce
-from itertools import chain
-from operator import add
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,42 +10,45 @@ from threadpoolctl import threadpool_limits
 
 from ..core.arrays import Floats, Ints
 from ..core.jobs import Progress
-from ..recognize.retrieval import Index, as_exemplars
+from ..core.work import Work
+from ..recognize.atlas import POSE
+from ..recognize.retrieval import Index
 from ..render.corpus import Corpus
-from .eigenspace import Eigenspace, Moments
+from .eigenspace import Eigenspace
+from .indexing import indexed
 from .judge import MOST_EXAMPLES, fit_judge
 from .negatives import describe_negatives
+from .options import Plan
 from .real import NONE, describe_real
-from .spool import Batch, spooled
+from .spool import Batch, spool
 from .vectors import Describer
 
 _EIGENSPACES: dict[str, dict[str, Any]] = {
     "learned": {"n_neighbors": 25, "shrinkage": 0.1, "n_axes": 24},
     "pixels": {"n_neighbors": 15, "shrinkage": 1.0, "n_axes": 64},
+    "shape-context": {"n_neighbors": 15, "shrinkage": 0.3, "n_axes": 64},
 }
 _NEGATIVES_A_SAMPLE, _NEGATIVES = 0.45, (300, 16_000)
 
 
-def _gather(space: Eigenspace, batches: Iterable[Batch], total: int) -> tuple[Floats, Ints, Floats]:
-    """All exemplars and labels, and the whole points of the first few, for the judge."""
-    axes = len(space.basis_[0, : space.n_axes])
-    exemplars, labels = np.empty((axes + 1, total), np.float32), np.empty(total, np.int16)
-    first = np.empty((min(total, MOST_EXAMPLES), space.basis_.shape[1]), np.float32)
-    start = 0
-    for vectors, postures in batches:
-        points, rows = space.transform(vectors), slice(start, start + len(vectors))
-        exemplars[:, rows], labels[rows] = as_exemplars(points[:, :axes]), postures
-        first[rows] = points[: len(first[rows])]
-        start = rows.stop
-    return exemplars, labels, first
+def _first_points(space: Eigenspace, batches: Iterable[Batch]) -> tuple[Floats, Ints]:
+    """The points and labels of as many samples as the judge learns from."""
+    found: list[tuple[Floats, Ints]] = []
+    for vectors, labels, *_ in batches:
+        found.append((space.transform(vectors), labels))
+        if sum(len(labels) for _, labels in found) >= MOST_EXAMPLES:
+            break
+    points, labels = (np.concatenate(part)[:MOST_EXAMPLES] for part in zip(*found, strict=True))
+    return points, labels
 
 
 def judged_index(
+    plan: Plan,
     describer: Describer,
-    components: int,
     corpus: Corpus,
     dataset: Path,
     frames: list[tuple[Path, int]],
+    work: Work,
     jobs: int | None,
     progress: Progress,
 ) -> tuple[Index, float]:
@@ -56,22 +57,27 @@ def judged_index(
     mixed = {}
     if frames:
         mixed = describe_real(describer, dataset, frames, len(corpus) // postures, jobs, progress)
-    own = [(vectors, np.full(len(vectors), k)) for k, vectors in mixed.items() if k != NONE]
-    work = [partial(describer.shard, corpus, rows) for rows in corpus.shards()]
-    with spooled(work, postures, jobs, progress) as (rendered, batches), threadpool_limits(1):
-        moments = reduce(add, (Moments.of(*batch, postures) for batch in own), rendered)
-        space = Eigenspace(components, **_EIGENSPACES[descriptor]).fit_basis(moments)
-        exemplars, labels, points = _gather(space, chain(own, batches), int(moments.counts.sum()))
+    own = [
+        (vectors, np.full(len(vectors), k), np.full((len(vectors), POSE), np.nan, np.float32))
+        for k, vectors in mixed.items()
+        if k != NONE
+    ]
+    pieces = [partial(describer.shard, corpus, rows) for rows in corpus.shards()]
+    described = spool(work, pieces, postures, jobs, progress, made=own)
+    with threadpool_limits(1):
+        space = Eigenspace(plan.components, **_EIGENSPACES[descriptor]).fit_basis(described.moments)
+        loadings = space.loadings_ if descriptor == "pixels" else space.loadings_[:0, :0]
+        index = Index(space.mean_, space.basis_, loadings, space.n_neighbors)
+        points, labels = _first_points(space, described.batches())
+    index = indexed(plan, index, space.n_axes, described, corpus.seed, work, jobs, progress)
 
     count = int(np.clip(_NEGATIVES_A_SAMPLE * len(corpus), *_NEGATIVES))
-    negatives = describe_negatives(describer, corpus.recipe, corpus.seed, count, jobs, progress)
+    negatives = describe_negatives(
+        describer, corpus.recipe, corpus.seed, count, work, jobs, progress
+    )
     negatives += [vectors for label, vectors in mixed.items() if label == NONE]
     progress("Fitting", 0, 1)
     with threadpool_limits(1):
         misses = np.concatenate([points[:0], *map(space.transform, negatives)])
-        hidden, last, threshold = fit_judge(
-            points, labels[: len(points)], misses, postures, corpus.seed
-        )
-    loadings = space.loadings_ if descriptor == "pixels" else space.loadings_[:0, :0]
-    arrays = space.mean_, space.basis_, loadings, exemplars, labels
-    return Index(*arrays, space.n_neighbors, hidden, last), threshold
+        hidden, last, threshold = fit_judge(points, labels, misses, postures, corpus.seed)
+    return index._replace(hidden=hidden, output=last), threshold

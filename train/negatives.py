@@ -7,8 +7,9 @@ from scipy.spatial import KDTree
 
 from ..core.arrays import Bools, Floats
 from ..core.draws import Draws
-from ..core.jobs import Progress, run_jobs
+from ..core.jobs import Progress
 from ..core.transforms import MIRROR
+from ..core.work import Arrays, Work
 from ..handmodel import skeleton as sk
 from ..handmodel.free import random_posture
 from ..handmodel.kinematics import reference_joints
@@ -94,15 +95,16 @@ class Territory:
 
 def _describe(
     describer: Describer, recipe: Recipe, territory: Territory, seed: int, rows: slice
-) -> list[Floats]:
+) -> Arrays:
     """Vectors of those of these samples that lie outside `territory`."""
-    sampler, vectors = Sampler(recipe, seed), []
+    sampler, vectors = Sampler(recipe, seed), {}
     for batch in split(rows, _BATCH):
         indices = np.arange(batch.start, batch.stop)
         made = sampler.draw(indices)
         if len(kept := np.flatnonzero(~territory.holds(made.hands[0]))):
             arrays = made.depth[kept], made.lenses[kept], made.hands[0].joints[kept]
-            vectors.append(describer.rendered(Draws.of(seed, indices[kept]), *arrays))
+            draws = Draws.of(seed, indices[kept])
+            vectors[str(batch.start)] = describer.rendered(draws, *arrays, made.edges[kept])
     return vectors
 
 
@@ -111,13 +113,17 @@ def describe_negatives(
     recipe: Recipe,
     seed: int,
     count: int,
+    work: Work,
     jobs: int | None,
     progress: Progress,
 ) -> list[Floats]:
     """Batches of vectors of up to `count` negatives, seen as the recipe sees its postures."""
+    # With few perturbations the many negatives, which share one name, would have as few forms.
+    hands = recipe.settings.hands.model_copy(update={"perturbations": None})
+    recipe = replace(recipe, settings=recipe.settings.model_copy(update={"hands": hands}))
     territory, misses = Territory(recipe, seed), negative_recipe(recipe, seed)
     tasks = [
         (describer, misses, territory, seed + 1, rows) for rows in split(slice(0, count), _TASK)
     ]
-    results = run_jobs(_describe, tasks, jobs=jobs, stage="Drawing negatives", progress=progress)
-    return [batch for result in results for batch in result]
+    parts = work.run(_describe, tasks, jobs=jobs, stage="Drawing negatives", progress=progress)
+    return [batch for part in parts for batch in part.load().values()]

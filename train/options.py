@@ -4,11 +4,10 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from ..core.errors import HandfarmError, choices
-from ..recognize.stages import DESCRIPTORS, FINDERS, PCAS, Stages
+from ..recognize.stages import DESCRIPTORS, FINDERS, METHODS, PCAS, Stages
 from .enrichment import GRIDS
 
-METHODS = ("eigenspace",)
-_SIZES = {"learned": (0, range(1)), "pixels": (32, range(8, 65)), "fourier": (20, range(2, 51))}
+_SIZES = {"pixels": (32, range(8, 65)), "fourier": (20, range(2, 51))}
 _COMPONENTS, _DEFAULT_COMPONENTS = range(1, 501), {"network": 96, "clusters": 20}
 
 
@@ -44,25 +43,27 @@ def plan(
     from_dataset: bool = False,
 ) -> Plan:
     """What `train` will do with these options."""
-    _word(method, METHODS, "a method")
+    method = _word(method, METHODS, "a method") or METHODS[0]
     finder, pca = _word(finder, FINDERS, "a finder"), _word(pca, PCAS, "a way to train")
     descriptor = _word(descriptor, DESCRIPTORS, "a descriptor")
     descriptor = descriptor or ("pixels" if pca or finder == "clusters" else "learned")
     finder = finder or ("clusters" if pca or descriptor == "fourier" else "network")
     if (finder, descriptor) == ("clusters", "pixels"):
         pca = pca or "c"
-    learned, fourier, clusters = (
-        descriptor == "learned",
+    fixed, fourier, clusters = (
+        descriptor not in _SIZES,
         descriptor == "fourier",
         finder == "clusters",
     )
     for clash, first, second in (
         (pca and descriptor != "pixels", "--pca", f"--descriptor {descriptor}"),
         (pca and not clusters, "--pca", "--finder network"),
-        (fourier if not clusters else learned, f"--descriptor {descriptor}", f"--finder {finder}"),
+        (fourier if not clusters else fixed, f"--descriptor {descriptor}", f"--finder {finder}"),
         (own_networks and clusters, "--networks", "a model that has no network"),
-        (size is not None and learned, "--size", "the learned descriptor"),
+        (size is not None and fixed, "--size", f"--descriptor {descriptor}"),
         (components is not None and fourier, "--components", "--descriptor fourier"),
+        (method == "isosom" and pca == "a", "--method isosom", "--pca a"),
+        (method == "isosom" and from_dataset, "--method isosom", "a dataset, which has no poses"),
         (views is not None and pca != "a", "--views", "anything but --pca a"),
     ):
         if clash:
@@ -72,11 +73,11 @@ def plan(
             "a dataset alone trains only with --pca a, --pca c or --descriptor fourier. "
             "Otherwise give a corpus, and the dataset as --real."
         )
-    usual, sizes = _SIZES[descriptor]
+    usual, sizes = _SIZES.get(descriptor, (0, range(1)))
     size = _number("size", size, usual, sizes, f"{sizes[0]} to {sizes[-1]}")
     most = f"{_COMPONENTS[0]} to {_COMPONENTS[-1]}"
     return Plan(
-        Stages(finder, descriptor, pca, size),
+        Stages(finder, descriptor, pca, size, method),
         _number("components", components, _DEFAULT_COMPONENTS[finder], _COMPONENTS, most),
         _number("views", views, max(GRIDS), GRIDS, choices(map(str, GRIDS))),
     )

@@ -4,55 +4,66 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
 from threadpoolctl import threadpool_limits
 
-from ..core.arrays import Ints
+from ..core.arrays import Floats
 from ..core.camera import Camera
 from ..core.draws import Draws
 from ..core.errors import HandfarmError
 from ..core.frames import Frame, FrameReader
-from ..core.jobs import Progress
+from ..core.jobs import Progress, here, run_jobs
+from ..core.work import Work
 from ..handmodel.skeleton import crop_centre
 from ..recognize.arms.hands import cut_out_hands
 from ..recognize.arms.pose import Sighting, sight
-from ..recognize.descriptors import describe_sighting
-from ..recognize.retrieval import Index, as_exemplars, project
+from ..recognize.atlas import POSE
+from ..recognize.descriptors import TAIL, describe_sighting
+from ..recognize.retrieval import Index
+from ..recognize.stages import Stages
 from ..render.corpus import Corpus
 from .eigenspace import Eigenspace, Moments
 from .enrichment import GRIDS, enriched
 from .framing import TIGHT_SHARE, cut, tight_windows
+from .indexing import indexed
 from .options import Plan
 from .real import NONE, require_hands
-from .roc import FOLDS
-from .spool import Batch, spooled
+from .roc import FOLDS, describe_frames, generated_negatives, with_rejection
+from .spool import Batch, spool
+from .vectors import shard_poses
 
-_WAY = 3  # A vector ends in this many numbers that give the hand's direction.
-_WAY_WEIGHT = {"pixels": 2.0, "fourier": 0.1}  # beside the shape, in each one's distances
+_TAIL_WEIGHT = {"pixels": 2.0, "fourier": 0.1}  # beside the shape, in each one's distances
 _SAME_HAND_MM = 50.0
 _FRAMES_A_TASK = 100
 _SAMPLES_A_NEIGHBOUR, _NEIGHBOURS = 100, (1, 15)
 
-Capture = tuple[Sighting, int, int, int]
-"""A hand, its label, its place among its posture's captures, and how many those are."""
+
+class Capture(NamedTuple):
+    hand: Sighting
+    label: int
+    place: int  # among its posture's captures
+    among: int  # how many those are
+    pose: Floats = np.full(POSE, np.nan, np.float32)  # Only a render has one.
 
 
-def describe_captures(plan: Plan, captures: Iterable[Capture]) -> Batch:
-    """Vectors, labels and folds. Neighbours in time, and views of one capture, share a fold."""
-    stages, rows = plan.stages, []
-    for hand, label, place, count in captures:
+def describe_captures(stages: Stages, views: int, captures: Iterable[Capture]) -> Batch:
+    """Vectors, labels, poses and folds. Neighbours in time, and one hand's views, share a fold."""
+    rows = []
+    for hand, label, place, count, pose in captures:
         if stages.pca != "a":
             vectors = describe_sighting(stages, hand, whole=True)
-        elif place < plan.views:
-            vectors = enriched(hand, GRIDS[plan.views][place::count], stages.size)
+        elif place < views:
+            vectors = enriched(hand, GRIDS[views][place::count], stages.size)
         else:
             continue
-        fold = FOLDS * place // (min(count, plan.views) if stages.pca == "a" else count)
-        rows.append((vectors, np.full(len(vectors), label), np.full(len(vectors), fold)))
-    width = stages.size * (4 if stages.descriptor == "fourier" else stages.size) + _WAY
-    none = np.empty((0, width), np.float32), np.empty(0, int), np.empty(0, int)
+        fold = FOLDS * place // (min(count, views) if stages.pca == "a" else count)
+        rows.append((vectors, *(np.array([each] * len(vectors)) for each in (label, pose, fold))))
+    width = stages.size * (4 if stages.descriptor == "fourier" else stages.size) + TAIL
+    floats, integers = np.empty((0, width), np.float32), np.empty(0, int)
+    none = floats, integers, np.empty((0, POSE), np.float32), integers
     return tuple(map(np.concatenate, zip(none, *rows, strict=True)))
 
 
@@ -61,11 +72,12 @@ def _rendered(corpus: Corpus, rows: slice) -> Iterator[Capture]:
     indices, postures = np.arange(rows.start, rows.stop), len(corpus.names)
     depth, lenses, joints = (corpus.read(name, rows) for name in ("depth", "camera", "joints"))
     windows = tight_windows(Draws.of(corpus.seed, indices), lenses, joints, TIGHT_SHARE)
+    poses, centres = shard_poses(corpus, rows), crop_centre(joints)
     for i, (place, label) in enumerate(zip(*np.divmod(indices, postures), strict=True)):
         image, lens = cut(depth[i].astype(np.float32), lenses[i], windows[i])
         for hand in cut_out_hands(Frame("", image, Camera(*lens))):
-            if np.linalg.norm(hand.points.mean(axis=0) - crop_centre(joints[i])) < _SAME_HAND_MM:
-                yield sight(hand), label, place, -(-len(corpus) // postures)
+            if np.linalg.norm(hand.points.mean(axis=0) - centres[i]) < _SAME_HAND_MM:
+                yield Capture(sight(hand), label, place, -(-len(corpus) // postures), poses[i])
                 break
 
 
@@ -74,17 +86,41 @@ def _captured(dataset: Path, frames: list[tuple[Path, int, int, int]]) -> Iterat
     reader = FrameReader(dataset=dataset)
     for path, label, place, count in frames:
         for hand in map(sight, cut_out_hands(reader.read(path))[:1]):
-            yield hand, label, place, count
-            yield hand.mirrored(), label, place, count
+            yield Capture(hand, label, place, count)
+            yield Capture(hand.mirrored(), label, place, count)
 
 
-def _describe(plan: Plan, source: Callable[[], Iterator[Capture]]) -> Batch:
-    return describe_captures(plan, source())
+def _describe(
+    stages: Stages, views: int, source: Callable[..., Iterator[Capture]], *arguments: object
+) -> Batch:
+    return describe_captures(stages, views, source(*arguments))
 
 
-def fit_index(plan: Plan, moments: Moments, batches: Iterable[Batch]) -> tuple[Index, Ints]:
-    """An index that cannot reject yet, and each exemplar's fold."""
-    shape, descriptor = moments.sums.shape[1] - _WAY, plan.stages.descriptor
+def _describe_frames(
+    plan: Plan, dataset: Path, frames: list[tuple[Path, int]], jobs: int | None, progress: Progress
+) -> Iterator[Batch]:
+    counts, seen, placed = Counter(label for _, label in frames), Counter[int](), []
+    for path, label in frames:
+        if label != NONE:
+            placed.append((path, label, seen[label], counts[label]))
+            seen[label] += 1
+    # A task's vectors are held together, and enrichment makes up to a posture's worth of a frame.
+    step = min([_FRAMES_A_TASK, *(seen.values() if plan.stages.pca == "a" else ())])
+    tasks = [
+        (plan.stages, plan.views, _captured, dataset, placed[i : i + step])
+        for i in range(0, len(placed), step)
+    ]
+    found: set[int] = set()
+    stage = "Reading real frames"
+    for batch in run_jobs(_describe, tasks, jobs=here(jobs), stage=stage, progress=progress):
+        found.update(batch[1].tolist())
+        yield batch
+    require_hands(frames, found)
+
+
+def paper_space(plan: Plan, moments: Moments) -> Index:
+    """An index with nothing in it yet."""
+    shape, descriptor = moments.sums.shape[1] - TAIL, plan.stages.descriptor
     basis, loadings = np.eye(shape), np.empty((0, 0), np.float32)
     if descriptor == "pixels":
         # Beyond this there is no variance to divide by.
@@ -92,14 +128,9 @@ def fit_index(plan: Plan, moments: Moments, batches: Iterable[Batch]) -> tuple[I
         space = Eigenspace(components, within=False).fit_basis(moments.first(shape))
         basis, loadings = space.basis_, space.loadings_
     mean = (moments.sums.sum(axis=0) / moments.counts.sum()).astype(np.float32)
-    basis = block_diag(basis, _WAY_WEIGHT[descriptor] * np.eye(_WAY)).astype(np.float32)
-    parts = [
-        (as_exemplars(project(v, mean, basis)).T, labels, folds) for v, labels, folds in batches
-    ]
-    exemplars, labels, folds = map(np.concatenate, zip(*parts, strict=True))
+    basis = block_diag(basis, _TAIL_WEIGHT[descriptor] * np.eye(TAIL)).astype(np.float32)
     neighbours = int(np.clip(np.median(moments.counts) / _SAMPLES_A_NEIGHBOUR, *_NEIGHBOURS))
-    arrays = mean, basis, loadings, np.ascontiguousarray(exemplars.T), labels.astype(np.int16)
-    return Index(*arrays, neighbours), folds
+    return Index(mean, basis, loadings, neighbours)
 
 
 def paper_index(
@@ -108,40 +139,29 @@ def paper_index(
     corpus: Corpus | None,
     dataset: Path,
     frames: list[tuple[Path, int]],
+    work: Work,
     jobs: int | None,
     progress: Progress,
-) -> tuple[Index, Ints]:
-    """`fit_index` for a corpus, a dataset's labelled `frames`, or both."""
-    counts, seen, placed = Counter(label for _, label in frames), Counter[int](), []
-    for path, label in frames:
-        if label != NONE:
-            placed.append((path, label, seen[label], counts[label]))
-            seen[label] += 1
-    # A task's vectors are held together, and enrichment makes up to a posture's worth of a frame.
-    step = _FRAMES_A_TASK if plan.stages.pca != "a" else min(_FRAMES_A_TASK, *seen.values(), 10**9)
-    sources = [
-        partial(_captured, dataset, placed[i : i + step]) for i in range(0, len(placed), step)
-    ]
-    real = len(sources)
+) -> tuple[Index, dict[str, float]]:
+    """The index of a corpus, a dataset's labelled `frames` or both, and its point of the ROC."""
+    stages, seed = plan.stages.describing, corpus.seed if corpus else 0
+    captured = _describe_frames(plan, dataset, frames, jobs, progress) if frames else ()
+    pieces = []
     if corpus is not None:
-        shards = corpus.shards()
-        needed = plan.views * len(names) if plan.stages.pca == "a" else len(corpus)
-        sources += [partial(_rendered, corpus, rows) for rows in shards if rows.start < needed]
-    work = [partial(_describe, plan, source) for source in sources]
-    found: set[int] = set()
-
-    def noted(batches: Iterable[Batch]) -> Iterator[Batch]:
-        for i, batch in enumerate(batches):
-            found.update(batch[1] if i < real else ())
-            yield batch
-
-    with spooled(work, len(names), jobs, progress) as (moments, batches), threadpool_limits(1):
-        if not moments.counts.all():
-            require_hands(frames, set(np.flatnonzero(moments.counts)))
-            raise HandfarmError(
-                f'no arm was found in any sample of "{names[moments.counts.argmin()]}". '
-                "Generate more samples, or use --finder network."
-            )
-        fitted = fit_index(plan, moments, noted(batches))
-    require_hands(frames, found)
-    return fitted
+        needed = plan.views * len(names) if stages.pca == "a" else len(corpus)
+        shards = (rows for rows in corpus.shards() if rows.start < needed)
+        pieces = [partial(_describe, stages, plan.views, _rendered, corpus, r) for r in shards]
+    described = spool(work, pieces, len(names), jobs, progress, made=captured)
+    if not (counts := described.moments.counts).all():
+        raise HandfarmError(
+            f'no arm was found in any sample of "{names[counts.argmin()]}". '
+            "Generate more samples, or use --finder network."
+        )
+    with threadpool_limits(1):
+        index = paper_space(plan, described.moments)
+    index = indexed(plan, index, None, described, seed, work, jobs, progress)
+    negatives = generated_negatives(stages, seed, work, jobs, progress)
+    nones = map(FrameReader(dataset=dataset).read, (path for path, k in frames if k == NONE))
+    with threadpool_limits(1):
+        folds = np.concatenate([batch[3] for batch in described.batches()])
+        return with_rejection(index, folds, negatives + describe_frames(stages, nones))

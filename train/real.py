@@ -11,8 +11,8 @@ from ..core.crop import HAND_CUBE, crop
 from ..core.draws import Draws
 from ..core.errors import HandfarmError, choices
 from ..core.frames import FrameReader, read_dataset
-from ..core.jobs import Progress, run_jobs
-from ..core.transforms import MIRROR, rotation_about
+from ..core.jobs import Progress, here, run_jobs
+from ..core.transforms import mirrored, rotation_about
 from ..handmodel.skeleton import crop_centre
 from ..recognize.finding import find_hands
 from .vectors import Describer
@@ -71,7 +71,7 @@ def _views(
         warps[:, :2] *= 1 + _SCALE * draws.normal(1, 1)
         crops, turns = crop(frame.depth, frame.camera.lens, centres, HAND_CUBE, warps)
         # Every second view is the other hand, in the mirrored place.
-        crops[1::2], turns[1::2] = crops[1::2, :, ::-1], turns[1::2] * np.outer(MIRROR, MIRROR)
+        crops[1::2], turns[1::2] = crops[1::2, :, ::-1], mirrored(turns[1::2])
         vectors.append(describer.cropped(crops, centres, turns))
     return vectors
 
@@ -92,7 +92,9 @@ def describe_real(
         (describer, dataset, wanted[i : i + _FRAMES_A_TASK], i)
         for i in range(0, len(frames), _FRAMES_A_TASK)
     ]
-    results = run_jobs(_views, tasks, jobs=jobs, stage="Reading real frames", progress=progress)
+    results = run_jobs(
+        _views, tasks, jobs=here(jobs), stage="Reading real frames", progress=progress
+    )
     found = defaultdict(list)
     for label, vectors in zip(labels, (v for result in results for v in result), strict=True):
         if vectors is not None:

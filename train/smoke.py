@@ -28,9 +28,7 @@ def rendered_frames(recipe: Recipe) -> Iterator[list[Frame]]:
     """A few clean samples of each posture."""
     sampler = Sampler(replace(recipe, settings=recipe.settings.model_copy(update=_EASY)))
     for posture in range(len(recipe.names)):
-        made = sampler.draw(posture + len(recipe.names) * np.arange(_TRIES))
-        pairs = zip(made.depth.astype(np.float32), made.lenses, strict=True)
-        yield [Frame("", depth, Camera(*lens)) for depth, lens in pairs]
+        yield list(sampler.draw(posture + len(recipe.names) * np.arange(_TRIES)).frames())
 
 
 def _around(frame: Frame, centre: Floats) -> Frame:

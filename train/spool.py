@@ -1,7 +1,6 @@
 """Vectors wait in the work folder until there is a basis to project them on."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.jobs import Progress, run_jobs
-from ..core.work import Arrays, Part, Work, workspace
+from ..core.work import Arrays, Part, Work
 from .eigenspace import Moments
 
 Batch = tuple[Array, ...]
@@ -19,9 +18,12 @@ Batch = tuple[Array, ...]
 _PARTS_A_SUM = 64
 
 
-def _describe(piece: Callable[[], Batch]) -> Arrays:
-    vectors, *rest = piece()
+def _packed(vectors: Array, *rest: Array) -> Arrays:
     return {str(i): array for i, array in enumerate((vectors.astype(np.float16), *rest))}
+
+
+def _describe(piece: Callable[[], Batch]) -> Arrays:
+    return _packed(*piece())
 
 
 def read_batch(part: Part) -> Batch:
@@ -48,18 +50,10 @@ def spool(
     postures: int,
     jobs: int | None,
     progress: Progress,
+    made: Iterable[Batch] = (),
 ) -> Spool:
-    """Run each piece as a job, unless `work` holds its batch already."""
-    tasks = [(piece,) for piece in pieces]
-    parts = work.run(_describe, tasks, jobs=jobs, stage="Describing", progress=progress)
+    """Run each piece as a job, unless `work` holds its batch already. Any `made` come first."""
+    parts, tasks = [work.put(_packed(*batch)) for batch in made], [(piece,) for piece in pieces]
+    parts += work.run(_describe, tasks, jobs=jobs, stage="Describing", progress=progress)
     groups = [(parts[i : i + _PARTS_A_SUM], postures) for i in range(0, len(parts), _PARTS_A_SUM)]
     return Spool(parts, reduce(add, run_jobs(_sum, groups, jobs=jobs, stage="Summing")))
-
-
-@contextmanager
-def spooled(
-    pieces: Sequence[Callable[[], Batch]], postures: int, jobs: int | None, progress: Progress
-) -> Iterator[tuple[Moments, Iterator[Batch]]]:
-    with workspace() as work:
-        described = spool(work, pieces, postures, jobs, progress)
-        yield described.moments, described.batches()

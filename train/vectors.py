@@ -1,39 +1,101 @@
 """Describing rendered hands as recognition would describe them."""
 
-from functools import cached_property
-from pathlib import Path
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from ..core.arrays import Array, Bytes, Floats, Ints
+from ..core.arrays import Array, Bytes, Floats
+from ..core.camera import project
 from ..core.draws import Draws
-from ..recognize.descriptors import learned_vectors, pixel_vectors
+from ..core.transforms import mirrored, rotation_towards, unit
+from ..core.work import Part, Work
+from ..handmodel import skeleton as sk
+from ..recognize.atlas import pose_vectors
+from ..recognize.descriptors import describe_crops, learned_vectors
 from ..recognize.networks import Networks
+from ..recognize.shape_context import SIZE, shape_context
 from ..recognize.stages import Stages
 from ..render.corpus import Corpus
 from .framing import hand_crops
+from .spool import Batch
+
+_PICTURE_SHARE = 0.35  # Of shape contexts: those taken from rendered edges, as `--edges` gets them.
+_FOREARM_MM = (-10.0, 160.0)  # How far beyond the wrist such a picture ends.
 
 
+@lru_cache(maxsize=2)
+def _networks(graphs: Part | None) -> Networks:
+    if graphs is None:
+        return Networks.load()
+    return Networks(**{name: graph.tobytes() for name, graph in graphs.load().items()})
+
+
+def shard_poses(corpus: Corpus, rows: slice, *, as_right: bool = False) -> Floats:
+    """The poses of some samples as an atlas keeps them, seen along the ray to each hand."""
+    names = "angles", "rotation", "joints", "side"
+    angles, rotation, joints, left = (corpus.read(name, rows) for name in names)
+    view = rotation_towards(sk.crop_centre(joints)).mT @ rotation
+    if as_right:
+        view, left = mirrored(view, left > 0), 0 * left
+    return pose_vectors(angles, view, left)
+
+
+def _shortened(edges: Bytes, lens: Floats, joints: Floats, forearm_mm: float) -> Bytes:
+    """An edge picture in which the arm ends so far beyond the wrist, or at the hand's own end."""
+    pixels = project(lens, joints)
+    way = unit(pixels[sk.WRIST] - pixels.mean(axis=0))
+    end = (pixels @ way).max() + forearm_mm * lens[0] / joints[sk.WRIST, 2]
+    rows, columns = np.ogrid[: edges.shape[0], : edges.shape[1]]
+    return np.asarray(edges * (columns * way[0] < end - rows * way[1]))
+
+
+@dataclass(frozen=True)
 class Describer:
-    """A descriptor and the folder of its networks: cheap to send to jobs."""
+    """A descriptor, and where its networks are if not those that ship: cheap to send to jobs."""
 
-    def __init__(self, stages: Stages, folder: Path | None) -> None:
-        self.stages, self.folder = stages, None if folder is None else folder.absolute()
+    stages: Stages
+    graphs: Part | None = None
 
-    @cached_property
+    @classmethod
+    def of(cls, stages: Stages, own: Networks | None, work: Work) -> "Describer":
+        graphs = own and {k: np.frombuffer(graph, np.uint8) for k, graph in vars(own).items()}
+        return cls(stages.describing, work.put(graphs) if graphs else None)
+
+    @property
     def networks(self) -> Networks:
-        return Networks.load(self.folder)
+        return _networks(self.graphs)
 
     def cropped(self, crops: Bytes, centres: Floats, turns: Floats) -> Floats:
-        if self.stages.descriptor == "pixels":
-            return pixel_vectors(crops, self.stages.size, whole=True)
-        return learned_vectors(self.networks.read(crops, centres, turns))
+        if self.stages.descriptor == "learned":
+            return learned_vectors(self.networks.read(crops, centres, turns))
+        return describe_crops(self.stages, crops, whole=True)
 
-    def rendered(self, draws: Draws, depth: Array, lenses: Floats, joints: Floats) -> Floats:
+    def _sensed(self, draws: Draws, depth: Array, lenses: Floats, joints: Floats) -> Floats:
         return self.cropped(*hand_crops(draws.fork("framing"), depth, lenses, joints)[:3])
 
-    def shard(self, corpus: Corpus, rows: slice) -> tuple[Floats, Ints]:
-        """The vectors and postures of one shard."""
-        draws = Draws.of(corpus.seed, np.arange(rows.start, rows.stop))
-        arrays = (corpus.read(name, rows) for name in ("depth", "camera", "joints"))
-        return self.rendered(draws, *arrays), corpus.read("posture", rows)
+    def rendered(
+        self, draws: Draws, depth: Array, lenses: Floats, joints: Floats, edges: Bytes
+    ) -> Floats:
+        """Only shape context reads `edges`."""
+        if self.stages.descriptor != "shape-context":
+            return self._sensed(draws, depth, lenses, joints)
+        vectors, own = np.empty((len(depth), SIZE), np.float32), draws.fork("picture")
+        pictured, forearms = own.chance(_PICTURE_SHARE), own.uniform(*_FOREARM_MM)
+        for i in np.flatnonzero(pictured):
+            vectors[i] = shape_context(_shortened(edges[i], lenses[i], joints[i], forearms[i]))
+        if len(rest := np.flatnonzero(~pictured)):
+            arrays = depth[rest], lenses[rest], joints[rest]
+            vectors[rest] = self._sensed(draws.fork("sensed", rest), *arrays)
+        return vectors
+
+    def shard(self, corpus: Corpus, rows: slice) -> Batch:
+        """The vectors, postures and poses of one shard."""
+        draws, descriptor = (
+            Draws.of(corpus.seed, np.arange(rows.start, rows.stop)),
+            self.stages.descriptor,
+        )
+        arrays = [corpus.read(name, rows) for name in ("depth", "camera", "joints")]
+        arrays.append(corpus.read("edges", rows) if descriptor == "shape-context" else np.empty(0))
+        poses = shard_poses(corpus, rows, as_right=descriptor == "learned")
+        return self.rendered(draws, *arrays), corpus.read("posture", rows), poses

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...core.arrays import Array, Bytes, Floats
 from ...core.crop import CENTRE, EMPTY, HAND_CUBE, crop
-from ...core.transforms import MIRROR, rotation_from_yz, unit
+from ...core.transforms import MIRROR, mirrored, rotation_from_yz, unit
 from ...core.zbuffer import draw_triangles, nearness_to_depth
-from .clouds import weighted_moments
+from .clouds import moments, weighted_moments
 from .hands import Cutout
 
 _HALF_WEIGHT_MM = 45.0  # A point this far from the palm's centre counts half.
@@ -33,17 +33,18 @@ class Sighting(NamedTuple):
     turn: Floats  # (3, 3) the crop's `camera_from_view`
     palm: Floats  # (3,)
     rotation: Floats  # (3, 3) `camera_from_hand`: y to the fingers, and z to the camera's side
+    extent: Floats = np.zeros(4)  # mm: the root of its area, and its deviations along its axes
 
     def mirrored(self) -> "Sighting":
         """The other hand, in the mirrored place."""
-        both = np.outer(MIRROR, MIRROR)
         flipped = np.ascontiguousarray(self.crop[:, ::-1])
         return Sighting(
             flipped,
             self.centre * MIRROR,
-            self.turn * both,
+            mirrored(self.turn),
             self.palm * MIRROR,
-            self.rotation * both,
+            mirrored(self.rotation),
+            self.extent,
         )
 
 
@@ -75,10 +76,12 @@ def estimate_rotation(points: Floats, palm: Floats, way: Floats) -> Floats:
 
 
 def sight(hand: Cutout) -> Sighting:
-    centre = hand.points.mean(axis=0)
+    centre, covariance = moments(hand.points)
+    side = np.sqrt(np.count_nonzero(hand.depth)) * hand.palm[2] / hand.lens[0]
+    extent = np.append(side, np.sqrt(np.linalg.eigvalsh(covariance)))
     crops, turns = crop(hand.depth, hand.lens, centre[None], HAND_CUBE)
     rotation = estimate_rotation(hand.points, hand.palm, hand.way)
-    return Sighting(crops[0], centre, turns[0], hand.palm, rotation)
+    return Sighting(crops[0], centre, turns[0], hand.palm, rotation, extent)
 
 
 def _mesh(hand: Sighting) -> tuple[Floats, Array]:

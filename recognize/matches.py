@@ -1,0 +1,123 @@
+"""Retrieval from a model's maps: any part of a hand's description gives the rest."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.errors import HandfarmError, choices
+from ..core.transforms import mirrored
+from ..handmodel import skeleton as sk
+from ..handmodel.parameters import paper_parameters
+from .atlas import ANGLES, FEATURES, LEFT, VIEW, Atlas
+from .model import Model
+from .retrieval import locate
+
+MOST_MATCHES = 1000
+_KNOWN_DEG = 15.0  # Missing a known angle by this much counts as the features' whole spread.
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """One unit of a map."""
+
+    posture: str
+    distance: float
+    side: str
+    angles_deg: dict[str, float]
+    rotation: Floats  # (3, 3) `camera_from_hand`: the view
+    features: Floats = field(repr=False)  # along the axes of the model's eigenspace
+
+    @property
+    def parameters(self) -> Floats:
+        """The pose as the ISOSOM paper's (51,) parameters."""
+        angles = np.radians([list(self.angles_deg.values())])
+        return np.asarray(paper_parameters(angles, self.rotation[None])[0])
+
+    def seen(self, turn: Floats, *, mirror: bool) -> "Match":
+        """The match for a crop with this `camera_from_view`, or its mirror image."""
+        side = {"left": "right", "right": "left"}[self.side] if mirror else self.side
+        return replace(self, side=side, rotation=turn @ mirrored(self.rotation, mirror))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "posture": self.posture,
+            "distance": round(self.distance, 4),
+            "side": self.side,
+            "rotation": self.rotation.round(6).tolist(),
+            "angles_deg": {name: round(value, 1) for name, value in self.angles_deg.items()},
+        }
+
+
+def atlas_of(model: Model) -> Atlas:
+    if model.index.atlas is None:
+        raise HandfarmError("this model has no maps to retrieve from. Train with --method isosom.")
+    return model.index.atlas
+
+
+def known_angles(angles_deg: Mapping[str, float]) -> dict[int, float]:
+    """Radians by their place among the angles."""
+    known = {}
+    for typed, degrees in angles_deg.items():
+        if (place := sk.ANGLE.get(typed.strip().casefold())) is None:
+            raise HandfarmError(f'"{typed}" is not an angle. Use {choices(sk.ANGLES)}.')
+        hinge = sk.HINGES[place]
+        if not hinge.low_deg - _KNOWN_DEG <= degrees <= hinge.high_deg + _KNOWN_DEG:
+            raise HandfarmError(
+                f"{typed} is {degrees:g}. Give {hinge.low_deg} to {hinge.high_deg} degrees."
+            )
+        known[place] = np.radians(degrees)
+    return known
+
+
+def check_top(top: int) -> None:
+    if not 1 <= top <= MOST_MATCHES:
+        raise HandfarmError(f"--top is {top}. Give 1 to {MOST_MATCHES}.")
+
+
+def unit_match(model: Model, unit: int, distance: float = 0.0) -> Match:
+    vector = atlas_of(model).units[unit].astype(float)
+    return Match(
+        model.postures[model.index.labels[unit]],
+        distance,
+        "left" if vector[LEFT] else "right",
+        dict(zip(sk.ANGLES, np.degrees(vector[ANGLES]).tolist(), strict=True)),
+        vector[VIEW].reshape(3, 3),
+        vector[FEATURES],
+    )
+
+
+def retrieve(
+    model: Model,
+    vector: Floats | None = None,
+    *,
+    angles_deg: Mapping[str, float] | None = None,
+    rotation: Floats | None = None,
+    top: int = 20,
+) -> list[Match]:
+    """The nearest units to whichever are given of a descriptor's vector, some angles and a view."""
+    atlas, known = atlas_of(model), known_angles(angles_deg or {})
+    check_top(top)
+    query, mask = np.zeros((2, len(atlas.scale)), np.float32)
+    for name, given, shape in (
+        ("vector", vector, model.index.mean.shape),
+        ("rotation", rotation, (3, 3)),
+    ):
+        if given is not None and np.shape(given) != shape:
+            raise HandfarmError(f"the {name} has shape {np.shape(given)}. Give one of {shape}.")
+    if vector is not None:
+        points = locate(model.index, np.asarray(vector)[None])
+        query[FEATURES], mask[FEATURES] = points[0, : len(query[FEATURES])], 1
+    if rotation is not None:
+        query[VIEW], mask[VIEW] = np.ravel(rotation), 1
+    for place, radians in known.items():
+        query[ANGLES][place] = radians
+        mask[ANGLES][place] = (np.radians(_KNOWN_DEG) * atlas.scale[ANGLES][place]) ** -2
+    if not mask.any():
+        raise HandfarmError("the query is empty. Give a vector, some angles or a rotation.")
+    if not np.isfinite(query).all():
+        raise HandfarmError("the query has a NaN or an infinity. Leave out what is not known.")
+    (units,), (squares,) = atlas.nearest(query[None], top, mask)
+    return [unit_match(model, *pair) for pair in zip(units, np.sqrt(squares).tolist(), strict=True)]

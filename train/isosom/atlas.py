@@ -1,0 +1,158 @@
+"""A model's H-ISOSOM, grown by jobs that read described samples from the work folder."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ...core.arrays import Array, Floats, Ints
+from ...core.jobs import Progress, run_jobs
+from ...core.work import Arrays, Part, Work
+from ...handmodel import skeleton as sk
+from ...handmodel.repair import valid_angles
+from ...recognize.atlas import ANGLES, FEATURES, LEFT, POSE, Atlas
+from ...recognize.retrieval import Index, project
+from ...recognize.search import Tree, as_exemplars, nearest
+from ..spool import read_batch
+from .blocks import Block, decode, scales
+from .growth import Growth, assign, fit_map, graft, grow, tallies
+
+_POSE_BLOCKS = (
+    Block("linear", len(sk.ANGLES), 0.5),
+    Block("rotation", 9, 0.3),
+    Block("linear", 1, 0.2),
+)
+_MOST_UNITS = 150_000  # Beyond so many a unit stands for more samples.
+_FIRST_SAMPLES = 20_000  # These set the blocks' scales, and the top map is drawn from them.
+_SAMPLES_A_TASK = 65_536
+_VOTERS = 9
+
+
+def _blocks(size: int) -> list[Block]:
+    return [Block("linear", size - POSE), *_POSE_BLOCKS]
+
+
+def _joined(parts: Sequence[Part], mean: Floats, basis: Floats) -> tuple[Floats, Ints]:
+    """Features joined to poses, and postures. A captured hand's pose is NaN."""
+    batches = (
+        (np.hstack([project(vectors, mean, basis), poses]), labels)
+        for vectors, labels, poses, *_ in map(read_batch, parts)
+    )
+    joined, labels = map(np.concatenate, zip(*batches, strict=True))
+    return joined, labels
+
+
+def _borrow_poses(joined: Floats, labels: Ints, posed: Floats, its_labels: Ints) -> None:
+    """Give each sample with no pose that of the most alike among the `posed` of its posture."""
+    unknown = np.isnan(joined[:, LEFT])
+    for label in np.unique(labels[unknown]):
+        rows, own = unknown & (labels == label), posed[its_labels == label]
+        own = own if len(own) else posed
+        alike = nearest(joined[rows, FEATURES], as_exemplars(own[:, FEATURES]), 1)[0][:, 0]
+        joined[rows, -POSE:] = own[alike, -POSE:]
+
+
+def _counts(units: Ints, labels: Ints, shape: tuple[int, int]) -> Ints:
+    return np.bincount(units * shape[1] + labels, minlength=math.prod(shape)).reshape(shape)
+
+
+def _as_hands(units: Floats) -> Floats:
+    """The units, with the nearest pose that a hand can have."""
+    units = decode(units, _blocks(units.shape[1]))
+    units[:, ANGLES], units[:, LEFT] = valid_angles(units[:, ANGLES]), units[:, LEFT] > 0.5
+    return units
+
+
+class _Sorted(NamedTuple):
+    """Some samples, by the unit of the top map that they are nearest to."""
+
+    tallies: Floats
+    counts: Ints  # (units, postures)
+    parts: dict[int, Part]
+
+
+def _sort(work: Work, parts: list[Part], top: Part, postures: int) -> _Sorted:
+    given = top.load()
+    joined, labels = _joined(parts, given["mean"], given["basis"])
+    _borrow_poses(joined, labels, given["posed"], given["labels"])
+    units, (best, squares) = len(given["units"]), assign(joined, given["units"], given["scale"])
+    halved = joined.astype(np.float16)
+    kept = {
+        unit: work.put({"joined": halved[best == unit], "labels": labels[best == unit]})
+        for unit in np.unique(best).tolist()
+    }
+    return _Sorted(tallies(best, squares, units), _counts(best, labels, (units, postures)), kept)
+
+
+def _branch(
+    parts: list[Part], scale: Floats, power: float, how: Growth, seed: tuple[int, ...]
+) -> Arrays:
+    """The tree below one unit of the top map, and the commonest posture of each of its units."""
+    joined, labels = map(np.concatenate, zip(*(p.load().values() for p in parts), strict=True))
+    tree, last = grow(joined.astype(np.float32), scale, power, how, seed)
+    counts = _counts(last, labels, (len(tree.units), labels.max() + 1))
+    for unit in np.flatnonzero(tree.below >= 0)[::-1]:
+        first, rows, columns = tree.maps[tree.below[unit]]
+        counts[unit] = counts[first : first + rows * columns].sum(axis=0)
+    return tree._asdict() | {"units": _as_hands(tree.units), "labels": counts.argmax(axis=1)}
+
+
+def _first(parts: Sequence[Part], mean: Floats, basis: Floats, seed: int) -> tuple[Floats, Ints]:
+    """The rendered samples of parts taken at random, until there are enough."""
+    found: list[tuple[Array, Array]] = []
+    for i in np.random.default_rng(seed).permutation(len(parts)):
+        joined, labels = _joined([parts[i]], mean, basis)
+        posed = ~np.isnan(joined[:, LEFT])
+        found.append((joined[posed], labels[posed]))
+        if sum(len(labels) for _, labels in found) >= _FIRST_SAMPLES:
+            break
+    joined, labels = map(np.concatenate, zip(*found, strict=True))
+    return joined, labels
+
+
+def with_atlas(
+    index: Index,
+    axes: int | None,
+    parts: list[Part],
+    counts: Floats,
+    seed: int,
+    work: Work,
+    jobs: int | None,
+    progress: Progress,
+) -> Index:
+    """The eigenspace `index` with maps over its leading `axes`.
+
+    `parts` hold batches of vectors, postures and poses, with `counts` samples of each posture.
+    """
+    total, basis, random = int(counts.sum()), index.basis[:, :axes], np.random.default_rng(seed)
+    each = min(Growth.samples_per_unit, counts.min() / _VOTERS)  # The rarest can win a vote.
+    how = Growth(samples_per_unit=max(each, total / _MOST_UNITS, 1))
+    with threadpool_limits(1):
+        posed, labels = _first(parts, index.mean, basis, seed)
+        scale, shape = scales(posed, _blocks(posed.shape[1])), how.lattice(total)
+        power = float((posed * scale).var(axis=0).sum())
+        some = random.permutation(len(posed))[: how.max_samples]
+        units = fit_map(posed[some], scale, shape, how, random).units
+    arrays = {"mean": index.mean, "basis": basis, "units": units, "scale": scale}
+    top = work.put(arrays | {"posed": posed[some], "labels": labels[some]})
+
+    step = max(_SAMPLES_A_TASK * len(parts) // total, 1)
+    tasks = [(work, parts[i : i + step], top, len(counts)) for i in range(0, len(parts), step)]
+    piles = list(run_jobs(_sort, tasks, jobs=jobs, stage="Sorting", progress=progress))
+    sums = np.sum([pile.tallies for pile in piles], axis=0)
+    postures = np.sum([pile.counts for pile in piles], axis=0)
+    divided = np.flatnonzero(how.divides(sums, power)).tolist()
+    branches = [
+        ([pile.parts[k] for pile in piles if k in pile.parts], scale, power, how, (seed, k + 1))
+        for k in divided
+    ]
+    grown = [
+        part.load()
+        for part in work.run(_branch, branches, jobs=jobs, stage="Mapping", progress=progress)
+    ]
+    labels = np.concatenate([postures.argmax(axis=1), *(own.pop("labels") for own in grown)])
+    trees = zip(divided, (Tree(**own) for own in grown), strict=True)
+    atlas = Atlas(*graft(_as_hands(units), shape, sums[0] > 0, trees), scale)
+    return index._replace(atlas=atlas, labels=labels.astype(np.int16), neighbours=_VOTERS)
