@@ -133,7 +133,12 @@ def test_a_pose_gives_features_that_give_it_back(learned):
     straight = {f"{finger}_pip": 0 for finger in sk.FINGERS}
     (five,) = retrieve(learned, angles_deg=straight, rotation=np.diag([1, -1, -1]), top=1)
     assert five.posture == "five" and five.rotation[2, 2] < -0.8 and five.parameters.shape == (51,)
-    assert learned.postures[learned.index.labels[learned.index.nearest(five.features[None], 1)[0][0, 0]]] == "five"
+    assert (
+        learned.postures[
+            learned.index.labels[learned.index.nearest(five.features[None], 1)[0][0, 0]]
+        ]
+        == "five"
+    )
 
 
 def test_known_angles_narrow_the_matches(contexts, whole_frames):

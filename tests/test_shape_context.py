@@ -52,7 +52,9 @@ def test_edge_pictures_read_alike_however_they_are_saved(tmp_path):
         "lossy.jpg": Image.fromarray(lines),
     }
     for name, picture in forms.items():
-        picture.save(tmp_path / name, quality=95) if "jpg" in name else picture.save(tmp_path / name)
+        picture.save(tmp_path / name, quality=95) if "jpg" in name else picture.save(
+            tmp_path / name
+        )
         assert_array_equal(read_edges(tmp_path / name), lines > 0, name)
 
 

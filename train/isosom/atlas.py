@@ -21,7 +21,7 @@ from .growth import Growth, assign, fit_map, graft, grow, tallies
 
 _POSE_BLOCKS = (
     Block("linear", len(sk.ANGLES), 0.5),
-    Block("rotation", 9, 0.3),
+    Block("rotation", 9, 0.6),
     Block("linear", 1, 0.2),
 )
 _MOST_UNITS = 150_000  # Beyond so many a unit stands for more samples.

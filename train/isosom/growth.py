@@ -120,7 +120,9 @@ def graft(
     first_unit, first_map = len(units), 1
     for unit, (its_units, maps, below) in branches:
         trees[0].below[unit] = first_map
-        trees.append(Tree(its_units, maps + np.array([first_unit, 0, 0]), below + first_map * (below >= 0)))
+        trees.append(
+            Tree(its_units, maps + np.array([first_unit, 0, 0]), below + first_map * (below >= 0))
+        )
         first_unit, first_map = first_unit + len(its_units), first_map + len(maps)
     return Tree(*map(np.concatenate, zip(*trees, strict=True)))
 
