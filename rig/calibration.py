@@ -125,9 +125,9 @@ def solve(poses: Sequence[Pose], camera: Size, projector: Size) -> Calibration:
         )
         for pixels, size in ((seen, camera), (cast, projector))
     ]
-    arguments: Any = boards, seen, cast, *alone[0][1:3], *alone[1][1:3], camera, None, None
+    lenses = alone[0][1], alone[0][2], alone[1][1], alone[1][2]
     both = cv2.stereoCalibrateExtended(
-        *arguments,
+        *(boards, seen, cast, *lenses, camera, unknown, unknown),
         flags=_MODEL | cv2.CALIB_USE_INTRINSIC_GUESS,
         criteria=_CONVERGED,
     )
