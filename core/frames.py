@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -58,6 +58,27 @@ def clean_depth(array: Array, depth_unit_mm: float | None = None) -> Floats:
     return depth
 
 
+def make_frame(
+    source: str, pixels: Array, stated: CameraFile, depth_unit_mm: float | None = None
+) -> Frame:
+    """A camera's raw (H, W) depth as undistorted millimetres."""
+    height, width = pixels.shape
+    depth = clean_depth(pixels, depth_unit_mm or stated.depth_unit_mm)
+    camera = stated.camera(width, height)
+    if stated.distortion:
+        # Any blend of two depths would invent a surface between a hand and the wall.
+        x, y = _distorted_pixels(camera, stated.distortion, width, height)
+        depth = np.asarray(cv2.remap(depth, x, y, cv2.INTER_NEAREST), np.float32)
+    return Frame(source, depth, camera)
+
+
+def check_unit(depth_unit_mm: float | None) -> None:
+    if depth_unit_mm is not None and not 0 < depth_unit_mm < math.inf:
+        raise HandfarmError(
+            f"--depth-unit is {depth_unit_mm:g}. Give the millimetres in one step, above 0."
+        )
+
+
 def unit_hint(frame: Frame) -> str | None:
     """Advice for a frame in which nothing is within reach, if a wrong unit is the likely cause."""
     readings = frame.depth[frame.depth > 0]
@@ -87,10 +108,7 @@ class FrameReader:
         depth_unit_mm: float | None = None,
         dataset: Path | None = None,
     ) -> None:
-        if depth_unit_mm is not None and not 0 < depth_unit_mm < math.inf:
-            raise HandfarmError(
-                f"--depth-unit is {depth_unit_mm:g}. Give the millimetres in one step, above 0."
-            )
+        check_unit(depth_unit_mm)
         self._unit = depth_unit_mm
         self._outer = [] if dataset is None else [dataset / "camera.json"]
         self._given = None if camera is None else (camera, read_camera_file(camera))
@@ -108,13 +126,7 @@ class FrameReader:
                 f"{path}: the frame is {width}x{height}, but {camera_path} is for "
                 f"{expected[0]}x{expected[1]}. Give the camera file for this size with --camera."
             )
-        depth = clean_depth(pixels, self._unit or stated.depth_unit_mm)
-        camera = stated.camera(width, height)
-        if stated.distortion:
-            # Any blend of two depths would invent a surface between a hand and the wall.
-            x, y = _distorted_pixels(camera, stated.distortion, width, height)
-            depth = np.asarray(cv2.remap(depth, x, y, cv2.INTER_NEAREST), np.float32)
-        return Frame(str(path), depth, camera)
+        return make_frame(str(path), pixels, stated, self._unit)
 
     def _camera_near(self, frame: Path) -> tuple[Path, CameraFile]:
         folder = frame.parent
@@ -216,13 +228,13 @@ def _check_size(path: Path, width: int, height: int) -> None:
         )
 
 
-def find_frames(inputs: Iterable[str | Path]) -> list[Path]:
+def find_frames(inputs: Iterable[str | Path], suffixes: Sequence[str] = SUFFIXES) -> list[Path]:
     """The named files, and the frames under the named folders in natural order (2 before 10)."""
     frames: list[Path] = []
     for path in map(Path, inputs):
-        found = [path] if path.is_file() else list(_walk(path))
+        found = [path] if path.is_file() else list(_walk(path, suffixes))
         if not found:
-            raise HandfarmError(f"{path}: there are no frames here. Add {choices(SUFFIXES)} files.")
+            raise HandfarmError(f"{path}: there are no frames here. Add {choices(suffixes)} files.")
         frames += found
     return frames
 
@@ -241,7 +253,7 @@ def read_dataset(folder: str | Path) -> dict[str, list[Path]]:
     return dataset
 
 
-def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def _walk(folder: Path, suffixes: Sequence[str], above: tuple[Path, ...] = ()) -> Iterator[Path]:
     try:
         with os.scandir(folder) as listing:
             entries = [(entry.name, entry.is_dir()) for entry in listing]
@@ -254,8 +266,8 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
         if name.startswith("."):
             continue
         if is_folder:
-            yield from _walk(path, (*above, real))
-        elif path.suffix.lower() in SUFFIXES and not is_our_picture(path):
+            yield from _walk(path, suffixes, (*above, real))
+        elif path.suffix.lower() in suffixes and not is_our_picture(path, in_colour=True):
             yield path
 
 

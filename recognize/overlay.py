@@ -25,10 +25,10 @@ def _strokes(hand: Hand) -> Floats:
     return np.asarray(hand.centre_mm + hand.rotation.T[:2, None] * _AXES_MM[..., None])
 
 
-def draw_overlay(frame: Frame, hands: Sequence[Hand]) -> Bytes:
+def draw_overlay(frame: Frame, hands: Sequence[Hand], *, captions: bool = True) -> Bytes:
     """A BGR picture of the frame with its hands drawn in."""
-    depths = [_strokes(hand)[..., 2] for hand in hands]
-    near, far = (np.min(depths) - 30, np.max(depths) + 160) if hands else (200, 3000)
+    depths = [float(z) for hand in hands for z in _strokes(hand)[..., 2].flat]
+    near, far = (min(depths) - 30, max(depths) + 160) if hands else (200, 3000)
     picture = colourise(frame.depth, near, far, max(near, 200) / frame.camera.fx)
     zoom = -(-_LEAST_PX // max(frame.depth.shape))
     picture = picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
@@ -39,8 +39,9 @@ def draw_overlay(frame: Frame, hands: Sequence[Hand]) -> Bytes:
             cv2.polylines(picture, list(pixels), False, colour, width, cv2.LINE_AA)
             for x, y in pixels.reshape(-1, 2).tolist():
                 cv2.circle(picture, (x, y), 2 + width // 2, colour, -1, cv2.LINE_AA)
-        left, top = pixels.min(axis=(0, 1)).tolist()
-        caption(picture, str(hand), left, top - 34)
+        if captions:
+            left, top = pixels.min(axis=(0, 1)).tolist()
+            caption(picture, str(hand), left, top - 34)
     return picture
 
 

@@ -1,12 +1,19 @@
 """A folder of frames, played as a recording."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from ..core.errors import HandfarmError
 from ..core.frames import Frame, FrameError, FrameReader, find_frames
+
+FPS = 30
+"""The rate at which frames with no times of their own are taken to come."""
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -16,6 +23,28 @@ class TimedFrame:
     index: int
     time_s: float
     frame: Frame | FrameError
+    truth: str | None = None  # The posture that a simulated person is holding.
+
+
+def frame_or_error(make: Callable[..., Frame], *arguments: object) -> Frame | FrameError:
+    try:
+        return make(*arguments)
+    except FrameError as error:
+        return error.with_traceback(None)  # The traceback would keep the picture alive.
+
+
+def ahead(
+    function: Callable[[Item], TimedFrame], items: Iterable[Item], threads: int = 2
+) -> Iterator[TimedFrame]:
+    """`map` on other threads, so that the next frames are prepared while this one is in use."""
+    pending: deque[Future[TimedFrame]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 class FolderSource:
@@ -26,7 +55,7 @@ class FolderSource:
         folder: str | Path,
         camera: Path | None = None,
         depth_unit_mm: float | None = None,
-        fps: float = 30,
+        fps: float = FPS,
     ) -> None:
         if not 0 < fps < math.inf:
             raise HandfarmError(f"{folder}: the frame rate is {fps:g}. Give a number above 0.")
@@ -37,11 +66,9 @@ class FolderSource:
     def __len__(self) -> int:
         return len(self._paths)
 
+    def _step(self, index: int) -> TimedFrame:
+        frame = frame_or_error(self._reader.read, self._paths[index])
+        return TimedFrame(index, index / self._fps, frame)
+
     def __iter__(self) -> Iterator[TimedFrame]:
-        for index, path in enumerate(self._paths):
-            frame: Frame | FrameError
-            try:
-                frame = self._reader.read(path)
-            except FrameError as error:
-                frame = error
-            yield TimedFrame(index, index / self._fps, frame)
+        return ahead(self._step, range(len(self)), 1)  # A reader serves one thread.

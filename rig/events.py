@@ -1,0 +1,138 @@
+"""From each frame's hands to steady hands, and the starts and ends of their postures.
+
+Each hand keeps a fading memory of the postures that it showed. A posture starts when it fills most
+of that memory and ends when it fills little, so a stray frame neither starts nor ends one.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..recognize.recognizer import Hand
+from .folder import FPS
+from .steady import Steadier
+
+HOLD_S = 0.15
+"""How long a posture must show before it starts, and be gone before it ends."""
+_START, _END = 0.7, 0.3  # Shares of a hand's memory.
+_FORGOTTEN = 0.01
+_LONGEST_STEP = 0.7  # Of the hold: however late a frame comes, it decides nothing alone.
+_TIED, _ALIKE = 0.5, 0.2  # Of the best score.
+_FADING_SCORE = 0.25  # A rejected hand keeps up its posture while that leads with this score.
+_OTHER_SIDE_MM, _SIDE_S, _LOST_S = 150.0, 0.5, 0.5
+
+
+@dataclass(frozen=True)
+class Event:
+    """The start or the end of one hand's posture. An end repeats its start's side."""
+
+    event: str  # "start" or "end"
+    posture: str
+    side: str | None  # None from a model with no network
+    frame: int
+    time_s: float
+    alike: tuple[str, ...] = ()  # Postures that fit nearly as well, such as ASL's 2 beside V.
+
+    def to_json(self) -> dict[str, Any]:
+        keys = "event", "posture", "side", "frame"
+        return {key: getattr(self, key) for key in keys} | {"time_s": round(self.time_s, 3)}
+
+    def __str__(self) -> str:
+        side = f" ({self.side})" if self.side else ""
+        return f"{self.time_s:8.2f} s  {self.event:5}  {self.posture}{side}"
+
+
+def contenders(hand: Hand) -> list[str]:
+    """The hand's likeliest posture, and those that tie with it."""
+    best = hand.candidates[0][1]
+    return [name for name, score in hand.candidates if score >= _TIED * best and score > 0]
+
+
+def _faded(memory: dict[str, float], now: dict[str, float], share: float) -> dict[str, float]:
+    mixed = {
+        key: (1 - share) * memory.get(key, 0) + share * now.get(key, 0) for key in memory | now
+    }
+    return {key: value for key, value in mixed.items() if value > _FORGOTTEN * share}
+
+
+class _Track:
+    """One hand over time."""
+
+    def __init__(self, hand: Hand, time_s: float) -> None:
+        self.hand, self.seen_s = hand, time_s
+        self.started: Event | None = None
+        self._steadier, self._sides = Steadier(), dict[str, float]()
+        self._shown = dict[str, float]()
+
+    def distance_mm(self, hand: Hand) -> float:
+        """How unlikely it is that this is the same hand. One of the same side may be anywhere."""
+        apart = math.dist(hand.centre_mm, self.hand.centre_mm)
+        if hand.side == self.hand.side or None in (hand.side, self.hand.side):
+            return apart
+        return apart + _OTHER_SIDE_MM if apart < _OTHER_SIDE_MM else math.inf
+
+    def see(self, hand: Hand, time_s: float, step_s: float) -> None:
+        if hand.side:
+            self._sides = _faded(self._sides, {hand.side: 1}, -math.expm1(-step_s / _SIDE_S))
+        side = hand.side and max(self._sides, key=self._sides.__getitem__, default=hand.side)
+        self.hand = replace(self._steadier(hand, time_s - self.seen_s), side=side)
+        self.seen_s = time_s
+
+    def remember(self, hand: Hand | None, share: float) -> None:
+        shown = [] if hand is None or hand.posture is None else contenders(hand)
+        if hand and self.started and not shown and hand.candidates[0][1] >= _FADING_SCORE:
+            shown = [name for name in contenders(hand) if name == self.started.posture]
+        self._shown = _faded(self._shown, dict.fromkeys(shown, 1), share)
+
+    def decide(self, frame: int, time_s: float) -> list[Event]:
+        events = []
+        if self.started and self._shown.get(self.started.posture, 0) < _END:
+            events.append(replace(self.started, event="end", frame=frame, time_s=time_s))
+            self.started = None
+        ready = [name for name, share in self._shown.items() if share > _START]
+        if ready and not self.started:
+            scores = dict(self.hand.candidates)
+            name = max(ready, key=lambda name: self._shown[name] * scores.get(name, 0))
+            alike = [k for k in scores if k != name and scores[k] >= _ALIKE * scores.get(name, 1)]
+            self.started = Event("start", name, self.hand.side, frame, time_s, tuple(alike))
+            events.append(self.started)
+        return events
+
+
+class Tracker:
+    """Follows hands from frame to frame. Its delays are in seconds, whatever the frame rate."""
+
+    def __init__(self, hold_s: float = HOLD_S) -> None:
+        self._hold_s, self._tracks = hold_s, list[_Track]()
+        self._time_s: float | None = None
+
+    def _matched(self, hands: list[Hand], time_s: float) -> dict[_Track, Hand]:
+        pairs = [(track.distance_mm(hand), track, hand) for track in self._tracks for hand in hands]
+        matched: dict[_Track, Hand] = {}
+        for distance, track, hand in sorted(pairs, key=lambda pair: pair[0]):
+            if distance < math.inf and track not in matched and hand not in matched.values():
+                matched[track] = hand
+        new = {_Track(hand, time_s): hand for hand in hands if hand not in matched.values()}
+        self._tracks += new
+        return matched | new
+
+    def update(
+        self, hands: list[Hand], frame: int, time_s: float
+    ) -> tuple[list[Hand], list[Event]]:
+        """The frame's hands, steadied and each with its started posture, and its events."""
+        step_s = 1 / FPS if self._time_s is None else max(time_s - self._time_s, 0)
+        self._time_s, step_s = time_s, min(step_s, _LONGEST_STEP * self._hold_s)
+        share = 1 - (1 - _START) ** (step_s / self._hold_s)
+        matched, events = self._matched(hands, time_s), list[Event]()
+        for track in self._tracks:
+            if track in matched:
+                track.see(matched[track], time_s, step_s)
+            track.remember(matched.get(track), share)
+            events += track.decide(frame, time_s)
+        self._tracks = [t for t in self._tracks if t.started or time_s - t.seen_s < _LOST_S]
+        steady = [
+            replace(track.hand, posture=track.started.posture if track.started else None)
+            for track in self._tracks
+            if track in matched
+        ]
+        return steady, sorted(events, key=lambda event: event.event != "end")

@@ -1,0 +1,108 @@
+"""The loop: frames in, posture events out."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import HandfarmError
+from ..core.frames import Frame, FrameError, unit_hint
+from ..recognize.model import Model
+from ..recognize.recognizer import Hand, Recognizer
+from .deployment import Deployment
+from .events import HOLD_S, Event, Tracker
+from .sources.opening import Options, Say, SourceLike, open_source, silent
+
+HOLD_RANGE_S = (0.01, 10.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """What the loop made of one frame."""
+
+    index: int
+    time_s: float
+    frame: Frame | FrameError
+    hands: list[Hand]  # Steadied. A hand's `posture` is the one that has started, if any.
+    events: list[Event]
+    model: Model
+    live: bool
+
+    def to_json(self) -> dict[str, Any]:
+        hands = [hand.to_json() for hand in self.hands]
+        return {"frame": self.index, "time_s": round(self.time_s, 3), "hands": hands}
+
+
+@dataclass
+class Summary:
+    frames: int = 0  # that were recognised
+    damaged: int = 0  # frames of a recording that could not be
+    seconds: float = 0.0
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+def run(
+    model: Model | str | Path,
+    source: SourceLike,
+    on_event: Callable[[Event], object] = _ignore,
+    *,
+    on_step: Callable[[Step], object] = _ignore,
+    options: Options | None = None,
+    hold_s: float = HOLD_S,
+    say: Say = silent,
+) -> Summary:
+    """Run a model, or whichever is deployed in a rig's folder, until the source ends or Ctrl-C.
+
+    However the run stops, every posture that started gets its end. `say` takes the kind and text
+    of each message for people, such as that a camera is lost or a new model runs.
+    """
+    if not HOLD_RANGE_S[0] <= hold_s <= HOLD_RANGE_S[1]:
+        raise HandfarmError(
+            f"--hold is {hold_s:g}. Give {HOLD_RANGE_S[0]:g} to {HOLD_RANGE_S[1]:g} seconds."
+        )
+    summary, tracker, started = Summary(), Tracker(hold_s), list[Event]()
+    index, time_s = 0, 0.0
+
+    def end_all() -> None:
+        for event in started:
+            on_event(replace(event, event="end", frame=index, time_s=time_s))
+
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        deployment = None
+        if not isinstance(model, Model):
+            deployment = stack.enter_context(Deployment(model, say))
+            model = deployment.model
+        recognizer, recipe = Recognizer(model), model.provenance.get("recipe")
+        opened = stack.enter_context(open_source(source, options, recipe=recipe, say=say))
+        stack.callback(end_all)
+        begun = time.perf_counter()
+        for timed in opened.frames:
+            index, time_s, frame, hands = timed.index, timed.time_s, timed.frame, []
+            if deployment and deployment.model is not recognizer.model:
+                recognizer = Recognizer(deployment.model)
+            if isinstance(frame, FrameError):
+                summary.damaged += not opened.live
+            else:
+                hands = recognizer.track(frame)
+                if not (summary.frames or hands) and (hint := unit_hint(frame)):
+                    say("warning", hint)
+                summary.frames, summary.seconds = summary.frames + 1, time.perf_counter() - begun
+            hands, events = tracker.update(hands, index, time_s)
+            for event in events:
+                _note(started, event)
+                on_event(event)
+            on_step(Step(index, time_s, frame, hands, events, recognizer.model, opened.live))
+    return summary
+
+
+def _note(started: list[Event], event: Event) -> None:
+    """Keep the starts that the caller has had, and had no end for."""
+    if event.event == "start":
+        started.append(event)
+    else:
+        started.pop([(e.posture, e.side) for e in started].index((event.posture, event.side)))

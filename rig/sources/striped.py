@@ -1,0 +1,107 @@
+"""Striped pictures as a source: from files, a video or the rig's own camera."""
+
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ...core.arrays import Bytes
+from ...core.errors import HandfarmError
+from ...core.frames import Frame, find_frames
+from ..folder import FPS, TimedFrame, ahead, frame_or_error
+from ..photos import PHOTO_SUFFIXES, read_photo
+from ..rig_file import Rig, read_rig
+from ..stripes.decoder import Decoder
+from ..stripes.pattern import pattern_picture
+from ..webcam import Webcam
+from .live import LiveSource
+
+_READING = threading.Lock()  # Reading a picture sets the warnings filter, which threads share.
+
+
+def decoded(
+    rig: Rig, pictures: Iterable[tuple[float, Bytes]], name: str = "picture"
+) -> Iterator[TimedFrame]:
+    """Depth frames from pairs of a time in seconds and a striped BGR picture."""
+    decode = Decoder(rig).decode
+
+    def step(item: tuple[int, tuple[float, Bytes]]) -> TimedFrame:
+        index, (time_s, picture) = item
+        return TimedFrame(index, time_s, frame_or_error(decode, picture, name))
+
+    return ahead(step, enumerate(pictures))
+
+
+def _video(path: Path) -> Iterator[tuple[float, Bytes]]:
+    video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+    try:
+        fps, index = video.get(cv2.CAP_PROP_FPS), 0
+        while (read := video.read())[0]:
+            yield index / (fps if fps > 0 else FPS), np.asarray(read[1], np.uint8)
+            index += 1
+    finally:
+        video.release()
+    if not index:
+        raise HandfarmError(f"{path}: no video can be read from it. Give an AVI, MKV or MP4 file.")
+
+
+def striped_frames(path: Path, rig_file: Path) -> Iterator[TimedFrame]:
+    """Every frame of a striped video, or of a striped picture or a folder of them."""
+    rig = read_rig(rig_file)
+    if not path.is_dir() and path.suffix.lower() not in PHOTO_SUFFIXES:
+        return decoded(rig, _video(path), str(path))
+    paths, decode = find_frames([path], PHOTO_SUFFIXES), Decoder(rig).decode
+
+    def read(file: Path) -> Frame:
+        with _READING:
+            picture = read_photo(file)
+        return decode(picture, str(file))
+
+    def step(index: int) -> TimedFrame:
+        return TimedFrame(index, index / FPS, frame_or_error(read, paths[index]))
+
+    return ahead(step, range(len(paths)))
+
+
+@contextmanager
+def striped_camera(
+    rig_file: Path,
+    device: int | str,
+    display: int | None,
+    project: bool,
+    say: Callable[[str, str], None],
+) -> Iterator[Iterator[TimedFrame]]:
+    """Show the rig's pattern on its projector, and decode its camera's newest picture."""
+    rig, name = read_rig(rig_file), f"camera {device}"
+    size, warned = (rig.camera.width, rig.camera.height), list[str]()
+    Webcam(device, size).close()  # With no camera, fail before the screen is taken over.
+
+    def capture() -> Generator[Bytes, None, None]:
+        with Webcam(device, size) as camera:
+            if (loose := camera.lock()) and not warned:
+                warned.extend(loose)
+                say("warning", f"{name}: cannot lock {', '.join(loose)}. Use its own settings.")
+            while True:
+                yield camera.read()
+
+    with ExitStack() as stack:
+        projector, decode = None, Decoder(rig).decode
+        if project:
+            from ..projector import Projector
+
+            extent = rig.projector.width, rig.projector.height
+            projector = stack.enter_context(Projector(display, extent))
+            projector.show(pattern_picture(rig.pattern, *extent))
+        live = LiveSource(capture, name, lambda picture: frame_or_error(decode, picture, name))
+
+        def frames() -> Iterator[TimedFrame]:
+            for timed in live:
+                if projector:
+                    projector.poll()
+                yield timed
+
+        stack.enter_context(live)
+        yield frames()
