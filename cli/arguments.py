@@ -5,10 +5,21 @@ from typing import Annotated
 
 import typer
 
-RECIPE = "A TOML file, or asl, asl-digits, dgs, everyday or free."
+RECIPE = "A TOML file, or asl, asl-digits, dgs, everyday, free or isosom."
 Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
 Jobs = Annotated[int | None, typer.Option(help="Processes to use. [default: one a core]")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(help="Every random draw derives from this.")]
 ModelFile = Annotated[Path, typer.Argument(help="A file from `handfarm train`.")]
-CorpusFolder = Annotated[Path, typer.Argument(help="A folder from `handfarm generate`.")]
+CorpusFolder = Annotated[str, typer.Argument(help="A folder from `handfarm generate`, or s3://…")]
+Destination = Annotated[
+    str, typer.Option("--output", "-o", help="Where to write: a path or s3://…")
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option("--scheduler", "--scheduler-file", help="A Dask scheduler's address or file."),
+]
+Wait = Annotated[float, typer.Option(help="Seconds to wait while the cluster has no workers.")]
+WorkFolder = Annotated[
+    str | None, typer.Option(help="Where finished parts wait; every worker must reach it.")
+]

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from ..core.errors import HandfarmError
-from .arguments import RECIPE, CorpusFolder, Jobs, Json, Output, Seed
-from .output import progress_bars
+from ..core.jobs import WAIT_S
+from .arguments import RECIPE, CorpusFolder, Destination, Jobs, Json, Output, Scheduler, Seed, Wait
+from .output import farm, progress_bars
 
 
 def demo(output: Output = Path("demo"), jobs: Jobs = None) -> None:
@@ -35,16 +36,18 @@ def preview(
 
 def generate(
     recipe: Annotated[str, typer.Argument(help=RECIPE)],
-    output: Output,
+    output: Destination,
     samples: Annotated[int | None, typer.Option(help="In all. [default: 2,000 a posture]")] = None,
     seed: Seed = 0,
     renderer: Annotated[str, typer.Option(help="raster or pyrender.")] = "raster",
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    wait: Wait = WAIT_S,
 ) -> None:
-    """Render a recipe into a corpus."""
+    """Render a recipe into a corpus, or finish, repair or extend one."""
     from ..render.generate import generate
 
-    with progress_bars() as progress:
+    with farm(jobs, scheduler, wait) as progress:
         corpus = generate(
             recipe, output, samples=samples, seed=seed, renderer=renderer, jobs=jobs,
             progress=progress,
@@ -52,11 +55,17 @@ def generate(
     print(f"{output}: {len(corpus)} samples, digest {corpus.digest}")
 
 
-def verify(corpus: CorpusFolder, as_json: Json = False, jobs: Jobs = None) -> None:
+def verify(
+    corpus: CorpusFolder,
+    as_json: Json = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    wait: Wait = WAIT_S,
+) -> None:
     """Check that a corpus is whole, by reading all of it."""
     from ..render.corpus import verify
 
-    with progress_bars() as progress:
+    with farm(jobs, scheduler, wait) as progress:
         verdict = verify(corpus, jobs=jobs, progress=progress)
     if as_json:
         print(json.dumps({key: getattr(verdict, key) for key in ("samples", "complete", "digest")}))

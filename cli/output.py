@@ -1,14 +1,20 @@
 """Printing: results on standard output, progress and errors on standard error."""
 
+import logging
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, TaskID, TaskProgressColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
+from ..core.errors import HandfarmError
 from ..core.jobs import Progress
+
+_LINE_EVERY_S = 10.0  # where there is no terminal, as in a batch job's log
 
 
 def say(kind: str, message: str) -> None:
@@ -17,21 +23,72 @@ def say(kind: str, message: str) -> None:
     print(f"{kind}: {line}", file=sys.stderr)
 
 
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say("warning" if record.levelno >= logging.WARNING else "note", record.getMessage())
+
+
+def pace(done: int, total: int, rate: float | None) -> str:
+    """Such as "2,048 of 48,000, 3,100/s, 0:00:15 left"."""
+    text = f"{done:,} of {total:,}"
+    if rate:
+        text += f", {rate:,.0f}/s" if rate >= 100 else f", {rate:.3g}/s"
+        if done < total:
+            text += f", {timedelta(seconds=round((total - done) / rate))} left"
+    return text
+
+
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar for each stage. Nothing is drawn until a stage begins."""
-    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    bars = Bars(*columns, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=4)
+    """A bar for each stage, and the library's notes. Nothing is drawn until a stage begins."""
+    console = Console(stderr=True)
+    columns = BarColumn(20), TaskProgressColumn(), TimeElapsedColumn(), "{task.fields[pace]}"
+    bars = Bars(
+        "{task.description}", *columns, console=console, redirect_stdout=False,
+        refresh_per_second=4, speed_estimate_period=120, disable=not console.is_terminal,
+    )  # fmt: skip
     tasks: dict[str, TaskID] = {}
+    printed = time.monotonic()
 
     def report(stage: str, done: int, total: int) -> None:
+        nonlocal printed
         if stage not in tasks:
             bars.start()
-            tasks[stage] = bars.add_task(stage, total=total)
+            tasks[stage] = bars.add_task(stage, total=total, pace="")
+        elif not done:
+            bars.reset(tasks[stage], total=total)
         bars.update(tasks[stage], completed=done, total=total)
+        task = bars.tasks[tasks[stage]]
+        # The rate of late, since workers come and go; at the end, that of the whole stage.
+        rate = task.speed if done < total else done / max(task.elapsed or 0, 1e-3)
+        bars.update(task.id, pace=(text := pace(done, total, rate)))
+        if bars.disable and (done == total or time.monotonic() > printed + _LINE_EVERY_S):
+            printed = time.monotonic()
+            say(stage, text)
 
+    log, notes = logging.getLogger("handfarm"), _Notes()
+    log.setLevel(logging.INFO)
+    log.addHandler(notes)
     try:
         yield report
     finally:
+        log.removeHandler(notes)
         if tasks:
             bars.stop()
+
+
+@contextmanager
+def farm(jobs: int | None, scheduler: str | None, wait: float) -> Iterator[Progress]:
+    """What a long command runs inside: its progress bars and, if it names one, its cluster."""
+    with progress_bars() as progress:
+        if scheduler is None:
+            yield progress
+            return
+        if jobs is not None:
+            raise HandfarmError("--jobs cannot go with --scheduler. Drop one.")
+        from ..core.cluster import on_cluster
+
+        # Dask logs a traceback for each fault that is then put in one line.
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        with on_cluster(scheduler, wait):
+            yield progress

@@ -1,6 +1,8 @@
 """The job runner: tasks on every core or on a cluster, with results that do not depend on which."""
 
+import ctypes
 import os
+import platform
 import signal
 import threading
 import time
@@ -9,8 +11,9 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import closing
 from contextvars import ContextVar
+from functools import partial
 from itertools import accumulate
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import cv2
 import joblib
@@ -18,6 +21,7 @@ from joblib.externals import loky
 from threadpoolctl import threadpool_limits
 
 from .errors import HandfarmError
+from .store import s3_settings
 
 Result = TypeVar("Result")
 Task = tuple[Any, ...]
@@ -28,9 +32,14 @@ Progress = Callable[[str, int, int], None]
 TASKS_A_WORKER = 16
 """How far each worker may run ahead of the caller."""
 
+WAIT_S = 1800.0
+"""How long work waits for a cluster that has no workers, unless it is told otherwise."""
+
 _MOST_DEATHS = 4  # So many in a row, with no result between them, are the task's own doing.
 _IDLE_S = 300
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+# M_TRIM_THRESHOLD and M_MMAP_THRESHOLD: a task's arrays reuse the last one's pages.
+_MALLOC = {-1: 256 << 20, -3: 32 << 20}
 
 
 class Engine(Protocol):
@@ -45,7 +54,14 @@ cluster: ContextVar[Engine | None] = ContextVar("cluster", default=None)
 abandoned: ContextVar[Callable[[], bool]] = ContextVar("abandoned", default=lambda: False)
 """On a cluster's worker, whether the command has given up the task that is running."""
 
-_idle_pools: dict[int, Any] = {}  # Workers take seconds to start, so they serve the next stage too.
+
+class _Pool(NamedTuple):
+    executor: Any
+    workers: int
+    settings: object
+
+
+_idle: list[_Pool] = []  # Workers take seconds to start, so they serve the next stage too.
 
 
 def silent(stage: str, done: int, total: int) -> None:
@@ -94,10 +110,13 @@ def killer_task(stage: str, number: int, deaths: int) -> HandfarmError:
     )
 
 
-def cap_threads() -> None:
-    """For good, in a worker. A parallel sum changes its last digits with the number of threads."""
+def prepare_worker() -> None:
+    """Cap its threads, since a parallel sum changes its last digits with their number."""
     cv2.setNumThreads(1)
     threadpool_limits(1)
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _MALLOC.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _in_this_process(
@@ -126,20 +145,17 @@ def _start_worker(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
-    cap_threads()
+    prepare_worker()
 
 
-def _pool(workers: int) -> Any:
-    pool = _idle_pools.pop(workers, None)
-    while _idle_pools:
-        _idle_pools.popitem()[1].shutdown()
-    return pool or loky.ProcessPoolExecutor(
-        workers,
-        timeout=_IDLE_S,
-        initializer=_start_worker,
-        initargs=(os.getpid(),),
-        env=_ONE_THREAD,
-    )
+def _pool(least: int, most: int) -> _Pool:
+    while _idle:
+        if least <= (pool := _idle.pop()).workers <= most and pool.settings == s3_settings():
+            return pool
+        pool.executor.shutdown()
+    start = partial(_start_worker, os.getpid())
+    executor = loky.ProcessPoolExecutor(least, timeout=_IDLE_S, initializer=start, env=_ONE_THREAD)
+    return _Pool(executor, least, s3_settings())
 
 
 def _in_workers(
@@ -148,11 +164,11 @@ def _in_workers(
     """On joblib's own process pool. Its `Parallel` neither waits for a slow caller nor retries."""
     done = deaths = 0
     while done < len(tasks):
-        pool, pending = _pool(workers), deque[Future[Result]]()
+        pool, pending = _pool(min(workers, len(tasks)), workers), deque[Future[Result]]()
         try:
             while done < len(tasks):
                 for task in tasks[done + len(pending) : done + workers * TASKS_A_WORKER]:
-                    pending.append(pool.submit(function, *task))
+                    pending.append(pool.executor.submit(function, *task))
                 result = pending.popleft().result()
                 done, deaths = done + 1, 0
                 yield result
@@ -161,9 +177,9 @@ def _in_workers(
                 raise killer_task(stage, done, deaths) from error
         finally:
             if done == len(tasks):
-                _idle_pools[workers] = pool
+                _idle.append(pool)
             else:
-                pool.shutdown(kill_workers=True)
+                pool.executor.shutdown(kill_workers=True)
 
 
 def _reported(

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
 from .errors import HandfarmError, missing_extra
-from .store import Place, UnreachableError
+from .store import Place, UnreachableError, s3_settings
 
 try:
     import boto3
@@ -27,8 +27,8 @@ _CREDENTIALS = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE,
 _TAKEN = ("PreconditionFailed", "ConditionalRequestConflict")
 
 
-@cache
-def _client() -> Any:
+@lru_cache(maxsize=1)
+def _client(_settings: object) -> Any:
     return boto3.Session().client("s3", config=_PATIENCE)
 
 
@@ -60,7 +60,7 @@ class InBucket(Place):
     def _s3(self, *harmless: str) -> Iterator[Any]:
         """The client. A server's own words are left out of errors, as they may quote a key."""
         try:
-            yield _client()
+            yield _client(s3_settings())
         except exceptions.ClientError as error:
             code = error.response.get("Error", {}).get("Code")
             if code == "NoSuchBucket":
@@ -74,7 +74,7 @@ class InBucket(Place):
                     f"{self}: the store refused ({code}). Check the credentials and their rights."
                 ) from None
         except _NO_ANSWER as error:
-            host = urlsplit(_client().meta.endpoint_url).netloc.rpartition("@")[2]
+            host = urlsplit(_client(s3_settings()).meta.endpoint_url).netloc.rpartition("@")[2]
             raise UnreachableError(
                 f"{self}: cannot reach the store at {host} ({type(error).__name__}). "
                 "Check the network and AWS_ENDPOINT_URL."

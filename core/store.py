@@ -12,6 +12,8 @@ from pathlib import Path, PurePosixPath
 
 from .errors import HandfarmError
 
+SHARE_IT = "Use a folder that every worker sees under the same path, or an s3:// address"
+
 _PARTIAL = ".partial-"
 _S3 = re.compile(r"s3:/+(.*)", re.IGNORECASE | re.DOTALL)  # A Path keeps only one of the slashes.
 _DESKTOP_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.directory|\.nfs\w+", re.I)
@@ -63,6 +65,11 @@ def place(path: "Place | str | Path") -> Place:
     if scheme := re.match(r"([a-z][a-z0-9+]+)://", str(path), re.IGNORECASE):
         raise HandfarmError(f"{scheme[0]} addresses are not supported. Give a path or s3://.")
     return OnDisk(Path(os.path.realpath(path)), Path(path))
+
+
+def s3_settings() -> tuple[tuple[str, str], ...]:
+    """A client or worker that began under other settings must not be used again."""
+    return tuple(item for item in sorted(os.environ.items()) if item[0].startswith("AWS_"))
 
 
 def is_partial(name: str) -> bool:

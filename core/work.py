@@ -4,6 +4,7 @@ A part is named by a hash of all that went into it, so it is never stale and is 
 """
 
 import io
+import re
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,12 +18,12 @@ import numpy as np
 from .arrays import Array
 from .errors import HandfarmError
 from .jobs import Progress, Task, run_jobs, silent
-from .store import Place, is_litter, place
+from .store import SHARE_IT, Place, is_litter, place
 from .version import fingerprint
 
 Arrays = Mapping[str, Array]
 _MARK = "handfarm-work-1"
-SHARE_IT = "Use a folder that every worker shares under one name, or s3://"
+_OURS = re.compile(rf"{_MARK}|[0-9a-f]{{40}}\.npz")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Work:
     def open(cls, folder: Place) -> "Work":
         """Make the folder, or go on with one that an earlier run left."""
         if (folder / _MARK).read() is None:
-            if any(not is_litter(name) and name != _MARK for name, _ in folder.files()):
+            if not all(_OURS.fullmatch(name) or is_litter(name) for name, _ in folder.files()):
                 raise HandfarmError(
                     f"{folder}: this exists and is not a work folder that handfarm made. "
                     "Choose another with --work, or move it away."

@@ -16,6 +16,7 @@ NEAR_MM = 1.0
 LANES = 8
 """So many pixels of a row are drawn at once, and no image may be narrower."""
 _TALL_PX = 16  # From this height on, finding each strip's rows beats testing the whole box.
+_COLUMN, _BEHIND = 0xFFFF, 0x7FFFFFFF
 
 Plane = tuple[float, float, float]  # a, b and c of a * x + b * y + c
 
@@ -66,20 +67,18 @@ a triangle. `planes` are its three edges, which are not negative inside, and its
 
 
 @kernel
-def _project(vertices: Floats, lens: Floats, size: Ints, rays: Floats, boxes: Array) -> None:
-    """Each vertex's homogeneous pixel, and the pixel range that it holds its triangles to."""
+def _project(vertices: Floats, lens: Floats, size: Ints, rays: Floats, cells: Array) -> None:
+    """Each vertex's homogeneous pixel, and the first column and row beyond it in one number."""
     fx, fy, cx, cy = lens[0], lens[1], lens[2], lens[3]
     width, height = float(size[0]), float(size[1])
     for v in range(len(vertices)):
         z = np.float64(vertices[v, 2])
         x, y = fx * vertices[v, 0] + cx * z, fy * vertices[v, 1] + cy * z
         rays[v, 0], rays[v, 1], rays[v, 2] = x, y, z
-        if z > NEAR_MM:
-            nearness = 1.0 / z
-            boxes[v, 0] = boxes[v, 2] = min(max(np.ceil(x * nearness), 0.0), width)
-            boxes[v, 1] = boxes[v, 3] = min(max(np.ceil(y * nearness), 0.0), height)
-        else:
-            boxes[v, 0], boxes[v, 1], boxes[v, 2], boxes[v, 3] = 0, 0, width, height
+        nearness = 1.0 / max(z, NEAR_MM)
+        column = np.int32(min(max(np.ceil(x * nearness), 0.0), width))
+        row = np.int32(min(max(np.ceil(y * nearness), 0.0), height))
+        cells[v] = (row << 16) | column if z > NEAR_MM else _BEHIND
 
 
 @kernel
@@ -125,36 +124,36 @@ def draw_triangles(
     width = nearness.shape[2]
     if width < LANES:
         raise ValueError("the images are narrower than LANES")
-    rays, corners = np.empty((vertices.shape[1], 3)), np.empty((vertices.shape[1], 4), np.int32)
-    boxes, flags = np.empty((len(faces), 4), np.int32), np.empty(len(faces), np.uint8)
+    rays, cells = np.empty((vertices.shape[1], 3)), np.empty(vertices.shape[1], np.int32)
+    flags = np.empty(len(faces), np.uint8)
     lists = np.empty((2, len(faces)), np.uint32)
     for n in range(len(vertices)):
-        _project(vertices[n], lenses[n], sizes[n], rays, corners)
+        _project(vertices[n], lenses[n], sizes[n], rays, cells)
         near, part, inward = nearness[n], parts[n], -winding[n]
 
-        # Most faces are turned away, and many of the others fall between pixels.
+        # Many faces lie outside the image or between its pixels. Half the rest are turned away.
         for f in range(len(faces)):
-            a, b, c = faces[f, 0], faces[f, 1], faces[f, 2]
+            cell = cells[faces[f, 0]]
+            unlike = (cell ^ cells[faces[f, 1]]) | (cell ^ cells[faces[f, 2]])
+            flags[f] = (unlike > _COLUMN) & (unlike & _COLUMN != 0)
+        spanning = _where(flags, lists[0])
+        for k in range(len(spanning)):
+            a, b, c = faces[spanning[k], 0], faces[spanning[k], 1], faces[spanning[k], 2]
             volume = (
                 rays[a, 0] * (rays[b, 1] * rays[c, 2] - rays[b, 2] * rays[c, 1])
                 + rays[a, 1] * (rays[b, 2] * rays[c, 0] - rays[b, 0] * rays[c, 2])
                 + rays[a, 2] * (rays[b, 0] * rays[c, 1] - rays[b, 1] * rays[c, 0])
             )
-            flags[f] = volume * inward > 1e-6
-        facing = _where(flags, lists[0])
-        for k in range(len(facing)):
-            a, b, c = faces[facing[k], 0], faces[facing[k], 1], faces[facing[k], 2]
-            left = min(corners[a, 0], corners[b, 0], corners[c, 0])
-            top = min(corners[a, 1], corners[b, 1], corners[c, 1])
-            right = max(corners[a, 2], corners[b, 2], corners[c, 2])
-            bottom = max(corners[a, 3], corners[b, 3], corners[c, 3])
-            boxes[k, 0], boxes[k, 1], boxes[k, 2], boxes[k, 3] = left, top, right, bottom
-            flags[k] = (left < right) & (top < bottom)
+            flags[k] = volume * inward > 1e-6
 
-        for k in _where(flags[: len(facing)], lists[1]):
-            left, top, right, bottom = boxes[k, 0], boxes[k, 1], boxes[k, 2], boxes[k, 3]
-            face = facing[k]
+        for k in _where(flags[: len(spanning)], lists[1]):
+            face = spanning[k]
             a, b, c, label = faces[face, 0], faces[face, 1], faces[face, 2], labels[face]
+            columns = cells[a] & _COLUMN, cells[b] & _COLUMN, cells[c] & _COLUMN
+            rows = cells[a] >> 16, cells[b] >> 16, cells[c] >> 16
+            left, top, right, bottom = min(columns), min(rows), max(columns), max(rows)
+            if right == _COLUMN:  # A corner is behind the camera, so the face may be anywhere.
+                left, top, right, bottom = 0, 0, sizes[n, 0], sizes[n, 1]
             if inward < 0:
                 b, c = c, b
             ax, ay, az = rays[a, 0], rays[a, 1], rays[a, 2]

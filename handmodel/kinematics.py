@@ -185,8 +185,7 @@ def _solve(angles: Floats, task: Problem, axes: Floats, parents: Ints, faults: F
                 for i in range(3):
                     posed[c, 0, i], posed[c, 1, i] = start[i], end[i] - start[i]
 
-            rows.fill(0.0)
-            wanted.fill(0.0)
+            rows[:3], wanted[:3] = 0.0, 0.0
             miss, first, second = 0.0, task.goal_frames[n, 0], task.goal_frames[n, 1]
             if first >= 0:
                 p = _carry(frames, first, task.goal_points[n, 0], 1.0)
@@ -210,6 +209,7 @@ def _solve(angles: Floats, task: Problem, axes: Floats, parents: Ints, faults: F
                     distance = max(np.sqrt(_dot(gap, gap)), 1e-6)
                     overlap = max(overlap, reach - distance)
                     if used < _MAX_CONTACTS:
+                        rows[used] = 0.0
                         way = _add((0.0, 0.0, 0.0), gap, 1 / distance)
                         _lever(rows[used], hinges, parents, task.capsule_frames[a], p, way)
                         way = _add(way, way, -2.0)

@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numba.np.unsafe.ndarray import to_fixed_tuple
 from scipy.ndimage import gaussian_filter
 
 from ..core.arrays import Array, Floats, Ints, kernel
@@ -13,6 +16,7 @@ TILE_PX = 512
 NOISE_FIELDS = 9
 _FAR_MM, _EDGE_MM = np.float32(2e4), np.float32(14)
 _FADE_MM = np.float32(55)  # Readings fade out in patches around the end of the range.
+_VECTOR_PX = 16  # as many as a vector register or a cache line holds
 _SQUARE = np.ones((3, 3), np.uint8)
 _GRAINS_PX = (0.0, 1.1, 2.2, 5.0)
 # The grain of each field: gaps, fattening, two for raggedness, rims, holes, noise, ripple, speckle.
@@ -43,6 +47,9 @@ class Faults(NamedTuple):
     step_mm: float
 
 
+_FAULTS = len(Faults._fields)
+
+
 @cache
 def _noise(height: int, width: int) -> Floats:
     """Unit noise of each grain, repeated so that an image fits at any offset within a tile."""
@@ -54,16 +61,37 @@ def _noise(height: int, width: int) -> Floats:
     return np.pad(tiles.astype(np.float32), ((0, 0), (0, height), (0, width)), mode="wrap")
 
 
+def _emit_prefetch(context: Any, build: Any, signature: Any, arguments: Any) -> None:
+    (array, at), word = arguments, ir.IntType(32)
+    data = context.make_array(signature.args[0])(context, build, array).data
+    address = build.bitcast(build.gep(data, [at]), ir.IntType(8).as_pointer())
+    kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+    prefetch = build.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+    build.call(prefetch, [address, word(0), word(3), word(1)])  # to read, soon, as data
+
+
+_prefetch: Any = extending.intrinsic(
+    lambda _, array, at: (types.void(array, types.intp), _emit_prefetch)
+)
+"""Start loading an array's flat index `at`, which may lie beyond it, into the cache."""
+
+
 @kernel
 def _row(noise: Floats, offsets: Ints, field: int, y: int) -> Floats:
-    return noise[_GRAIN_OF[field], offsets[field, 0] + y, offsets[field, 1] :]
+    """The noise is larger than the cache, in rows too short for the processor to foresee."""
+    grain, top, left = _GRAIN_OF[field], offsets[field, 0] + y, offsets[field, 1]
+    ahead = (grain * noise.shape[1] + top + 2) * noise.shape[2] + left
+    for line in range(9):  # a crop's width
+        _prefetch(noise, ahead + _VECTOR_PX * line)
+    return noise[grain, top, left:]
 
 
 @kernel
 def _far_where_empty(depth: Floats) -> Floats:
-    out = np.empty(depth.shape, np.float32)
-    for y in range(len(out)):
-        for x in range(out.shape[1]):
+    height, width = depth.shape
+    out = np.empty((height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
             out[y, x] = depth[y, x] if depth[y, x] > np.float32(0) else _FAR_MM
     return out
 
@@ -73,7 +101,8 @@ def _misshape(
     depth: Floats, closed: Floats, grown: Floats, noise: Floats, offsets: Ints, faults: Faults
 ) -> Floats:
     """Close gaps, fatten and fray outlines. The result has a border of one pixel."""
-    (height, width), shaped = depth.shape, np.empty_like(depth)
+    height, width = depth.shape
+    shaped = np.empty((height, width), np.float32)
     for y in range(height):
         gaps, fatten = _row(noise, offsets, _GAPS, y), _row(noise, offsets, _FATTEN, y)
         for x in range(width):
@@ -84,7 +113,10 @@ def _misshape(
     out, half = np.empty((height + 2, width + 2), np.float32), np.float32(0.5)
     right, bottom, zero = np.float32(width - 1), np.float32(height - 1), np.float32(0)
     # Finding the sources vectorises, given whole vectors, and fetching them does not.
-    sources, flat = np.empty(-(-(width + 2) // 16) * 16, np.uint32), shaped.reshape(-1)
+    sources, flat = (
+        np.empty(-(-(width + 2) // _VECTOR_PX) * _VECTOR_PX, np.uint32),
+        shaped.reshape(-1),
+    )
     for y in range(height + 2):
         across, along = _row(noise, offsets, _RAGGED_X, y), _row(noise, offsets, _RAGGED_Y, y)
         for x in range(len(sources)):
@@ -166,6 +198,17 @@ def _read(
     return out
 
 
+@kernel
+def _spoil(
+    depth: Floats, closed: Floats, grown: Floats, noise: Floats, offsets: Ints, numbers: Floats
+) -> Floats:
+    """`numbers` are the faults, the focal length and the hand's depth: a tuple is slow to pass."""
+    faults = Faults(*to_fixed_tuple(numbers, _FAULTS))  # type: ignore[call-arg]
+    image = _misshape(depth, closed, grown, noise, offsets, faults)
+    _blur(image, int(faults.blurs), faults.blur_mm)
+    return _read(image, noise, offsets, faults, numbers[-2], numbers[-1])
+
+
 def sense(
     depth: Floats,
     faults: Faults,
@@ -178,10 +221,9 @@ def sense(
 
     `offsets`, (NOISE_FIELDS, 2) below TILE_PX, choose the noise. `canvas` bounds the image's size.
     """
-    noise, depth = _noise(canvas[0] + 2, canvas[1] + 18), _far_where_empty(depth)
+    noise, depth = _noise(canvas[0] + 2, canvas[1] + 2 + _VECTOR_PX), _far_where_empty(depth)
     grown: Array = cv2.erode(depth, _SQUARE)
     wide = grown if faults.gap_px == 1 else cv2.erode(grown, _SQUARE)
     closed: Array = cv2.dilate(wide, _SQUARE, iterations=int(faults.gap_px))
-    image = _misshape(depth, closed, grown, noise, offsets, faults)
-    _blur(image, int(faults.blurs), faults.blur_mm)
-    return _read(image, noise, offsets, faults, np.float32(focal), np.float32(hand_mm))
+    numbers = np.array((*faults, focal, hand_mm), np.float32)
+    return _spoil(depth, closed, grown, noise, offsets, numbers)

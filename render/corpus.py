@@ -1,13 +1,7 @@
-"""The corpus: a zarr 3 group of samples that is read whole or not at all.
+"""The corpus: a zarr 3 group of samples that is read whole or not at all."""
 
-zarr reads a missing shard as zeros and trusts its metadata. So the group's own `zarr.json`,
-which is written last, is a commit record of every other file.
-"""
-
-import hashlib
 import json
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,151 +9,93 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zarr
 
 from ..core.arrays import Array
 from ..core.errors import HandfarmError, choices
 from ..core.jobs import Progress, run_jobs, silent
-from ..handmodel import skeleton as sk
-from ..handmodel.mesh import PARTS
-from ..handmodel.population import SHAPE
-from .recipe import SENSORS, Recipe
+from ..core.store import SHARE_IT, OnDisk, Place, place
+from .layout import ARRAYS, FORMAT, METADATA, VERSION, sample_hashes, shard_key, split
+from .recipe import Recipe
+from .shards import (
+    RECEIPTS,
+    DamagedCorpusError,
+    Receipt,
+    Shards,
+    checksum,
+    content_digest,
+    damaged,
+    unseal,
+)
 
-FORMAT, VERSION = "handfarm-corpus", 1
-METADATA = "zarr.json"
-IMAGES = ("depth", "edges", "parts")
-ARRAYS = {
-    "depth": "<u2", "edges": "u1", "parts": "u1", "posture": "<i2", "angles": "<f4",
-    "joints": "<f4", "shape": "<f4", "side": "u1", "camera": "<f4", "rotation": "<f4",
-    "sensor": "u1",
-}  # fmt: skip
-"""Each array's type, in the order in which the digest takes them."""
-COLUMNS = {
-    "parts": PARTS,
-    "angles": sk.ANGLES,
-    "joints": sk.JOINTS,
-    "shape": SHAPE,
-    "side": ("right", "left"),
-    "camera": ("fx", "fy", "cx", "cy"),
-    "sensor": SENSORS,
-}
-"""What an array's columns, or its values, stand for."""
-
-_AXES = dict.fromkeys((*IMAGES, "joints", "rotation"), 3) | {"angles": 2, "shape": 2, "camera": 2}
-_OWN_PATH = re.compile(rf"zarr\.json|({'|'.join(ARRAYS)})(/zarr\.json|/c(/\d+)*)?")
+__all__ = ["ARRAYS", "Corpus", "Verdict", "is_corpus", "split", "verify"]
 
 
-def shard_key(name: str, shard: int) -> str:
-    """Where in the corpus one shard of an array lies."""
-    return f"{name}/c/{shard}" + "/0" * (_AXES.get(name, 1) - 1)
-
-
-def split(rows: slice, step: int) -> list[slice]:
-    return [slice(i, min(i + step, rows.stop)) for i in range(rows.start, rows.stop, step)]
-
-
-def sample_hashes(arrays: Mapping[str, Array]) -> bytes:
-    """The SHA-256 of each sample's rows, so that a digest knows nothing of shards or codecs."""
-    hashes = [hashlib.sha256() for _ in arrays["depth"]]
-    for name in ARRAYS:
-        for sample, row in zip(hashes, arrays[name].reshape(len(hashes), -1), strict=True):
-            sample.update(row.data)
-    return b"".join(sample.digest() for sample in hashes)
-
-
-def content_digest(names: list[str], hashes: Iterable[bytes]) -> str:
-    """The digest of the posture names and of each shard's `sample_hashes` in turn."""
-    digest = hashlib.sha256(json.dumps(names).encode())
-    for shard in hashes:
-        digest.update(shard)
-    return digest.hexdigest()
-
-
-def _checksum(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
-
-
-def _metadata(folder: Path) -> Any:
-    return json.loads((folder / METADATA).read_bytes())
-
-
-def commit_record(folder: Path, attributes: dict[str, Any], shards: int) -> bytes:
-    """The group's `zarr.json`, given the arrays that lie finished in `folder`."""
-    commit = {
-        name: {
-            "metadata": _checksum(_metadata(folder / name)),
-            "bytes": [(folder / shard_key(name, i)).stat().st_size for i in range(shards)],
-        }
-        for name in ARRAYS
-    }
-    attributes = dict(format=FORMAT, version=VERSION, **attributes, columns=COLUMNS, commit=commit)
-    group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
-    attributes["checksum"] = _checksum(group)
-    return json.dumps(group).encode()
-
-
-def is_corpus(path: Path) -> bool:
+def is_corpus(path: str | Path | Place) -> bool:
     """Whether handfarm made this folder, however damaged it is now."""
-    for name in ("", *ARRAYS):
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            if _metadata(path / name)["attributes"]["format"] == FORMAT:
+    for key in (METADATA, f"depth/{METADATA}", f"{RECEIPTS}0"):
+        with suppress(ValueError, LookupError, TypeError):
+            if json.loads((place(path) / key).read() or b"")["attributes"]["format"] == FORMAT:
                 return True
     return False
 
 
-def foreign_file(path: Path) -> Path | None:
-    """Something in a corpus's folder that is no part of the format."""
-    inside = (file.relative_to(path) for file in path.rglob("*"))
-    return next((file for file in inside if not _OWN_PATH.fullmatch(file.as_posix())), None)
-
-
-class DamagedCorpusError(HandfarmError):
-    """A corpus that is unfinished, or no longer as it was written."""
-
-
-def _damaged(path: Path, cause: str) -> DamagedCorpusError:
-    return DamagedCorpusError(f"{path}: the corpus is not whole: {cause}. Generate it again.")
+def read_record(folder: Place, content: bytes | None) -> dict[str, Any] | None:
+    """The attributes in a corpus's own zarr.json, or None if that is lost or altered."""
+    if (attributes := unseal(content)) is None or "version" not in attributes:
+        return None
+    if attributes["version"] > VERSION:
+        raise HandfarmError(
+            f"{folder}: the corpus has format version {attributes['version']}, and this "
+            f"handfarm reads up to {VERSION}. Upgrade handfarm."
+        )
+    return attributes
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
     """A finished corpus. It holds no file open, and may be passed to jobs."""
 
-    path: Path
-    attributes: dict[str, Any] = field(repr=False)
-    _folder: Path = field(repr=False)  # Absolute, for workers that were started elsewhere.
+    folder: Place
+    _record: bytes = field(repr=False)
 
     @classmethod
-    def open(cls, path: str | Path) -> "Corpus":
-        """Check the metadata and the size of every shard. `verify` also checks the content."""
-        corpus = cls._recorded(Path(path))
-        corpus._check_files()
+    def open(cls, path: str | Path | Place) -> "Corpus":
+        """Check the metadata and the size of every shard. Content is checked as it is read."""
+        corpus = cls._recorded(place(path))
+        corpus._check_listing()
         return corpus
 
     @classmethod
-    def _recorded(cls, path: Path) -> "Corpus":
-        if not is_corpus(path):
-            raise HandfarmError(f"{path}: no corpus is there. Make one with `handfarm generate`.")
-        try:
-            group = _metadata(path)
-            attributes = group["attributes"]
-            if attributes["version"] > VERSION:
-                raise HandfarmError(
-                    f"{path}: the corpus has format version {attributes['version']}, and this "
-                    f"handfarm reads up to {VERSION}. Upgrade handfarm."
-                )
-            if attributes.pop("checksum") != _checksum(group):
-                raise _damaged(path, f"{METADATA} was altered")
-        except (OSError, ValueError, LookupError, TypeError) as error:
-            raise _damaged(path, f"{METADATA} is missing or unreadable") from error
-        return cls(path, attributes, path.absolute())
+    def _recorded(cls, folder: Place) -> "Corpus":
+        content = (folder / METADATA).read() or b""
+        if read_record(folder, content):
+            return cls(folder, content)
+        if is_corpus(folder):
+            raise damaged(folder, f"{METADATA} is missing or was altered")
+        raise HandfarmError(f"{folder}: no corpus is there. Make one with `handfarm generate`.")
+
+    def __reduce__(self) -> tuple[type, tuple[Place, bytes]]:
+        return Corpus, (self.folder, self._record)  # A task is the same whatever has been cached.
 
     def __len__(self) -> int:
         return int(self.attributes["samples"])
 
+    @property
+    def path(self) -> Path | str:
+        """The folder, or the s3:// address."""
+        return self.folder.typed if isinstance(self.folder, OnDisk) else str(self.folder)
+
+    @cached_property
+    def attributes(self) -> dict[str, Any]:
+        return dict(json.loads(self._record)["attributes"])
+
     @cached_property
     def recipe(self) -> Recipe:
         return Recipe.from_dict(self.attributes["recipe"], str(self.path))
+
+    @cached_property
+    def _shards(self) -> Shards:
+        return Shards.of(self.folder, self.attributes)
 
     @property
     def names(self) -> list[str]:
@@ -178,33 +114,51 @@ class Corpus:
         return split(slice(0, len(self)), self.attributes["shard_samples"])
 
     def read(self, name: str, rows: slice) -> Array:
-        """These rows of one of `ARRAYS`."""
+        """These rows of one of `ARRAYS`. Each shard that they touch is fetched and checked."""
         if name not in ARRAYS:
             raise HandfarmError(f'{self.path}: has no array "{name}". Use {choices(ARRAYS)}.')
-        wanted, step = range(len(self))[rows], self.attributes["shard_samples"]
-        self._check(name, range(wanted[0] // step, wanted[-1] // step + 1) if wanted else ())
-        array = zarr.open_array(self._folder / name, mode="r", zarr_format=3)
-        try:
-            return np.asarray(array[rows])
-        except (OSError, ValueError, RuntimeError) as error:
-            where = f"samples {wanted[0]} to {wanted[-1]}"
-            raise _damaged(self.path, f"{name} is damaged within {where}") from error
+        shards, wanted = self._shards, range(len(self))[rows]
+        if not wanted:
+            return np.empty((0, *shards.layout.row(name)), ARRAYS[name])
+        step, pieces = shards.layout.shard_samples, []
+        first, last = sorted((wanted[0], wanted[-1]))
+        for shard in range(first // step, last // step + 1):
+            content = shards.file(name, shard, self._receipt(shard))
+            inside = slice(max(first - shard * step, 0), min(last + 1 - shard * step, step))
+            pieces.append(shards.layout.decode(name, content, inside))
+        return (pieces[0] if len(pieces) == 1 else np.concatenate(pieces))[:: wanted.step]
 
-    def _check_files(self) -> None:
-        for name in ARRAYS:
-            self._check(name, range(len(self.shards())))
+    def check(self, rows: slice, names: Iterable[str] = ARRAYS) -> None:
+        """Raise if `read` would for these rows of any of these arrays. Nothing is decoded."""
+        step = self._shards.layout.shard_samples
+        for shard in range(rows.start // step, -(-rows.stop // step)):
+            receipt = self._receipt(shard)
+            for name in names:
+                self._shards.file(name, shard, receipt)
 
-    def _check(self, name: str, shards: Iterable[int]) -> None:
-        record, key = self.attributes["commit"][name], f"{name}/{METADATA}"
+    def _receipt(self, shard: int) -> Receipt:
         try:
-            if _checksum(_metadata(self._folder / name)) != record["metadata"]:
-                raise _damaged(self.path, f"{key} was altered")
-            for shard in shards:
-                key, expected = shard_key(name, shard), record["bytes"][shard]
-                if (size := (self._folder / key).stat().st_size) != expected:
-                    raise _damaged(self.path, f"{key} has {size} bytes, not {expected}")
-        except (OSError, ValueError) as error:
-            raise _damaged(self.path, f"{key} is missing or unreadable") from error
+            return self._shards.receipt(shard)
+        except DamagedCorpusError:
+            if not is_corpus(self.folder):
+                raise HandfarmError(f"{self.path}: the corpus is not there. {SHARE_IT}.") from None
+            raise
+
+    def _check_listing(self) -> None:
+        if self.attributes["digest"] is None:
+            raise damaged(self.folder, "it is unfinished")
+        for key, expected in self.attributes["metadata"].items():
+            if checksum((self.folder / key).read() or b"") != expected:
+                raise damaged(self.folder, f"{key} is missing or was altered")
+        sizes, shards = dict(self.folder.files()), self._shards.numbers()
+        found = sum(sizes.get(shard_key(name, i), 0) for name in ARRAYS for i in shards)
+        if found == self.attributes["bytes"] and all(f"{RECEIPTS}{i}" in sizes for i in shards):
+            return
+        for shard in shards:
+            for name, (expected, _) in self._receipt(shard).files.items():
+                if (size := sizes.get(key := shard_key(name, shard))) != expected:
+                    fault = "is missing" if size is None else f"has {size} bytes, not {expected}"
+                    raise damaged(self.folder, f"{key} {fault}")
 
 
 @dataclass(frozen=True)
@@ -225,13 +179,16 @@ def verify(path: str | Path, *, jobs: int | None = None, progress: Progress = si
     """Read every sample again and compare with the digest. Raises only if this is no corpus."""
     samples = 0
     try:
-        corpus = Corpus._recorded(Path(path))
+        corpus = Corpus._recorded(place(path))
         samples = len(corpus)
-        corpus._check_files()
+        corpus._check_listing()
         tasks = [(corpus, rows) for rows in corpus.shards()]
-        hashes = run_jobs(_hash_shard, tasks, jobs=jobs, stage="Verifying", progress=progress)
+        steps = [rows.stop - rows.start for _, rows in tasks]
+        hashes = run_jobs(
+            _hash_shard, tasks, jobs=jobs, stage="Verifying", progress=progress, steps=steps
+        )
         if content_digest(corpus.names, hashes) != corpus.digest:
-            raise _damaged(corpus.path, "its samples do not match its digest")
+            raise damaged(corpus.folder, "its samples do not match its digest")
     except DamagedCorpusError as error:
         return Verdict(samples, False, None, str(error))
     return Verdict(samples, True, corpus.digest, None)

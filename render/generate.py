@@ -1,39 +1,47 @@
-"""Writing a corpus: one job a shard, beside the target, and swapped in when it is whole."""
+"""Writing a corpus: one task for each shard that is missing or damaged, then the record.
+
+There is no lock to go stale. A shard's bytes follow from the plan, so equal commands may run
+together. The record says which plan and size hold, and any other command stops when it sees that.
+"""
 
 import json
-import math
-import os
-import secrets
-import shutil
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+import logging
+from collections.abc import Iterator
 from functools import lru_cache
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import zarr
-from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
-from zarr.storage import MemoryStore
+from rich.filesize import decimal
 
-from ..core.arrays import Array
 from ..core.errors import HandfarmError, choices
-from ..core.jobs import Progress, run_jobs, silent
-from . import corpus as layout
-from .corpus import Corpus
+from ..core.jobs import Progress, check_jobs, run_jobs, silent
+from ..core.store import SHARE_IT, Place, is_litter, is_partial, place
+from ..core.version import RELEASE
+from .corpus import Corpus, is_corpus, read_record
+from .layout import ARRAYS, COLUMNS, FORMAT, METADATA, VERSION, Layout, arrays_of, sample_hashes
 from .raster import Renderer, rasterise
 from .recipe import Recipe, load_recipe
-from .samples import CROP_PX, Sampler, Samples
+from .samples import Sampler
+from .shards import (
+    RECEIPTS,
+    DamagedCorpusError,
+    Shards,
+    checksum,
+    content_digest,
+    plan_id,
+    seal,
+    unseal,
+)
 
 RENDERERS = ("raster", "pyrender")
-SAMPLES_A_POSTURE, FREE_SAMPLES = 2000, 20_000
+MOST_SAMPLES = 10**9
 
-# Smaller chunks and shards pay more for zarr's bookkeeping than for compression.
-_CHUNK_PIXELS, _CHUNKS_A_BATCH, _CHUNKS_A_SHARD = 128 * CROP_PX**2, 2, 8
-_LEAST_SAMPLE_BYTES = 500  # The labels alone.
+_TRIAL_SAMPLES, _TRIAL_ERROR = 64, 0.15  # so many show a sample's size to within about this share
+_RECEIPTS_A_TASK = 1024
+_log = logging.getLogger(__name__)
+
+Record = dict[str, Any]
 
 
 def load_renderer(name: str) -> Renderer:
@@ -47,166 +55,148 @@ def load_renderer(name: str) -> Renderer:
     return draw_with_gl
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """All that a job needs to make any sample."""
-
-    recipe: str  # as JSON
-    source: str
-    seed: int
-    renderer: str
-
-
 @lru_cache(maxsize=1)
-def _sampler(plan: _Plan) -> Sampler:
-    recipe = Recipe.from_dict(json.loads(plan.recipe), plan.source)
-    return Sampler(recipe, plan.seed, load_renderer(plan.renderer))
+def _sampler(recipe: str, source: str, seed: int, renderer: str) -> Sampler:
+    return Sampler(Recipe.from_dict(json.loads(recipe), source), seed, load_renderer(renderer))
 
 
-def _chunk_samples(sampler: Sampler) -> int:
-    return max(1, _CHUNK_PIXELS // math.prod(sampler.shape))
-
-
-def _columns(samples: Samples) -> dict[str, Array]:
-    hands = samples.hands[0]
-    return {
-        "depth": samples.depth,
-        "edges": samples.edges,
-        "parts": samples.parts,
-        "posture": hands.posture,
-        "angles": hands.angles,
-        "joints": hands.joints,
-        "shape": hands.shapes.values,
-        "side": hands.left,
-        "camera": samples.lenses,
-        "rotation": hands.rotation,
-        "sensor": samples.sensor,
-    }
-
-
-def _draw(sampler: Sampler, rows: slice) -> dict[str, Array]:
-    count, arrays = rows.stop - rows.start, {}
-    for batch in layout.split(slice(0, count), _CHUNKS_A_BATCH * _chunk_samples(sampler)):
-        drawn = sampler.draw(rows.start + np.arange(batch.start, batch.stop))
-        for name, values in _columns(drawn).items():
-            if name not in arrays:
-                arrays[name] = np.empty((count, *values.shape[1:]), layout.ARRAYS[name])
-            arrays[name][batch] = values
-    return arrays
-
-
-def _encode(name: str, values: Array, rows: slice, total: int, chunk: int) -> dict[str, Any]:
-    """The files of an array of `total` samples that holds just these rows."""
-    files: dict[str, Any] = {}
-    shard = (chunk * _CHUNKS_A_SHARD, *values.shape[1:])
-    # On noisy depth, zstd takes 1.7 times as long as LZ4 to save a quarter of the bytes.
-    codec = BloscCodec(cname="lz4", shuffle="shuffle") if name == "depth" else ZstdCodec(level=1)
-    zarr.create_array(
-        MemoryStore(files),
-        shape=(total, *shard[1:]),
-        dtype=values.dtype,
-        chunks=(chunk, *shard[1:]) if name in layout.IMAGES else shard,
-        shards=shard if name in layout.IMAGES else None,
-        compressors=[codec, Crc32cCodec()],
-        attributes={"format": layout.FORMAT},
-        config={"write_empty_chunks": True},
-    )[rows] = values
-    return {f"{name}/{key}": content.as_numpy_array() for key, content in files.items()}
-
-
-def _save(folder: Path, key: str, content: Any) -> None:
-    """zarr's own store does not sync, and its threads write on after Ctrl-C has cleaned up."""
-    for parent in reversed(Path(key).parents):
-        (folder / parent).mkdir(exist_ok=True)
-    with (folder / key).open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _write_shard(plan: _Plan, folder: Path, rows: slice, total: int) -> tuple[bytes, int]:
-    """Give the samples' hashes and the bytes written. The first shard brings the metadata."""
-    sampler, written = _sampler(plan), 0
-    arrays = _draw(sampler, rows)
-    for name, values in arrays.items():
-        for key, content in _encode(name, values, rows, total, _chunk_samples(sampler)).items():
-            if rows.start == 0 or not key.endswith(layout.METADATA):
-                _save(folder, key, content)
-                written += len(content)
-    return layout.sample_hashes(arrays), written
-
-
-def _refuse_foreign(output: Path, target: Path) -> None:
-    if not target.exists():
-        return
-    if not target.is_dir() or (any(target.iterdir()) and not layout.is_corpus(target)):
+def _held(shards: Shards) -> Record:
+    """The corpus's record, if it is still this command's."""
+    folder = shards.folder
+    if (record := read_record(folder, (folder / METADATA).read())) is None:
+        raise HandfarmError(f"{folder}: the output folder is not there. {SHARE_IT}.")
+    if Shards.of(folder, record) != shards:
         raise HandfarmError(
-            f"{output}: this exists and is not a corpus that handfarm made. "
-            "Choose another name, or move it away."
+            f"{folder}: another command is writing a different corpus here. "
+            "Let it finish, or choose another name."
         )
-    if foreign := layout.foreign_file(target):
-        raise HandfarmError(
-            f"{output}: this corpus also holds {foreign}, which handfarm did not write. "
-            "Choose another name, or move that away."
-        )
-    if os.path.ismount(target) or Path.cwd().is_relative_to(target):
-        raise HandfarmError(
-            f"{output}: the current folder or a mount point cannot be replaced. "
-            "Name a new folder inside it."
-        )
+    return record
 
 
-def _refuse_too_large(output: Path, folder: Path, samples: int, bytes_each: int) -> None:
-    needed, free = samples * bytes_each, shutil.disk_usage(folder).free
-    if needed > free:
-        raise HandfarmError(
-            f"{output}: {samples:,} samples need over {needed // 10**6:,} MB, and the disk has "
-            f"{free // 10**6:,} MB free. Give fewer --samples, or choose another disk."
-        )
+def _write_shard(shards: Shards, shard: int, source: str) -> None:
+    record = _held(shards)
+    sampler = _sampler(json.dumps(record["recipe"]), source, record["seed"], record["renderer"])
+    arrays = arrays_of(sampler.draw(shards.rows(shard)))
+    files = {name: shards.layout.encode(name, values) for name, values in arrays.items()}
+    hashes = sample_hashes(arrays)
+    _held(shards)
+    shards.write(shard, files, hashes)
 
 
-def _clear(work: Path, target: Path) -> None:
-    """Remove a run's folder. If it stopped halfway through the swap, the old corpus returns."""
-    if (work / "old").exists() and (work / "new").exists() and not target.exists():
-        (work / "old").rename(target)
-    shutil.rmtree(work, ignore_errors=True)
-
-
-@contextmanager
-def _replacing(output: Path) -> Iterator[Path]:
-    """Yield an empty folder, which takes the place of `output` if the block succeeds."""
-    target = Path(os.path.realpath(output))
-    prefix = f".partial-corpus-{zlib.crc32(os.fsencode(target.name)):08x}-"
-    work = target.parent / f"{prefix}{secrets.token_hex(8)}"
+def _is_whole(shards: Shards, shard: int) -> bool:
     try:
-        for litter in target.parent.glob(prefix + "[0-9a-f]" * 16):
-            _clear(litter, target)
-        _refuse_foreign(output, target)
-        try:
-            (work / "new").mkdir(parents=True)
-            yield work / "new"
-            _refuse_foreign(output, target)  # It may have appeared during a long run.
-            if target.exists():
-                target.rename(work / "old")
-            (work / "new").rename(target)
-        finally:
-            _clear(work, target)
-    except OSError as error:
+        receipt = shards.receipt(shard)
+        for name in ARRAYS:
+            shards.file(name, shard, receipt)
+    except DamagedCorpusError:
+        _held(shards)
+        return False
+    return True
+
+
+def _read_receipts(shards: Shards, numbers: range) -> tuple[bytes, int]:
+    """The hashes of these shards' samples, and the size of their files."""
+    receipts = [shards.receipt(shard) for shard in numbers]
+    size = sum(size for receipt in receipts for size, _ in receipt.files.values())
+    return b"".join(receipt.hashes for receipt in receipts), size
+
+
+def _refuse_other(folder: Place, other: str) -> HandfarmError:
+    return HandfarmError(
+        f"{folder}: this corpus was made with {other}. Choose another name, or delete it."
+    )
+
+
+def _agreed(
+    folder: Place, found: bytes | None, wanted: Record, recipe: Recipe, exact: bool
+) -> Record:
+    """The record to work to, given the one `found` in `folder`. Refuses what would spoil that."""
+    if (old := read_record(folder, found)) is None:
+        if is_corpus(folder):
+            receipts = folder / RECEIPTS.rstrip("/")
+            read = (unseal((receipts / name).read()) for name, _ in receipts.files())
+            if (first := next(filter(None, read), None)) and first.get("plan") != plan_id(wanted):
+                raise _refuse_other(folder, "another recipe, seed or renderer")
+        elif not all(is_litter(name) for name, _ in folder.files()) and not is_corpus(folder):
+            raise HandfarmError(
+                f"{folder}: this exists and is not a corpus that handfarm made. "
+                "Choose another name, or move it away."
+            )
+        return wanted
+    if old["postures"] != recipe.names or Recipe.from_dict(old["recipe"]) != recipe:
+        raise _refuse_other(folder, "another recipe")
+    for key in ("seed", "renderer", "handfarm"):
+        if old[key] != wanted[key]:
+            raise _refuse_other(folder, f"{key} {old[key]}, not {wanted[key]}")
+    samples = wanted["samples"] if exact else max(wanted["samples"], old["samples"])
+    if old["digest"] is not None and samples < old["samples"]:
         raise HandfarmError(
-            f"{output}: cannot write the corpus ({error.strerror or error}). "
-            "Choose a place that is writable, has room, and that no other run is writing."
-        ) from error
+            f"{folder}: this corpus holds {old['samples']:,} samples already. "
+            "Give that many --samples or more, or choose another name."
+        )
+    return old if samples == old["samples"] else old | {"samples": samples, "digest": None}
 
 
-def _whole_number(option: str, value: int, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= value < 2**63:
-        raise HandfarmError(f"{option} is {value!r}. Give a whole number from {least} to 2^63 - 1.")
+def _estimate(folder: Place, record: Record, sampler: Sampler, finished: int) -> None:
+    """Say how much room the samples beyond the `finished` shards need, and refuse too many."""
+    shards = Shards.of(folder, record)
+    if (samples := shards.samples - finished * shards.layout.shard_samples) <= 0:
+        return
+    # The kernels compile here, once, and the workers load them.
+    sampler.draw(range(2))
+    count = min(samples, _TRIAL_SAMPLES, shards.layout.shard_samples)
+    trial = arrays_of(Sampler(sampler.recipe, sampler.seed).draw(range(count)))
+    size = sum(len(shards.layout.encode(*pair)) for pair in trial.items()) * samples // count
+    need = f"{samples:,} samples need about {decimal(size)}"
+    if (free := folder.free_bytes()) is not None and size * (1 - _TRIAL_ERROR) > free:
+        raise HandfarmError(
+            f"{folder}: {need}, and the disk has {decimal(free)} free. "
+            "Give fewer --samples, or choose another disk."
+        )
+    if samples > shards.layout.shard_samples:
+        _log.info("%s: %s%s.", folder, need, "" if free is None else f" of {decimal(free)} free")
+
+
+def _save(file: Place, old: bytes | None, new: bytes) -> None:
+    if new != old:
+        file.write(new, replace=old is not None)  # Of two that found none, the first wins.
+
+
+def _sealed(record: Record) -> bytes:
+    return seal(record, zarr_format=3, node_type="group")
+
+
+def _finish(shards: Shards, names: list[str], jobs: int | None) -> None:
+    numbers, sizes = shards.numbers(), []
+    tasks = [(shards, numbers[i : i + _RECEIPTS_A_TASK]) for i in numbers[::_RECEIPTS_A_TASK]]
+
+    def hashes() -> Iterator[bytes]:
+        for some, size in run_jobs(_read_receipts, tasks, jobs=jobs, stage="Finishing"):
+            sizes.append(size)
+            yield some
+
+    digest = content_digest(names, hashes())
+    _held(shards)
+    metadata = {
+        f"{name}/{METADATA}": shards.layout.metadata(name, shards.samples) for name in ARRAYS
+    }
+    for key, content in metadata.items():
+        _save(shards.folder / key, (shards.folder / key).read(), content)
+    checksums = {key: checksum(content) for key, content in metadata.items()}
+    record = _held(shards)
+    finished = record | {"digest": digest, "bytes": sum(sizes), "metadata": checksums}
+    _save(shards.folder / METADATA, _sealed(record), _sealed(finished))
+
+
+def _whole_number(option: str, value: int, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most:
+        raise HandfarmError(f"{option} is {value!r}. Give a whole number from {least} to {most:,}.")
     return int(value)
 
 
 def generate(
     recipe: str | Path | Recipe,
-    output: str | Path,
+    output: str | Path | Place,
     *,
     samples: int | None = None,
     seed: int = 0,
@@ -214,42 +204,44 @@ def generate(
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Corpus:
-    """Render a recipe into the folder `output`, which may be new, empty or an older corpus.
+    """Render a recipe into `output`, a folder or an s3:// address.
 
     `samples` is the total: by default 2,000 a posture, or 20,000 free poses. The samples depend
     on the recipe, the seed and the renderer alone, so a smaller corpus is a prefix of a larger.
+    If `output` holds a corpus of these three, it is finished, repaired or extended.
     """
-    recipe, output = load_recipe(recipe), Path(output)
-    default = SAMPLES_A_POSTURE * len(recipe.names) or FREE_SAMPLES
-    total = _whole_number("--samples", default if samples is None else samples, 1)
-    seed = _whole_number("--seed", seed, 0)
-    plan = _Plan(json.dumps(recipe.to_dict()), recipe.source, seed, renderer)
-    sampler = _sampler(plan)
-    step = _chunk_samples(sampler) * _CHUNKS_A_SHARD
+    recipe, folder = load_recipe(recipe), place(output)
+    check_jobs(jobs)
+    total = recipe.default_samples if samples is None else samples
+    total = _whole_number("--samples", total, 1, MOST_SAMPLES)
+    seed = _whole_number("--seed", seed, 0, 2**63 - 1)
+    sampler = _sampler(json.dumps(recipe.to_dict()), recipe.source, seed, renderer)
+    wanted = {
+        "format": FORMAT, "version": VERSION, "samples": total, "digest": None,
+        "postures": recipe.names, "recipe": recipe.to_dict(), "seed": seed, "renderer": renderer,
+        "handfarm": RELEASE, "image": sampler.shape,
+        "shard_samples": Layout.of(sampler.shape).shard_samples, "columns": COLUMNS,
+    }  # fmt: skip
+    file, exact = folder / METADATA, samples is not None
+    record = _agreed(folder, file.read(), wanted, recipe, exact)
+    present = {name for name, _ in folder.files() if name.startswith(RECEIPTS) or is_partial(name)}
+    sampler.hands.check()
+    _estimate(folder, record, sampler, sum(not is_partial(name) for name in present))
 
-    with _replacing(output) as folder:
-        _refuse_too_large(output, folder, total, _LEAST_SAMPLE_BYTES)
-        sampler.hands.check()
-        sampler.draw(range(4))  # The kernels compile here, once, and the workers load them.
-        shards = layout.split(slice(0, total), step)
+    found = file.read()  # Another command may have come meanwhile.
+    record = _agreed(folder, found, wanted, recipe, exact)
+    _save(file, found, _sealed(record))
+    shards = Shards.of(folder, record)
 
-        def hashes(results: Iterable[tuple[bytes, int]]) -> Iterator[bytes]:
-            size = 0
-            for rows, (shard, written) in zip(shards, results, strict=True):
-                size += written
-                _refuse_too_large(output, folder, total - rows.stop, size // rows.stop)
-                yield shard
+    def each(function: Any, numbers: list[int], stage: str, *more: str) -> Iterator[Any]:
+        tasks, steps = [(shards, i, *more) for i in numbers], [len(shards.rows(i)) for i in numbers]
+        return run_jobs(function, tasks, jobs=jobs, stage=stage, progress=progress, steps=steps)
 
-        tasks = [(plan, folder, rows, total) for rows in shards]
-        results = run_jobs(_write_shard, tasks, jobs=jobs, stage="Generating", progress=progress)
-        attributes = {
-            "samples": total,
-            "shard_samples": step,
-            "digest": layout.content_digest(recipe.names, hashes(results)),
-            "postures": recipe.names,
-            "recipe": recipe.to_dict(),
-            "seed": seed,
-            "renderer": renderer,
-        }
-        _save(folder, layout.METADATA, layout.commit_record(folder, attributes, len(shards)))
-    return Corpus.open(output)
+    begun = [i for i in shards.numbers() if f"{RECEIPTS}{i}" in present]
+    whole = {i for i, good in zip(begun, each(_is_whole, begun, "Checking"), strict=True) if good}
+    todo = [i for i in shards.numbers() if i not in whole]
+    list(each(_write_shard, todo, "Generating", recipe.source))
+    _finish(shards, recipe.names, jobs)
+    for name in filter(is_partial, present):
+        (folder / name).delete()
+    return Corpus.open(folder)

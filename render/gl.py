@@ -1,19 +1,23 @@
 """The second renderer: pyrender on EGL. It shares no drawing code with the first, and checks it."""
 
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Bytes, Floats, Ints
-from ..core.errors import HandfarmError
+from ..core.errors import HandfarmError, missing_extra
 from .raster import Layer
 
 GL_FROM_CAMERA = np.array([1, -1, -1], np.float32)
 """Multiplying by this turns OpenCV's camera axes into OpenGL's."""
 NEAR_MM, FAR_MM = 10.0, 1e5  # Between these, a 24-bit depth buffer steps by 0.01 mm at 1.3 m.
+
+_ONE_AT_A_TIME = threading.Lock()  # A Dask worker may have several threads.
 
 Surface = tuple[int, Floats, Ints]  # a label, vertices in camera mm, and faces
 
@@ -27,10 +31,7 @@ def context() -> tuple[Any, Any]:
 
         return pyrender, pyrender.OffscreenRenderer(1, 1)
     except ModuleNotFoundError as error:
-        raise HandfarmError(
-            f"The pyrender renderer needs the extra `gl` ({error}). "
-            "Run pip install 'handfarm[gl]', or use --renderer raster."
-        ) from error
+        raise missing_extra("gl", "--renderer pyrender") from error
     except Exception as error:  # PyOpenGL and pyglet each have several ways to miss a library.
         cause = " ".join(str(error).split())[:120] or type(error).__name__
         raise HandfarmError(
@@ -87,8 +88,11 @@ def draw_with_gl(
     """A `Renderer`: the same arguments and results as `rasterise`."""
     depth = np.zeros((len(lenses), *shape), np.float32)
     parts = np.zeros(depth.shape, np.uint8)
-    for i, (lens, (width, height)) in enumerate(zip(lenses, sizes, strict=True)):
-        shifted = lens + np.append([0, 0], sample_offset())
-        drawn = _photograph(list(_surfaces(layers, i)), shifted, shape)
-        depth[i, :height, :width], parts[i, :height, :width] = (a[:height, :width] for a in drawn)
+    with _ONE_AT_A_TIME:
+        offset = np.append([0, 0], sample_offset())
+        for i, (lens, (width, height)) in enumerate(zip(lenses, sizes, strict=True)):
+            drawn = _photograph(list(_surfaces(layers, i)), lens + offset, shape)
+            used = np.s_[:height, :width]
+            depth[i][used], parts[i][used] = drawn[0][used], drawn[1][used]
+        import_module("OpenGL.EGL").eglReleaseThread()  # The canvas serves one thread at a time.
     return depth, parts

@@ -76,8 +76,9 @@ def hand_layer(hands: Hands) -> Layer:
 
 @kernel
 def _round(image: Floats, out: Array) -> None:
-    for y in range(len(out)):
-        for x in range(out.shape[1]):
+    height, width = out.shape
+    for y in range(height):
+        for x in range(width):
             out[y, x] = np.int32(image[y, x] + np.float32(0.5))
 
 

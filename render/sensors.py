@@ -116,7 +116,7 @@ def draw_faults(
                 [columns.get(name, np.full(len(draws), unset)) for name, unset in _UNSET.items()]
             )
             for row in np.flatnonzero(chosen == i):
-                faults[row] = Faults(*table[row].astype(np.float32))
+                faults[row] = Faults._make(table[row].tolist())
     return chosen, faults
 
 

@@ -1,23 +1,23 @@
 import hashlib
 import json
+import logging
 import pickle
 import shutil
-import signal
-import subprocess
-import sys
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xxhash
 import zarr
 
 from handfarm.core.errors import HandfarmError
-from handfarm.render import generate as writer
+from handfarm.render import layout
 from handfarm.render.corpus import ARRAYS, Corpus, Verdict, verify
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe
 from handfarm.render.samples import Sampler
+from handfarm.render.shards import seal, unseal
 
 POSTURES = {"zwölf": {"index": "straight"}, "fist": {}, "a": {"thumb": "out"}}
 RECIPE = Recipe.from_dict({"postures": POSTURES})
@@ -26,9 +26,9 @@ COUNT = 40
 
 @pytest.fixture(scope="module", autouse=True)
 def small_shards():
-    """Shards of 16 samples, for one job. Workers import the module afresh."""
+    """Shards of 16 samples."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(writer, "_CHUNK_PIXELS", 2 * 128**2)
+        patch.setattr(layout, "_CHUNK_PIXELS", 2 * 128**2)
         yield
 
 
@@ -70,7 +70,7 @@ def test_the_digest_is_as_the_manual_says(original):
     arrays = [group[name][:] for name in order.split()]
     rows = (b"".join(array[i].tobytes() for array in arrays) for i in range(COUNT))
     content = json.dumps(list(POSTURES)).encode() + b"".join(
-        hashlib.sha256(r).digest() for r in rows
+        xxhash.xxh3_128_digest(r) for r in rows
     )
     assert verify(original.path, jobs=1) == Verdict(
         COUNT, True, hashlib.sha256(content).hexdigest(), None
@@ -83,7 +83,7 @@ def test_a_corpus_knows_its_origin_and_can_be_passed_to_a_job(original):
     assert corpus.recipe == RECIPE and corpus.recipe.names == corpus.names
     assert corpus.shards() == [slice(0, 16), slice(16, 32), slice(32, 40)]
     whole = corpus.read("depth", slice(None))
-    for rows in (slice(10, 35), slice(5, 5), slice(-3, None), slice(1, 999, 7)):
+    for rows in (slice(10, 35), slice(5, 5), slice(-3, None), slice(1, 999, 7), slice(33, 2, -3)):
         assert np.array_equal(corpus.read("depth", rows), whole[rows])
     with pytest.raises(HandfarmError, match="joints"):
         corpus.read("joint", slice(1))
@@ -93,9 +93,9 @@ def test_the_digest_follows_the_seed_but_not_the_jobs_or_the_shards(
     original, tmp_path, monkeypatch
 ):
     assert make(tmp_path / "seed", seed=0).digest != original.digest
-    monkeypatch.setattr(writer, "_CHUNK_PIXELS", 128**3)
+    monkeypatch.setattr(layout, "_CHUNK_PIXELS", 128**3)
     assert make(tmp_path / "shards").digest == original.digest
-    one, two = (make(tmp_path / "jobs", 1030, jobs=jobs) for jobs in (1, 2))
+    one, two = (make(tmp_path / f"jobs{jobs}", 1030, jobs=jobs) for jobs in (1, 2))
     assert len(two.shards()) == 2 and one.digest == two.digest == verify(two.path, jobs=2).digest
     for name in ARRAYS:  # A smaller corpus is a prefix of a larger one.
         assert np.array_equal(two.read(name, slice(COUNT)), original.read(name, slice(None)))
@@ -110,12 +110,23 @@ def test_free_poses_in_whole_frames(tmp_path):
 
 def test_memory_does_not_grow_with_the_samples(original, tmp_path):
     peaks = []
-    for samples in (16, 96):
+    for samples in (64, 192):
         tracemalloc.start()
-        make(tmp_path / "corpus", samples)
+        make(tmp_path / str(samples), samples)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < 32 * 128**2 * 4
+
+
+def contents(folder):
+    return {f.relative_to(folder): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
+
+
+def generated(path, *samples, **options):
+    """How many samples `make` has to render."""
+    totals = {"Generating": 0}
+    make(path, *samples, progress=lambda stage, _, total: totals.update({stage: total}), **options)
+    return totals["Generating"]
 
 
 DAMAGE = {
@@ -123,58 +134,146 @@ DAMAGE = {
     "emptied": lambda file: file.write_bytes(b""),
     "truncated": lambda file: file.write_bytes(file.read_bytes()[:-9]),
 }
+REDONE = {"zarr.json": 0, "depth/zarr.json": 0, "depth/c/1/0/0": 16, "side/c/2": 8}
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize("key", ["zarr.json", "depth/zarr.json", "depth/c/1/0/0", "side/c/2"])
-def test_a_lost_or_cut_file_is_refused_and_can_be_generated_again(copy, key, damage):
+@pytest.mark.parametrize("key", REDONE)
+def test_a_lost_or_cut_file_is_refused_and_it_alone_is_redone(original, copy, key, damage):
     opened = Corpus.open(copy)
     DAMAGE[damage](copy / key)
-    with pytest.raises(HandfarmError, match=f"copy.*{key}.*Generate it again"):
+    with pytest.raises(HandfarmError, match=f"copy.*{key}.*generate"):
         Corpus.open(copy)
     verdict = verify(copy, jobs=1)
     assert not verdict.complete and verdict.digest is None and key in verdict.problem
-    if "/" in key:
+    if "/c/" in key:
         with pytest.raises(HandfarmError, match=key):
             opened.read(key.split("/")[0], slice(None))
-    assert len(make(copy, 1)) == 1
+    assert generated(copy) == REDONE[key]
+    assert contents(copy) == contents(original.path)
 
 
-@pytest.mark.parametrize(
-    ("key", "old", "new"),
-    [("zarr.json", '"fist"', '"list"'), ("zarr.json", '"samples": 40', '"samples": 32'),
-     ("posture/zarr.json", "40", "39"), ("depth/zarr.json", "little", "big")],
-)  # fmt: skip
-def test_altered_metadata_is_refused(copy, key, old, new):
-    (copy / key).write_text((copy / key).read_text().replace(old, new))
-    with pytest.raises(HandfarmError, match=f"{key} was altered"):
-        Corpus.open(copy)
+def test_a_flipped_bit_in_any_file_is_caught_and_repaired(original, copy):
+    random, good = np.random.default_rng(0), contents(copy)
+    for name, content in good.items():
+        bad = bytearray(content)
+        bad[random.integers(len(bad))] ^= 1 << random.integers(8)
+        (copy / name).write_bytes(bad)
+        assert name.as_posix() in verify(copy, jobs=1).problem
+        (copy / name).write_bytes(content)
+    for name, content in good.items():  # All but one receipt, which tells whose corpus it is.
+        (copy / name).write_bytes(content[:-1] + bytes([content[-1] ^ (name.name != "0")]))
+    assert make(copy).digest == original.digest and contents(copy) == good
 
 
-@pytest.mark.parametrize("key", ["depth/c/0/0/0", "edges/c/2/0/0", "joints/c/1/0/0"])
-def test_flipped_bits_and_zeroed_files_never_read_as_data(copy, key):
-    good, corpus = np.fromfile(copy / key, np.uint8), Corpus.open(copy)
-    for place in (0, -1, -20, *np.random.default_rng(0).integers(len(good), size=8), None):
-        bad = good * (place is not None)
-        bad[place or 0] ^= 4 * (place is not None)
-        bad.tofile(copy / key)
-        with pytest.raises(HandfarmError, match="damaged"):
-            corpus.read(key.split("/")[0], slice(None))
+def test_every_bit_of_a_record_counts():
+    facts = {"version": 1, "size": 1e-05, "name": "zwölf"}
+    sealed = seal(facts, node_type="group")
+    assert unseal(sealed) == facts
+    for bit in range(8 * len(sealed)):
+        bad = bytearray(sealed)
+        bad[bit // 8] ^= 1 << bit % 8
+        assert unseal(bytes(bad)) is None
+
+
+@pytest.mark.parametrize("whole_shard", [False, True])
+def test_shards_that_changed_places_are_never_read(original, copy, whole_shard):
+    keys = [[layout.shard_key("posture", i) for i in (0, 1)]]
+    if whole_shard:
+        keys = [[layout.shard_key(name, i) for i in (0, 1)] for name in ARRAYS]
+        keys.append(["depth/receipts/0", "depth/receipts/1"])
+    for first, second in keys:
+        shutil.copy(original.path / first, copy / second)
+        shutil.copy(original.path / second, copy / first)
+    with pytest.raises(HandfarmError, match="not whole"):
+        Corpus.open(copy).read("posture", slice(3))
     assert not verify(copy, jobs=1).complete
+    assert generated(copy) == 32 and contents(copy) == contents(original.path)
 
 
-def test_verify_notices_shards_that_changed_places(copy):
-    first, second = copy / "posture/c/0", copy / "posture/c/1"
-    assert first.stat().st_size == second.stat().st_size
-    shutil.copy(first, second)
-    assert "digest" in verify(copy, jobs=1).problem
+def test_another_corpus_s_shard_is_noticed_even_with_its_receipt(original, copy, tmp_path):
+    other = make(tmp_path / "other", seed=8).path
+    for key in ("depth/receipts/1", *(layout.shard_key(name, 1) for name in ARRAYS)):
+        shutil.copy(other / key, copy / key)
+    assert "receipts/1" in verify(copy, jobs=1).problem
+    assert make(copy).digest == original.digest
+
+
+def test_more_samples_extend_a_corpus_and_fewer_are_refused(original, tmp_path):
+    assert [generated(tmp_path, samples) for samples in (20, 20, COUNT)] == [20, 0, 24]
+    with pytest.raises(HandfarmError, match="40 samples already"):
+        make(tmp_path, 39)
+    assert contents(tmp_path) == contents(original.path)
+
+
+def test_with_no_count_a_larger_corpus_keeps_its_size(copy, monkeypatch):
+    monkeypatch.setattr(Recipe, "default_samples", 10)
+    assert len(make(copy, None)) == COUNT
+
+
+@pytest.mark.parametrize("record", ["whole", "lost"])
+def test_another_recipe_or_seed_is_refused(copy, record):
+    if record == "lost":
+        (copy / "zarr.json").unlink()
+    before = contents(copy)
+    with pytest.raises(HandfarmError, match="seed"):
+        make(copy, seed=0)
+    for postures in ({"fist": {}}, dict(reversed(POSTURES.items()))):
+        with pytest.raises(HandfarmError, match="another recipe"):
+            generate(Recipe.from_dict({"postures": postures}), copy, samples=COUNT, seed=7)
+    assert contents(copy) == before
+
+
+def at_sample(count, action):
+    return lambda stage, done, total: (stage, done) == ("Generating", count) and action()
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+def test_ctrl_c_keeps_finished_shards_which_never_pass_for_a_corpus(original, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        make(tmp_path, progress=at_sample(32, interrupt))
+    with pytest.raises(HandfarmError, match="unfinished"):
+        Corpus.open(tmp_path)
+    assert not verify(tmp_path, jobs=1).complete
+    (tmp_path / "depth/.partial-0123").write_text("what a kill leaves")
+    assert generated(tmp_path) == 8
+    assert contents(tmp_path) == contents(original.path)
+
+
+def test_an_extension_that_was_stopped_can_be_called_off(original, copy):
+    with pytest.raises(KeyboardInterrupt):
+        make(copy, 500, progress=at_sample(32, interrupt))
+    assert generated(copy) == 0 and verify(copy, jobs=1).digest == original.digest
+
+
+def test_two_equal_commands_both_finish(original, tmp_path):
+    first = make(tmp_path, progress=at_sample(16, lambda: make(tmp_path)))
+    assert first.digest == original.digest and contents(tmp_path) == contents(original.path)
+
+
+@pytest.mark.parametrize("samples", [20, 100])
+def test_of_two_sizes_the_later_command_wins_and_the_other_is_refused(original, tmp_path, samples):
+    with pytest.raises(HandfarmError, match="another command"):
+        make(tmp_path, samples, progress=at_sample(16, lambda: make(tmp_path)))
+    assert contents(tmp_path) == contents(original.path)
+
+
+def test_the_size_is_estimated_beforehand(tmp_path, caplog):
+    with caplog.at_level(logging.INFO):
+        make(tmp_path, 200)
+    megabytes = float(caplog.text.split("200 samples need about ")[1].split(" MB")[0])
+    assert megabytes * 1e6 == pytest.approx(sum(map(len, contents(tmp_path).values())), rel=0.3)
 
 
 def test_a_newer_format_asks_for_an_upgrade(copy):
     record = copy / "zarr.json"
-    record.write_text(record.read_text().replace('"version": 1', '"version": 2'))
-    with pytest.raises(HandfarmError, match="Upgrade"):
-        Corpus.open(copy)
+    record.write_bytes(seal(unseal(record.read_bytes()) | {"version": 2}))
+    for use in (Corpus.open, make):
+        with pytest.raises(HandfarmError, match="Upgrade"):
+            use(copy)
 
 
 @pytest.mark.parametrize("read", [Corpus.open, verify])
@@ -186,56 +285,37 @@ def test_what_is_no_corpus_is_refused_and_nothing_is_created(tmp_path, read):
     assert [path.name for path in tmp_path.iterdir()] == ["theirs"]
 
 
-def test_nothing_foreign_is_replaced(copy, tmp_path):
+def test_nothing_foreign_is_replaced(tmp_path):
     zarr.create_group(tmp_path / "theirs").create_array("depth", data=np.ones(3))
-    (copy / "depth/notes.txt").write_text("mine")
-    before = sorted(tmp_path.rglob("*"))
-    for name in ("theirs", "copy", "copy/depth/notes.txt", "copy/depth/notes.txt/under", "."):
+    (tmp_path / "notes.txt").write_text("mine")
+    before = contents(tmp_path)
+    for name in ("theirs", "notes.txt", "notes.txt/under", "."):
         with pytest.raises(HandfarmError, match="Choose"):
             make(tmp_path / name, progress=lambda *_: pytest.fail("the work began"))
-    assert sorted(tmp_path.rglob("*")) == before
+    assert contents(tmp_path) == before
 
 
-def test_a_link_is_written_through_and_the_current_folder_is_kept(copy, tmp_path, monkeypatch):
+def test_other_files_in_a_corpus_are_left_alone(original, tmp_path):
+    (tmp_path / ".DS_Store").write_text("a file browser's")
+    make(tmp_path, 20)
+    (tmp_path / "depth/notes.txt").write_text("mine")
+    assert make(tmp_path).digest == verify(tmp_path, jobs=1).digest == original.digest
+    assert (tmp_path / "depth/notes.txt").read_text() == "mine"
+
+
+def test_a_link_is_written_through(copy, tmp_path):
     (tmp_path / "link").symlink_to(copy)
-    make(tmp_path / "link", 2)
-    assert (tmp_path / "link").is_symlink() and len(Corpus.open(copy)) == 2
-    monkeypatch.chdir(copy)
-    with pytest.raises(HandfarmError, match="current folder"):
-        make(".")
+    make(tmp_path / "link", 41)
+    assert (tmp_path / "link").is_symlink() and len(Corpus.open(copy)) == 41
 
 
 @pytest.mark.parametrize(
     ("options", "word"),
     [({"samples": 0}, "--samples"), ({"samples": 2.5}, "--samples"), ({"seed": -1}, "--seed"),
-     ({"samples": 10**15}, "disk"), ({"renderer": "gl"}, "pyrender"), ({"jobs": 0}, "--jobs")],
+     ({"samples": 10**15}, "1,000,000,000"), ({"samples": 10**9}, "TB, and the disk"),
+     ({"renderer": "gl"}, "pyrender"), ({"jobs": 0}, "--jobs")],
 )  # fmt: skip
 def test_bad_options_are_refused(tmp_path, options, word):
     with pytest.raises(HandfarmError, match=word):
         make(tmp_path / "corpus", **options)
     assert not list(tmp_path.iterdir())
-
-
-def test_ctrl_c_leaves_the_old_corpus_and_no_litter(original, copy):
-    def interrupt(stage, done, total):
-        if done == 2:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        make(copy, seed=1, progress=interrupt)
-    assert list(copy.parent.iterdir()) == [copy]
-    assert verify(copy, jobs=1).digest == original.digest
-
-
-def test_a_run_killed_in_mid_swap_is_undone_by_the_next(original, copy):
-    script = (
-        "import os, pathlib, sys\n"
-        "from handfarm.render.generate import generate\n"
-        "pathlib.Path.rename = lambda *paths: (os.rename(*paths), os.kill(os.getpid(), 9))\n"
-        "generate('asl-digits', sys.argv[1], samples=2, jobs=1)"
-    )
-    assert subprocess.run([sys.executable, "-c", script, copy]).returncode == -signal.SIGKILL
-    with pytest.raises(HandfarmError, match="disk"):
-        make(copy, 10**15)
-    assert list(copy.parent.iterdir()) == [copy]
-    assert verify(copy, jobs=1).digest == original.digest

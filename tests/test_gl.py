@@ -45,7 +45,7 @@ def test_a_corpus_can_be_drawn_by_pyrender(tmp_path):
 
 @pytest.mark.parametrize(
     ("module", "cure"),
-    [("import absent_module", "handfarm[gl]"), ("raise OSError('no libEGL\\nhere')", "libegl1")],
+    [("import absent_module", ".[gl]"), ("raise OSError('no libEGL\\nhere')", "libegl1")],
 )
 def test_what_is_missing_is_named_in_one_line(tmp_path, module, cure):
     (tmp_path / "pyrender.py").write_text(module)

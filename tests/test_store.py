@@ -1,0 +1,142 @@
+import errno
+import itertools
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import servers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from handfarm.core.errors import HandfarmError
+from handfarm.core.files import fetched, replacing
+from handfarm.core.store import UnreachableError, place
+from handfarm.core.work import Work, workspace
+
+NUMBERS = itertools.count()
+s3 = servers.s3
+
+
+@pytest.fixture(scope="module", params=["disk", "s3"])
+def fresh(request, tmp_path_factory):
+    """Makes the names of unused folders."""
+    root = (
+        tmp_path_factory.mktemp("store")
+        if request.param == "disk"
+        else request.getfixturevalue("s3")
+    )
+    return lambda: f"{root}/grüß {next(NUMBERS)}"
+
+
+NAMES = st.sampled_from(["a", "a b", "ab", "d/x", "d/e/ü+%", "d.y"])
+STEPS = st.tuples(st.sampled_from(["write", "create", "delete"]), NAMES, st.binary(max_size=9))
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.lists(STEPS, min_size=3, max_size=8))
+def test_a_folder_behaves_as_a_dictionary(fresh, steps):
+    folder, expected = place(fresh()), {}
+    for verb, name, content in steps:
+        if verb == "delete":
+            (folder / name).delete()
+            expected.pop(name, None)
+        else:
+            (folder / name).write(content, replace=verb == "write")
+            expected[name] = content if verb == "write" else expected.get(name, content)
+        assert pickle.loads(pickle.dumps(folder / name)).read() == expected.get(name)
+    assert dict(folder.files()) == {name: len(content) for name, content in expected.items()}
+    folder.beside("x").write(b"a neighbour")
+    folder.delete()
+    assert not list(folder.files()) and list(folder.beside("x").files()) == [("", 11)]
+
+
+def test_only_our_own_file_is_replaced(fresh):
+    def write(name, text):
+        with replacing(name, lambda file: file.read_text().startswith("ours"), "note") as partial:
+            partial.write_text(text)
+
+    write(name := fresh(), "ours")
+    write(Path(name), "theirs")
+    with pytest.raises(HandfarmError, match=f"^{name}: this exists"):
+        write(name, "ours")
+    with fetched(name) as file:
+        assert file.read_text() == "theirs"
+
+
+CALLS = []
+
+
+def powers(number):
+    CALLS.append(number)
+    if number < 0:
+        raise KeyboardInterrupt
+    return {"powers": number ** np.arange(4)}
+
+
+def test_work_goes_on_from_its_finished_parts_and_is_then_cleared(fresh):
+    folder = place(fresh())
+    CALLS.clear()
+    with pytest.raises(KeyboardInterrupt), workspace(folder) as work:
+        work.run(powers, [(2,), (3,), (-1,)], jobs=1, stage="")
+    with workspace(folder) as work:
+        parts = work.run(powers, [(3,), (4,), (2,)], jobs=1, stage="")
+        assert [part.load()["powers"][-1] for part in parts] == [27, 64, 8]
+    assert CALLS == [2, 3, -1, 4] and not list(folder.files())
+
+
+def test_a_damaged_part_is_never_used_and_is_made_again(tmp_path):
+    work = Work.open(place(tmp_path))
+    (part,) = work.run(powers, [(5,)], jobs=1, stage="")
+    part.file.write(part.file.read().replace(bytes([125, 0, 0]), bytes([124, 0, 0])))
+    with pytest.raises(HandfarmError, match="damaged"):
+        part.load()
+    assert work.run(powers, [(5,)], jobs=1, stage="")[0].load()["powers"][-1] == 125
+
+
+def test_a_users_folder_is_no_work_folder(tmp_path):
+    (tmp_path / "thesis.npz").write_text("mine")
+    with pytest.raises(HandfarmError, match="--work"), workspace(place(tmp_path)):
+        pass
+    assert os.listdir(tmp_path) == ["thesis.npz"]  # noqa: PTH208
+
+
+def test_a_full_disk_is_named_and_leaves_the_old_file(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    (file := place(tmp_path / "file")).write(b"old")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(HandfarmError, match=r"file: .*No space left"):
+        file.write(b"new")
+    assert list(place(tmp_path).files()) == [("file", 3)] and file.read() == b"old"
+
+
+@pytest.mark.parametrize(
+    ("address", "setting", "cause"),
+    [("s3://absent/x", {}, "no such bucket"),
+     ("s3://hands", {}, "BUCKET/NAME"),
+     ("s3://hands/x", {"AWS_SECRET_ACCESS_KEY": "dummy-wrong"}, "refused.*credentials"),
+     ("s3://dummy-key:dummy/secret@hands/x", {}, "may not hold credentials"),
+     ("gs://hands/x", {}, "not supported")],
+)  # fmt: skip
+def test_a_wrong_address_or_key_is_named_and_no_key_is_shown(
+    s3, monkeypatch, address, setting, cause
+):
+    for name, value in setting.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(HandfarmError, match=cause) as raised:
+        place(address).read()
+    assert "dummy" not in str(raised.value)
+
+
+def test_a_store_that_does_not_answer_is_named(monkeypatch):
+    with servers.closed_port() as address:
+        for name, value in servers.s3_environment(f"http://{address}").items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+        with pytest.raises(
+            UnreachableError, match=f"s3://hands/x: cannot reach the store at {address}"
+        ):
+            place("s3://hands/x").read()
