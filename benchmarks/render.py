@@ -32,6 +32,7 @@ from handfarm.render.recipe import load_recipe
 from handfarm.render.samples import CROP_PX, Sampler
 
 POSES, BATCH, SAMPLES = 256, 32, 4096
+PEER = "pyrender, bare frames"
 SHAPE = (CROP_PX, CROP_PX)
 
 
@@ -86,7 +87,8 @@ def agreement(ours: Floats, theirs: Floats) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    rounds, poses = parser.parse_args().rounds, Poses()
+    parser.add_argument("--peer", action="store_true", help="print pyrender's rate alone")
+    options, poses = parser.parse_args(), Poses()
 
     def skin_and_draw() -> None:
         for rows in split(slice(0, POSES), BATCH) * 10:
@@ -102,20 +104,25 @@ def main() -> None:
         raise SystemExit("pyrender's bare frames do not show the hands.")
 
     contenders: dict[str, tuple[Callable[[], object], int, str]] = {
-        "pyrender, bare frames": (theirs, POSES, ""),
+        PEER: (theirs, POSES, ""),
         "skinned and drawn": (skin_and_draw, 10 * POSES, "target 20x, goal 40x"),
-        "finished samples": (finish, SAMPLES, "target 2.5x"),
+        "finished samples": (finish, SAMPLES, "target 3.7x"),
     }
+    if options.peer:
+        contenders = {PEER: contenders[PEER]}
     rates = dict.fromkeys(contenders, 0.0)
-    for _ in range(rounds):
+    for _ in range(options.rounds):
         for name, (run, count, _target) in contenders.items():
             start = time.process_time()
             run()
             rates[name] = max(rates[name], count / (time.process_time() - start))
 
+    if options.peer:
+        print(rates[PEER])
+        return
     print(f"{len(hand_mesh().faces)} triangles at {CROP_PX}x{CROP_PX}, one core")
     for name, (*_, target) in contenders.items():
-        ratio = rates[name] / rates["pyrender, bare frames"]
+        ratio = rates[name] / rates[PEER]
         print(f"{name:24}{rates[name]:8,.0f} /s {ratio:6.1f}x  {target}")
     iou, median = agreement(ours, poses.draw(slice(None), gl.draw_with_gl))
     print(f"silhouette IoU, worst of {POSES} frames: {iou:.4f} (target 0.99)")

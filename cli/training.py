@@ -7,13 +7,25 @@ from typing import Annotated
 import typer
 
 from ..core.errors import HandfarmError
-from .arguments import RECIPE, Jobs, Json, ModelFile, Output, Seed
-from .output import progress_bars, say
+from ..core.jobs import WAIT_S
+from .arguments import (
+    RECIPE,
+    Destination,
+    Jobs,
+    Json,
+    ModelFile,
+    Output,
+    Scheduler,
+    Seed,
+    Wait,
+    WorkFolder,
+)
+from .output import farm, progress_bars, say
 
 
 def train(
-    corpus: Annotated[Path, typer.Argument(help="A corpus or, with clusters, a dataset.")],
-    output: Output,
+    corpus: Annotated[str, typer.Argument(help="A corpus or, with --finder clusters, a dataset.")],
+    output: Destination,
     method: Annotated[str, typer.Option(help="The index: eigenspace or isosom.")] = "eigenspace",
     descriptor: Annotated[
         str | None, typer.Option(help="learned (the default), pixels, shape-context or fourier.")
@@ -30,30 +42,36 @@ def train(
     real: Annotated[Path | None, typer.Option(help="A dataset of your own to mix in.")] = None,
     networks: Annotated[Path | None, typer.Option(help="A folder from `handfarm learn`.")] = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    wait: Wait = WAIT_S,
+    work: WorkFolder = None,
 ) -> None:
     """Fit a model to a corpus."""
     from ..train.fit import train
 
-    with progress_bars() as progress:
+    with farm(jobs, scheduler, wait) as progress:
         model = train(
             corpus, output, method=method, descriptor=descriptor, finder=finder, pca=pca, size=size,
-            components=components, views=views, real=real, networks=networks, jobs=jobs,
-            progress=progress,
+            components=components, views=views, real=real, networks=networks, work=work,
+            jobs=jobs, progress=progress,
         )  # fmt: skip
     print(f"{output}: {len(model.postures)} postures from {model.provenance['samples']} samples")
 
 
 def evaluate(
     model: ModelFile,
-    data: Annotated[Path, typer.Argument(help="A corpus, or a dataset of labelled frames.")],
+    data: Annotated[str, typer.Argument(help="A corpus, or a dataset of labelled frames.")],
     as_json: Json = False,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    wait: Wait = WAIT_S,
+    work: WorkFolder = None,
 ) -> None:
     """Measure a model."""
     from ..train.evaluate import evaluate
 
-    with progress_bars() as progress:
-        figures = evaluate(model, data, jobs=jobs, progress=progress)
+    with farm(jobs, scheduler, wait) as progress:
+        figures = evaluate(model, data, work=work, jobs=jobs, progress=progress)
     if as_json:
         print(json.dumps(figures))
     else:

@@ -32,6 +32,7 @@ def refuse_foreign(path: str | Path, is_ours: Callable[[Path], bool], what: str)
         with fetched(path) as file:
             foreign = file.exists() and not (file.is_file() and is_ours(file))
             holder = next((folder for folder in file.parents if folder.exists()), Path())
+            blocked = not holder.is_dir()
     except OSError as error:
         raise _unwritable(path, what, error) from error
     if foreign:
@@ -39,7 +40,7 @@ def refuse_foreign(path: str | Path, is_ours: Callable[[Path], bool], what: str)
             f"{place(path)}: this exists and is not a {what} that handfarm made. "
             "Choose another name, or move it away."
         )
-    if not holder.is_dir():
+    if blocked:
         raise HandfarmError(f"{path}: {holder} is a file, not a folder. Choose another place.")
 
 

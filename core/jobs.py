@@ -73,6 +73,10 @@ def here(jobs: int | None) -> int:
     return int(joblib.cpu_count()) if jobs is None else jobs
 
 
+def on_other_machines(jobs: int | None) -> bool:
+    return jobs is None and cluster.get() is not None
+
+
 def check_jobs(jobs: int | None) -> None:
     if jobs is not None and jobs < 1:
         raise HandfarmError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")

@@ -5,11 +5,13 @@ A part is named by a hash of all that went into it, so it is never stale and is 
 
 import io
 import re
+import secrets
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -17,8 +19,8 @@ import numpy as np
 
 from .arrays import Array
 from .errors import HandfarmError
-from .jobs import Progress, Task, run_jobs, silent
-from .store import SHARE_IT, Place, is_litter, place
+from .jobs import Progress, Task, on_other_machines, run_jobs, silent
+from .store import SHARE_IT, OnDisk, Place, is_litter, place
 from .version import fingerprint
 
 Arrays = Mapping[str, Array]
@@ -111,10 +113,10 @@ def _keep(work: Work, part: Part, function: Callable[..., Arrays], task: Task) -
 
 
 @contextmanager
-def workspace(folder: Place | None = None) -> Iterator[Work]:
-    """A work folder that is removed if the block succeeds, or else a temporary one.
+def workspace(folder: Place | None = None, *, resumable: bool = True) -> Iterator[Work]:
+    """A work folder that is removed after the block, by default a temporary one.
 
-    What an unfinished block leaves in `folder` is there for the next to go on with.
+    If it is `resumable`, what an unfinished block leaves in it is there for the next.
     """
     if folder is None:
         with tempfile.TemporaryDirectory(prefix="handfarm-") as scratch:
@@ -124,7 +126,25 @@ def workspace(folder: Place | None = None) -> Iterator[Work]:
     try:
         yield work
     except BaseException:
-        if all(name == _MARK for name, _ in folder.files()):
-            folder.delete()
+        with suppress(HandfarmError):  # The first fault is the one to report.
+            if not resumable or all(name == _MARK for name, _ in folder.files()):
+                folder.delete()
         raise
     folder.delete()
+
+
+def workspace_for(
+    data: Place, output: str | Path | None, chosen: str | Path | None, jobs: int | None
+) -> AbstractContextManager[Work]:
+    """The work folder for making `output` from `data`. One that the user has `chosen` is kept.
+
+    Otherwise it lies beside `output` or, if a cluster may not see that, beside `data`.
+    """
+    if chosen is not None:
+        return nullcontext(Work.open(place(chosen)))
+    if output is None:
+        shared = data.beside(f".work-{secrets.token_hex(4)}") if on_other_machines(jobs) else None
+        return workspace(shared, resumable=False)
+    if isinstance(result := place(output), OnDisk) and on_other_machines(jobs):
+        return workspace(data.beside(f".work-{joblib.hash(result)[:8]}"))
+    return workspace(result.beside(".work"))

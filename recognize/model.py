@@ -7,13 +7,14 @@ import zipfile
 import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from ..core.arrays import Array, Bytes, Floats
 from ..core.errors import HandfarmError
-from ..core.files import replacing
+from ..core.files import fetched, replacing
+from ..core.store import place
 from .networks import Networks
 from .retrieval import Index
 from .stages import Stages
@@ -58,6 +59,11 @@ class Model:
     smoke_cameras: Floats = field(repr=False)  # (postures, 4) fx, fy, cx, cy
 
     def save(self, path: str | Path) -> None:
+        """`path` may be an s3:// address, here and in `load`."""
+        with replacing(path, is_model, "model") as partial:
+            partial.write_bytes(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         header = {"format": FORMAT, "version": VERSION} | {k: getattr(self, k) for k in _FACTS}
         arrays = self.index.arrays() | {name: getattr(self, name) for name in _PICTURES}
         members = {_HEADER: json.dumps(header | {"stages": asdict(self.stages)}, indent=1).encode()}
@@ -65,16 +71,21 @@ class Model:
             members |= {f"{name}.onnx": graph for name, graph in vars(self.networks).items()}
         members |= {f"{name}.npy": _npy(np.asarray(array)) for name, array in arrays.items()}
         members[_CHECKSUMS] = json.dumps(_checksums(members), indent=1).encode()
-        with (
-            replacing(Path(path), is_model, "model") as partial,
-            zipfile.ZipFile(partial, "w") as z,
-        ):
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as z:
             for name, data in members.items():
                 z.writestr(zipfile.ZipInfo(name), data)  # Undated, so equal models are equal files.
+        return content.getvalue()
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":
-        members = _read_members(Path(path))
+        with fetched(path) as file:
+            _require_model(file, str(place(path)))
+            return cls.read(file, str(place(path)))
+
+    @classmethod
+    def read(cls, file: Path | IO[bytes], path: str) -> "Model":
+        """`path` names the file in messages."""
+        members = _read_members(file, path)
         header = json.loads(members[_HEADER])
         if header["version"] > VERSION:
             raise HandfarmError(
@@ -97,16 +108,19 @@ class Model:
         )
 
 
-def _read_members(path: Path) -> dict[str, bytes]:
+def _require_model(file: Path, path: str) -> None:
     try:
-        if not is_model(path):
+        if not is_model(file):
             raise HandfarmError(f"{path}: this is not a model. Make one with `handfarm train`.")
     except OSError as error:
         raise HandfarmError(
             f"{path}: {error.strerror}. Give a file from `handfarm train`."
         ) from None
+
+
+def _read_members(file: Path | IO[bytes], path: str) -> dict[str, bytes]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise HandfarmError(f"{path}: the model is over 4 GiB. Train on a smaller corpus.")
             members = {name: archive.read(name) for name in archive.namelist()}

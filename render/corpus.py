@@ -1,7 +1,6 @@
 """The corpus: a zarr 3 group of samples that is read whole or not at all."""
 
 import json
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +16,7 @@ from ..core.store import SHARE_IT, OnDisk, Place, place
 from .layout import ARRAYS, FORMAT, METADATA, VERSION, sample_hashes, shard_key, split
 from .recipe import Recipe
 from .shards import (
+    PLAN,
     RECEIPTS,
     DamagedCorpusError,
     Receipt,
@@ -24,10 +24,13 @@ from .shards import (
     checksum,
     content_digest,
     damaged,
+    seal,
     unseal,
 )
 
 __all__ = ["ARRAYS", "Corpus", "Verdict", "is_corpus", "split", "verify"]
+
+_SHARDS_A_CHECK = 16
 
 
 def is_corpus(path: str | Path | Place) -> bool:
@@ -128,13 +131,22 @@ class Corpus:
             pieces.append(shards.layout.decode(name, content, inside))
         return (pieces[0] if len(pieces) == 1 else np.concatenate(pieces))[:: wanted.step]
 
-    def check(self, rows: slice, names: Iterable[str] = ARRAYS) -> None:
-        """Raise if `read` would for these rows of any of these arrays. Nothing is decoded."""
-        step = self._shards.layout.shard_samples
-        for shard in range(rows.start // step, -(-rows.stop // step)):
-            receipt = self._receipt(shard)
-            for name in names:
-                self._shards.file(name, shard, receipt)
+    def check(self, jobs: int | None = None, progress: Progress = silent) -> None:
+        """Raise unless every file matches its checksum. Unlike `verify`, this decodes nothing."""
+        numbers = self._shards.numbers()
+        tasks = [(self, numbers[i : i + _SHARDS_A_CHECK]) for i in numbers[::_SHARDS_A_CHECK]]
+        steps = [sum(len(self._shards.rows(i)) for i in some) for _, some in tasks]
+        list(run_jobs(_check, tasks, jobs=jobs, stage="Checking", progress=progress, steps=steps))
+
+    def first(self, samples: int) -> "Corpus":
+        """The corpus that `generate` would make of no more than so many samples."""
+        if samples >= len(self):
+            return self
+        fewer = self.attributes | {"samples": samples}
+        shards = Shards.of(self.folder, fewer)
+        digest = content_digest(self.names, (shards.receipt(i).hashes for i in shards.numbers()))
+        kept = {key: fewer[key] for key in (*PLAN, "samples", "postures")}
+        return Corpus(self.folder, seal(kept | {"digest": digest}))
 
     def _receipt(self, shard: int) -> Receipt:
         try:
@@ -159,6 +171,11 @@ class Corpus:
                 if (size := sizes.get(key := shard_key(name, shard))) != expected:
                     fault = "is missing" if size is None else f"has {size} bytes, not {expected}"
                     raise damaged(self.folder, f"{key} {fault}")
+
+
+def _check(corpus: Corpus, shards: range) -> None:
+    for shard in shards:
+        corpus._shards.check(shard, corpus._receipt(shard))
 
 
 @dataclass(frozen=True)

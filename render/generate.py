@@ -85,9 +85,7 @@ def _write_shard(shards: Shards, shard: int, source: str) -> None:
 
 def _is_whole(shards: Shards, shard: int) -> bool:
     try:
-        receipt = shards.receipt(shard)
-        for name in ARRAYS:
-            shards.file(name, shard, receipt)
+        shards.check(shard, shards.receipt(shard))
     except DamagedCorpusError:
         _held(shards)
         return False

@@ -18,6 +18,7 @@ from .recipe import HandSettings, Recipe, load_recipe
 from .samples import CROP_PX, Sampler, hand_layer
 
 _EXAMPLES, _FREE_ROWS, _MOST_POSTURES = 4, 12, 240
+_SHOWN = ("depth", "camera", "joints")
 _PORTRAIT_MM, _DISTANCE_MM = 215.0, 800.0
 PORTRAIT_CENTRE = 0.0, -8.0, _DISTANCE_MM
 
@@ -53,22 +54,17 @@ def _tile(depth: Array, lens: Floats, joints: Floats) -> Bytes:
 
 def contact_sheet(source: str | Path | Recipe) -> Bytes:
     """For each posture, the hand itself and a few samples as a camera sees them, in BGR."""
-    corpus = (
-        Corpus.open(source) if isinstance(source, str | Path) and is_corpus(Path(source)) else None
-    )
+    corpus = Corpus.open(source) if isinstance(source, str | Path) and is_corpus(source) else None
     recipe = corpus.recipe if corpus else load_recipe(source)
     sampler, names = Sampler(recipe), recipe.names or [""] * _FREE_ROWS
     sampler.hands.check()
     shown = np.arange(min(len(names), _MOST_POSTURES, len(corpus) if corpus else len(names)))
-    strips = []
+    strips, count = [], len(names) * _EXAMPLES
+    stored = [corpus.read(name, slice(count)) for name in _SHOWN] if corpus else []
     for row, portrait in zip(shown, portraits(recipe, shown), strict=True):
         indices = row + len(names) * np.arange(_EXAMPLES)
         if corpus:
-            arrays = ("depth", "camera", "joints")
-            tiles = [
-                _tile(*(corpus.read(name, slice(i, i + 1))[0] for name in arrays))
-                for i in indices[indices < len(corpus)].tolist()
-            ]
+            tiles = list(map(_tile, *(array[indices[indices < len(corpus)]] for array in stored)))
         else:
             made = sampler.draw(indices)
             tiles = list(map(_tile, made.depth, made.lenses, made.hands[0].joints))

@@ -15,7 +15,7 @@ import xxhash
 
 from ..core.errors import HandfarmError
 from ..core.store import Place
-from .layout import FORMAT, HASH_BYTES, Layout, shard_key
+from .layout import ARRAYS, FORMAT, HASH_BYTES, Layout, shard_key
 
 RECEIPTS = "depth/receipts/"  # zarr warns of a folder in a group, but not of one in an array.
 PLAN = ("recipe", "seed", "renderer", "handfarm", "image", "shard_samples")
@@ -115,3 +115,7 @@ class Shards:
         if checksum(content) != receipt.files[name][1]:
             raise damaged(self.folder, f"{key} is damaged")
         return content
+
+    def check(self, shard: int, receipt: Receipt) -> None:
+        for name in ARRAYS:
+            self.file(name, shard, receipt)

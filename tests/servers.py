@@ -1,8 +1,9 @@
-"""Real S3 servers, Dask processes and handfarm commands, for the tests and the farm's benchmarks."""
+"""Real S3 servers, Dask processes and handfarm commands, for tests and benchmarks."""
 
 import json
 import os
 import random
+import shutil
 import socket
 import subprocess
 import sys
@@ -112,7 +113,9 @@ def s3_server(folder, host=LOOPBACK):
         "s3.localSocket": "s3.sock", "filer.localSocket": "filer.sock",
     }  # fmt: skip
     endpoint = f"http://{host}:{ports['s3.port']}"
-    command = ["weed", "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
+    weed = shutil.which("weed", path=Path(sys.executable).parent) or shutil.which("weed")
+    assert weed, "SeaweedFS is missing. `make test` installs it from conda-forge."
+    command = [weed, "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
 
     def ready():
         assert server.poll() is None, (folder / "weed.log").read_text()

@@ -83,7 +83,7 @@ def test_a_worker_that_loses_the_store_is_left_out_unless_all_do(farm, caplog):
 def test_stopping_ends_the_workers_tasks_even_a_long_one(farm, tmp_path):
     def long(name):
         try:
-            for _ in run(time.sleep, [(0.05,)] * 10**5, jobs=1):
+            for _ in run_jobs(time.sleep, [(0.05,)] * 10**5, jobs=1, stage=""):
                 (tmp_path / f"{name}.began").touch()
         finally:
             (tmp_path / f"{name}.ended").touch()

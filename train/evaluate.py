@@ -1,7 +1,10 @@
 """Measuring a model on a corpus or on labelled frames."""
 
+import io
 import json
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import lru_cache, partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -11,11 +14,13 @@ import numpy as np
 from ..core.camera import Camera
 from ..core.errors import HandfarmError
 from ..core.frames import Frame, FrameError, FrameReader
-from ..core.jobs import Progress, run_jobs, silent
+from ..core.jobs import Progress, here, run_jobs, silent
+from ..core.store import OnDisk, place
+from ..core.work import Part, workspace, workspace_for
 from ..handmodel import skeleton as sk
 from ..recognize.model import Model
 from ..recognize.recognizer import Hand, Recognizer
-from ..render.corpus import Corpus, is_corpus
+from ..render.corpus import Corpus, is_corpus, split
 from .real import NONE, labelled_frames
 
 FOUND_MM, MISS_MM = 80.0, 100.0
@@ -107,7 +112,13 @@ class Tally:
         return summary | ({"errors": self.errors} if self.errors else {})
 
 
-def _on_corpus(model: Model, corpus: Corpus, rows: slice) -> Tally:
+@lru_cache(maxsize=1)
+def _unpacked(model: Part) -> Model:
+    return Model.read(io.BytesIO(model.load()["model"].tobytes()), str(model.file))
+
+
+def _on_corpus(packed: Part, corpus: Corpus, rows: slice) -> Tally:
+    model = _unpacked(packed)
     recognizer, tally, names = Recognizer(model), Tally(), corpus.names
     arrays = (corpus.read(name, rows) for name in ("depth", "camera", "joints", "posture"))
     for depth, lens, joints, posture in zip(*arrays, strict=True):
@@ -120,8 +131,8 @@ def _on_corpus(model: Model, corpus: Corpus, rows: slice) -> Tally:
     return tally
 
 
-def _on_frames(model: Model, dataset: Path, frames: list[tuple[Path, Truth]]) -> Tally:
-    recognizer, reader, tally = Recognizer(model), FrameReader(dataset=dataset), Tally()
+def _on_frames(packed: Part, dataset: Path, frames: list[tuple[Path, Truth]]) -> Tally:
+    recognizer, reader, tally = Recognizer(_unpacked(packed)), FrameReader(dataset=dataset), Tally()
     for path, truth in frames:
         try:
             tally.add(truth, recognizer.recognize(reader.read(path)))
@@ -131,7 +142,8 @@ def _on_frames(model: Model, dataset: Path, frames: list[tuple[Path, Truth]]) ->
     return tally
 
 
-def _truths(dataset: Path, postures: list[str]) -> list[tuple[Path, Truth]]:
+def read_truths(dataset: Path, postures: list[str]) -> list[tuple[Path, Truth]]:
+    """Each frame of a dataset, with what is known of it."""
     if not (labels := dataset / "labels.jsonl").is_file():
         frames = labelled_frames(dataset, postures)
         return [(path, {"posture": None if k == NONE else postures[k]}) for path, k in frames]
@@ -152,28 +164,39 @@ def _truths(dataset: Path, postures: list[str]) -> list[tuple[Path, Truth]]:
     return truths
 
 
-def evaluate(
-    model: Model | str | Path,
-    data: Corpus | str | Path,
-    *,
-    jobs: int | None = None,
-    progress: Progress = silent,
-) -> dict[str, Any]:
-    """Recognise every frame of a corpus or dataset, and give the figures that its labels allow."""
-    model = model if isinstance(model, Model) else Model.load(model)
-    if isinstance(data, Corpus) or is_corpus(Path(data)):
-        corpus = data if isinstance(data, Corpus) else Corpus.open(data)
-        shards = [(model, corpus, rows) for rows in corpus.shards()]
-        tallies = run_jobs(_on_corpus, shards, jobs=jobs, stage="Evaluating", progress=progress)
-    else:
-        dataset = Path(data).absolute()
-        frames = _truths(dataset, model.postures)
-        tasks = [
-            (model, dataset, frames[i : i + _FRAMES_A_TASK])
-            for i in range(0, len(frames), _FRAMES_A_TASK)
-        ]
-        tallies = run_jobs(_on_frames, tasks, jobs=jobs, stage="Evaluating", progress=progress)
+def _figures(tallies: Iterable[Tally]) -> dict[str, Any]:
     total = Tally()
     for tally in tallies:
         total.merge(tally)
     return total.figures()
+
+
+def evaluate(
+    model: Model | str | Path,
+    data: Corpus | str | Path,
+    *,
+    work: str | Path | None = None,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Recognise every frame of a corpus or dataset, and give the figures that its labels allow.
+
+    Workers fetch the model from a work folder: `work`, or one that is removed in the end.
+    """
+    model = model if isinstance(model, Model) else Model.load(model)
+    content = {"model": np.frombuffer(model.to_bytes(), np.uint8)}
+    run = partial(run_jobs, stage="Evaluating", progress=progress)
+    if isinstance(data, Corpus) or is_corpus(data) or not isinstance(place(data), OnDisk):
+        corpus = data if isinstance(data, Corpus) else Corpus.open(data)
+        with workspace_for(corpus.folder, None, work, jobs) as parts:
+            packed = parts.put(content)
+            shards = [(packed, corpus, rows) for rows in corpus.shards()]
+            steps = [rows.stop - rows.start for *_, rows in shards]
+            return _figures(run(_on_corpus, shards, jobs=jobs, steps=steps))
+    dataset = Path(data).absolute()
+    frames = read_truths(dataset, model.postures)
+    with workspace() as parts:
+        packed = parts.put(content)
+        tasks = [(packed, dataset, frames[i]) for i in split(slice(0, len(frames)), _FRAMES_A_TASK)]
+        steps = [len(some) for *_, some in tasks]
+        return _figures(run(_on_frames, tasks, jobs=here(jobs), steps=steps))

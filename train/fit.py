@@ -14,7 +14,8 @@ from ..core.files import refuse_foreign
 from ..core.frames import read_dataset
 from ..core.jobs import Progress, silent
 from ..core.shading import relief
-from ..core.work import workspace
+from ..core.store import place
+from ..core.work import workspace_for
 from ..recognize.model import Model, is_model
 from ..recognize.networks import Networks
 from ..render.corpus import Corpus, is_corpus
@@ -33,10 +34,9 @@ _ICON_PX = 96
 def _opened(source: Corpus | str | Path) -> Corpus | None:
     """The corpus, or None for what looks like a dataset."""
     if not isinstance(source, Corpus):
-        path = Path(source)
-        if not is_corpus(path) and any(path.glob("[Cc]amera.*")):
+        if not is_corpus(source) and any(Path(source).glob("[Cc]amera.*")):
             return None
-        source = Corpus.open(path)
+        source = Corpus.open(source)
     if not source.names:
         raise HandfarmError(f"{source.path}: its poses are unlabelled. Use a recipe with postures.")
     if len(source) < len(source.names):
@@ -59,6 +59,22 @@ def _icon(depth: Array) -> Bytes:
     return cv2.resize(picture, (_ICON_PX, _ICON_PX), interpolation=cv2.INTER_AREA).astype(np.uint8)
 
 
+def _illustrated(
+    model: Model, renders: Corpus | None, dataset: Path, frames: list[tuple[Path, int]]
+) -> Model:
+    """The model with an icon and a test frame for each posture."""
+    postures = len(model.postures)
+    with threadpool_limits(1):
+        if renders:
+            depths, lenses = smoke.best_frames(model, smoke.rendered_frames(renders.recipe))
+            icons = portraits(renders.recipe, np.arange(postures), _ICON_PX)
+        else:
+            captured = smoke.captured_frames(dataset, frames, postures)
+            depths, lenses = smoke.best_frames(model, captured)
+            icons = np.array([_icon(depth) for depth in depths])
+    return replace(model, icons=icons, smoke_depth=depths, smoke_cameras=lenses)
+
+
 def train(
     corpus: Corpus | str | Path,
     output: str | Path | None = None,
@@ -72,6 +88,7 @@ def train(
     views: int | None = None,
     real: str | Path | None = None,
     networks: str | Path | None = None,
+    work: str | Path | None = None,
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Model:
@@ -79,6 +96,8 @@ def train(
 
     `real` is a dataset of labelled frames to mix in, and `networks` a folder from `learn` to use
     in place of the networks that ship. A model with no network may have a dataset as its `corpus`.
+    Finished parts wait in a work folder, so a run that is stopped goes on where it was. That is
+    removed in the end, unless `work` names it.
     """
     renders = _opened(corpus)
     chosen = plan(
@@ -89,7 +108,7 @@ def train(
     if renders is None and real is not None:
         raise HandfarmError(f"{corpus}: this is a dataset already. Drop --real, or give a corpus.")
     if output is not None:
-        refuse_foreign(Path(output), is_model, "model")
+        refuse_foreign(output, is_model, "model")
     stages = chosen.stages
     graphs = Networks.load(networks) if stages.finder == "network" else None
     dataset = Path(str(corpus) if renders is None else real or "").absolute()
@@ -102,29 +121,23 @@ def train(
         "real_frames": len(frames),
     }
 
-    with workspace() as work:
-        rest = dataset, frames, work, jobs, progress
+    if renders:
+        renders.check(jobs, progress)
+    with workspace_for(renders.folder if renders else place(dataset), output, work, jobs) as parts:
+        rest = dataset, frames, parts, jobs, progress
         if graphs and renders:
-            describer = Describer.of(stages, None if networks is None else graphs, work)
+            describer = Describer.of(stages, None if networks is None else graphs, parts)
             index, threshold = judged_index(chosen, describer, renders, *rest)
         else:
             index, provenance["roc"] = paper_index(chosen, names, renders, *rest)
             threshold = roc.THRESHOLD
-
-    side, blank = renders.recipe.settings.hands.side if renders else "either", np.empty(0, np.uint8)
-    model = Model(
-        names, stages, threshold, side, provenance, index, graphs, blank, blank, np.empty(0)
-    )
-    with threadpool_limits(1):
-        if renders:
-            depths, lenses = smoke.best_frames(model, smoke.rendered_frames(renders.recipe))
-            icons = portraits(renders.recipe, np.arange(len(names)), _ICON_PX)
-        else:
-            captured = smoke.captured_frames(dataset, frames, len(names))
-            depths, lenses = smoke.best_frames(model, captured)
-            icons = np.array([_icon(depth) for depth in depths])
-    model = replace(model, icons=icons, smoke_depth=depths, smoke_cameras=lenses)
-    progress("Fitting", 1, 1)
-    if output is not None:
-        model.save(output)
+        side = renders.recipe.settings.hands.side if renders else "either"
+        blank = np.empty(0, np.uint8)
+        model = Model(
+            names, stages, threshold, side, provenance, index, graphs, blank, blank, np.empty(0)
+        )
+        model = _illustrated(model, renders, dataset, frames)
+        progress("Fitting", 1, 1)
+        if output is not None:
+            model.save(output)
     return model
