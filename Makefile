@@ -13,7 +13,7 @@ demo: $(VENV)/.installed
 	$(BIN)/handfarm demo -o demo
 
 # Install everything, then run every check.
-test: system-packages $(VENV)/.installed-dev
+test: system-packages $(VENV)/.installed-dev $(BIN)/weed
 	$(MAKE) check
 
 # Run every check in an environment that is ready: make check VENV=path/to/venv
@@ -34,6 +34,12 @@ system-packages:
 		$(SUDO) apt-get update && $(SUDO) env DEBIAN_FRONTEND=noninteractive \
 			apt-get install -y --no-install-recommends $(PACKAGES); \
 	fi
+
+# The S3 server that the tests start.
+$(BIN)/weed: | $(BIN)/pip
+	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches SeaweedFS."; exit 1; }
+	micromamba create -y -q -p "$(abspath $(VENV))/seaweedfs" -c conda-forge seaweedfs
+	ln -sf ../seaweedfs/bin/weed $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
