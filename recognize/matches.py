@@ -17,6 +17,7 @@ from .retrieval import locate
 
 MOST_MATCHES = 1000
 _KNOWN_DEG = 15.0  # Missing a known angle by this much counts as the features' whole spread.
+_KNOWN_VIEW = 16.0  # A view that is given counts so many times what it does in training.
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +112,7 @@ def retrieve(
         points = locate(model.index, np.asarray(vector)[None])
         query[FEATURES], mask[FEATURES] = points[0, : len(query[FEATURES])], 1
     if rotation is not None:
-        query[VIEW], mask[VIEW] = np.ravel(rotation), 1
+        query[VIEW], mask[VIEW] = np.ravel(rotation), _KNOWN_VIEW
     for place, radians in known.items():
         query[ANGLES][place] = radians
         mask[ANGLES][place] = (np.radians(_KNOWN_DEG) * atlas.scale[ANGLES][place]) ** -2

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.arrays import Array, Floats
 from ..core.errors import HandfarmError
 from ..core.frames import Frame
-from ..core.transforms import rotation_from_yz, rotation_towards
+from ..core.transforms import mirrored, rotation_from_yz, rotation_towards
 from ..handmodel import skeleton as sk
 from .arms.hands import cut_out_hands
 from .arms.pose import Sighting, sight
@@ -119,7 +119,8 @@ class Recognizer:
         self.require_edges()
         if np.count_nonzero(edges) < _LEAST_EDGE_PX:
             return []
-        return [self._naming(shape_context(edges)[None], np.eye(3))]
+        vector = shape_context(edges)[None]
+        return [Naming(*self._naming(vector), matches=self._matches(vector, np.eye(3)))]
 
     def track(self, frame: Frame) -> list[Hand]:
         """The hands in the next frame of a sequence. Networks seek them where they last were."""
@@ -131,21 +132,30 @@ class Recognizer:
         self._tracked += 1
         return self._read(readings)
 
-    def _naming(self, vector: Floats, turn: Floats, *, mirror: bool = False) -> Naming:
+    def _naming(self, vector: Floats) -> tuple[str | None, list[tuple[str, float]], float]:
         names = self.model.postures
         (scores,), (confidence,) = posture_scores(self.model.index, vector, len(names))
         ranked = np.argsort(-scores, kind="stable")[:CANDIDATES]
         posture = names[ranked[0]] if confidence >= self.model.threshold else None
         candidates = [(names[i], float(scores[i])) for i in ranked]
-        found = []
-        if self._top:
-            found = retrieve(self.model, vector[0], angles_deg=self._known, top=self._top)
-        matches = tuple(match.seen(turn, mirror=mirror) for match in found)
-        return Naming(posture, candidates, float(confidence), matches=matches)
+        return posture, candidates, float(confidence)
+
+    def _matches(
+        self, vector: Floats, turn: Floats, view: Floats | None = None, *, mirror: bool = False
+    ) -> tuple[Match, ...]:
+        """`turn` is the crop's `camera_from_view`, and `view` the hand's rotation in it."""
+        if self._top is None:
+            return ()
+        view = None if view is None else mirrored(view, mirror)
+        found = retrieve(
+            self.model, vector[0], angles_deg=self._known, rotation=view, top=self._top
+        )
+        return tuple(match.seen(turn, mirror=mirror) for match in found)
 
     def _sighted(self, hand: Sighting) -> Hand:
-        naming = self._naming(describe_sighting(self.model.stages, hand), hand.turn)
-        return Hand(**vars(naming), centre_mm=hand.palm, rotation=hand.rotation)
+        vector = describe_sighting(self.model.stages, hand)
+        matches = self._matches(vector, hand.turn)
+        return Hand(*self._naming(vector), hand.palm, hand.rotation, matches=matches)
 
     def _read(self, readings: list[Readings]) -> list[Hand]:
         return sorted(map(self._hand, readings), key=lambda hand: hand.posture is None)
@@ -153,14 +163,14 @@ class Recognizer:
     def _hand(self, reading: Readings) -> Hand:
         joints, side = reading.joints[0], "left" if reading.left[0] > 0.5 else "right"
         vector = describe_readings(self.model.stages, reading)
-        turn = rotation_towards(sk.crop_centre(joints)) if self._top else np.eye(3)
-        # The learned descriptor sees every hand as a right one, and so do its maps.
-        mirror = side == "left" and self.model.stages.descriptor == "learned"
-        hand = Hand(
-            **vars(self._naming(vector, turn, mirror=mirror)),
-            centre_mm=sk.palm_centre(joints),
-            rotation=rotation_from_yz(*reading.axes[0]),
-        )
+        rotation = rotation_from_yz(*reading.axes[0])
+        hand = Hand(*self._naming(vector), sk.palm_centre(joints), rotation)
+        if self._top is not None:
+            # The learned descriptor reads the view too, and its maps hold right hands alone.
+            learned = self.model.stages.descriptor == "learned"
+            turn = rotation_towards(sk.crop_centre(joints))
+            view, mirror = turn.T @ rotation if learned else None, learned and side == "left"
+            hand = replace(hand, matches=self._matches(vector, turn, view, mirror=mirror))
         if self.model.side not in ("either", side):
             hand = replace(hand, posture=None, confidence=0.0)
         degrees = np.degrees(np.clip(reading.angles[0], *sk.LIMITS)).tolist()

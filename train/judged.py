@@ -26,8 +26,9 @@ from .vectors import Describer
 _EIGENSPACES: dict[str, dict[str, Any]] = {
     "learned": {"n_neighbors": 25, "shrinkage": 0.1, "n_axes": 24},
     "pixels": {"n_neighbors": 15, "shrinkage": 1.0, "n_axes": 64},
-    "shape-context": {"n_neighbors": 15, "shrinkage": 0.3, "n_axes": 64},
+    "shape-context": {"n_neighbors": 15, "shrinkage": 2.0, "n_axes": 64},
 }
+_MAP_AXES = 64  # Those beyond the postures' own hold the view.
 _NEGATIVES_A_SAMPLE, _NEGATIVES = 0.45, (300, 16_000)
 
 
@@ -69,7 +70,8 @@ def judged_index(
         loadings = space.loadings_ if descriptor == "pixels" else space.loadings_[:0, :0]
         index = Index(space.mean_, space.basis_, loadings, space.n_neighbors)
         points, labels = _first_points(space, described.batches())
-    index = indexed(plan, index, space.n_axes, described, corpus.seed, work, jobs, progress)
+    axes = _MAP_AXES if plan.stages.method == "isosom" else space.n_axes
+    index = indexed(plan, index, axes, described, corpus.seed, work, jobs, progress)
 
     count = int(np.clip(_NEGATIVES_A_SAMPLE * len(corpus), *_NEGATIVES))
     negatives = describe_negatives(

@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...core.arrays import Array, Floats, Ints
+from ...core.draws import Draws
 from ...core.jobs import Progress, run_jobs
 from ...core.work import Arrays, Part, Work
 from ...handmodel import skeleton as sk
@@ -19,25 +20,30 @@ from ..spool import read_batch
 from .blocks import Block, decode, scales
 from .growth import Growth, assign, fit_map, graft, grow, tallies
 
-_POSE_BLOCKS = (
-    Block("linear", len(sk.ANGLES), 0.5),
-    Block("rotation", 9, 0.6),
-    Block("linear", 1, 0.2),
-)
+CODE = 32
+"""While maps grow, a vector starts with so many numbers for its posture, which keep units pure."""
+
 _MOST_UNITS = 150_000  # Beyond so many a unit stands for more samples.
 _FIRST_SAMPLES = 20_000  # These set the blocks' scales, and the top map is drawn from them.
 _SAMPLES_A_TASK = 65_536
 _VOTERS = 9
 
 
-def _blocks(size: int) -> list[Block]:
-    return [Block("linear", size - POSE), *_POSE_BLOCKS]
+def blocks_of(features: int) -> list[Block]:
+    """The posture's code, the features, the angles, the view and the side."""
+    pose = Block("linear", len(sk.ANGLES), 0.3), Block("rotation", 9, 0.3), Block("linear", 1, 0.2)
+    return [Block("linear", CODE, 0.5), Block("linear", features), *pose]
+
+
+def posture_codes(labels: Ints) -> Floats:
+    """(n, CODE) numbers by which any two postures lie about equally far apart."""
+    return np.sign(Draws.of(0, labels).normal(CODE), dtype=np.float32)
 
 
 def _joined(parts: Sequence[Part], mean: Floats, basis: Floats) -> tuple[Floats, Ints]:
-    """Features joined to poses, and postures. A captured hand's pose is NaN."""
+    """The vectors of `blocks_of`, and their postures. A captured hand's pose is NaN."""
     batches = (
-        (np.hstack([project(vectors, mean, basis), poses]), labels)
+        (np.hstack([posture_codes(labels), project(vectors, mean, basis), poses]), labels)
         for vectors, labels, poses, *_ in map(read_batch, parts)
     )
     joined, labels = map(np.concatenate, zip(*batches, strict=True))
@@ -59,8 +65,8 @@ def _counts(units: Ints, labels: Ints, shape: tuple[int, int]) -> Ints:
 
 
 def _as_hands(units: Floats) -> Floats:
-    """The units, with the nearest pose that a hand can have."""
-    units = decode(units, _blocks(units.shape[1]))
+    """The units without their codes, each with the nearest pose that a hand can have."""
+    units = decode(units[:, CODE:], blocks_of(units.shape[1] - CODE - POSE)[1:])
     units[:, ANGLES], units[:, LEFT] = valid_angles(units[:, ANGLES]), units[:, LEFT] > 0.5
     return units
 
@@ -131,7 +137,7 @@ def with_atlas(
     how = Growth(samples_per_unit=max(each, total / _MOST_UNITS, 1))
     with threadpool_limits(1):
         posed, labels = _first(parts, index.mean, basis, seed)
-        scale, shape = scales(posed, _blocks(posed.shape[1])), how.lattice(total)
+        scale, shape = scales(posed, blocks_of(basis.shape[1])), how.lattice(total)
         power = float((posed * scale).var(axis=0).sum())
         some = random.permutation(len(posed))[: how.max_samples]
         units = fit_map(posed[some], scale, shape, how, random).units
@@ -154,5 +160,5 @@ def with_atlas(
     ]
     labels = np.concatenate([postures.argmax(axis=1), *(own.pop("labels") for own in grown)])
     trees = zip(divided, (Tree(**own) for own in grown), strict=True)
-    atlas = Atlas(*graft(_as_hands(units), shape, sums[0] > 0, trees), scale)
+    atlas = Atlas(*graft(_as_hands(units), shape, sums[0] > 0, trees), scale[CODE:])
     return index._replace(atlas=atlas, labels=labels.astype(np.int16), neighbours=_VOTERS)

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
 from ...core.arrays import Floats, Ints
+from ...recognize.atlas import BEAM
 from ...recognize.search import Tree, descend
 from . import blocks as blocking
 from .growth import Growth, assign, first_level, fit_map, graft, grow
@@ -197,7 +198,7 @@ class HierarchicalISOSOM(_Maps):
         max_samples: int = Growth.max_samples,
         max_error: float = Growth.max_error,
         min_snr_db: float = Growth.min_snr_db,
-        beam: int = 8,
+        beam: int = BEAM,
         n_components: int = Growth.n_components,
         n_neighbors: int = Growth.n_neighbors,
         n_landmarks: int = Growth.n_landmarks,
