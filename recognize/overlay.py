@@ -14,6 +14,7 @@ from ..core.shading import caption, colourise
 from .recognizer import Hand
 
 _LEAST_PX = 360  # Smaller frames are enlarged until their longer side is about this.
+_LIVE_MM = (350.0, 1800.0)
 _AXES_MM = np.array([[-35, 35], [0, 90]])
 _DIGITS = [[0, *range(1 + 4 * digit, 5 + 4 * digit)] for digit in range(5)]
 
@@ -25,10 +26,15 @@ def _strokes(hand: Hand) -> Floats:
     return np.asarray(hand.centre_mm + hand.rotation.T[:2, None] * _AXES_MM[..., None])
 
 
-def draw_overlay(frame: Frame, hands: Sequence[Hand], *, captions: bool = True) -> Bytes:
-    """A BGR picture of the frame with its hands drawn in."""
+def draw_overlay(frame: Frame, hands: Sequence[Hand], *, live: bool = False) -> Bytes:
+    """A BGR picture of the frame with its hands drawn in.
+
+    A `live` one has no captions, and its colours do not follow the hands, which would flicker.
+    """
     depths = [float(z) for hand in hands for z in _strokes(hand)[..., 2].flat]
     near, far = (min(depths) - 30, max(depths) + 160) if hands else (200, 3000)
+    if live:
+        near, far = _LIVE_MM
     picture = colourise(frame.depth, near, far, max(near, 200) / frame.camera.fx)
     zoom = -(-_LEAST_PX // max(frame.depth.shape))
     picture = picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
@@ -39,7 +45,7 @@ def draw_overlay(frame: Frame, hands: Sequence[Hand], *, captions: bool = True) 
             cv2.polylines(picture, list(pixels), False, colour, width, cv2.LINE_AA)
             for x, y in pixels.reshape(-1, 2).tolist():
                 cv2.circle(picture, (x, y), 2 + width // 2, colour, -1, cv2.LINE_AA)
-        if captions:
+        if not live:
             left, top = pixels.min(axis=(0, 1)).tolist()
             caption(picture, str(hand), left, top - 34)
     return picture

@@ -15,6 +15,7 @@ from typing import Any, Self
 import cv2
 
 from ..core.arrays import Bytes
+from ..core.camera import Camera
 from ..core.errors import HandfarmError
 from ..core.frames import Frame
 from ..recognize.overlay import draw_overlay
@@ -43,9 +44,9 @@ def _data_url(picture: Bytes, kind: str) -> str:
 
 def _picture(step: Step, frame: Frame) -> str:
     skip = -(-frame.depth.shape[1] // _WIDEST_PX)
-    camera = type(frame.camera)(*frame.camera.lens / skip)
+    camera = Camera(*frame.camera.lens / skip)
     small = replace(frame, depth=frame.depth[::skip, ::skip], camera=camera)
-    return _data_url(draw_overlay(small, step.hands, captions=False), "jpeg")
+    return _data_url(draw_overlay(small, step.hands, live=True), "jpeg")
 
 
 class View:
