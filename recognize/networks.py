@@ -41,6 +41,12 @@ class Readings(NamedTuple):
 
 
 @lru_cache(maxsize=8)
+def _shared(graph: bytes) -> bytes:
+    """The first equal copy. With a later one, each look-up of a session would compare megabytes."""
+    return graph
+
+
+@lru_cache(maxsize=8)
 def _session(graph: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -62,6 +68,9 @@ class Networks:
     finder: bytes = field(repr=False)
     descriptor: bytes = field(repr=False)
 
+    def __post_init__(self) -> None:
+        vars(self).update({name: _shared(graph) for name, graph in vars(self).items()})
+
     @classmethod
     def load(cls, folder: str | Path | None = None) -> "Networks":
         """Those in a folder that `handfarm learn` wrote; by default, those that ship."""
@@ -69,7 +78,7 @@ class Networks:
         graphs = []
         for path in folder / "finder.onnx", folder / "descriptor.onnx":
             try:
-                graphs.append(path.read_bytes())
+                graphs.append(_shared(path.read_bytes()))
                 _session(graphs[-1])
             except Exception as error:  # ONNX Runtime's errors share no narrower base.
                 raise HandfarmError(
