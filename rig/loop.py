@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from ..recognize.model import Model
 from ..recognize.recognizer import Hand, Recognizer
 from .deployment import Deployment
 from .events import HOLD_S, Event, Tracker
-from .sources.opening import Options, Say, SourceLike, open_source, silent
+from .sources.opening import Options, Say, SourceLike, open_source, silent, until_interrupted
 
 HOLD_RANGE_S = (0.01, 10.0)
 
@@ -72,7 +72,7 @@ def run(
         for event in started:
             on_event(replace(event, event="end", frame=index, time_s=time_s))
 
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
+    with until_interrupted(), ExitStack() as stack:
         deployment = None
         if not isinstance(model, Model):
             deployment = stack.enter_context(Deployment(model, say))

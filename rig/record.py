@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,15 @@ from ..core.frames import Frame
 from ..recognize.finding import find_hands
 from ..recognize.networks import Networks
 from .folder import TimedFrame
-from .sources.opening import Options, Say, SourceLike, is_simulated, open_source, silent
+from .sources.opening import (
+    Options,
+    Say,
+    SourceLike,
+    is_simulated,
+    open_source,
+    silent,
+    until_interrupted,
+)
 
 FRAMES, READY_S = 30, 3.0
 NONE = "none"
@@ -142,7 +149,7 @@ def record(
         _check_name(name, output)
     dataset = _Dataset(output)
     with (
-        suppress(KeyboardInterrupt),
+        until_interrupted(),
         open_source(source, options, recipe=recipe, say=say) as opened,
     ):
         if opened.live:

@@ -109,6 +109,16 @@ def test_a_failing_recording_or_caller_still_ends_each_posture(model_file, five_
     assert [(e.event, e.frame) for e in events][1:] == [("end", 9)]
 
 
+def test_ctrl_c_inside_a_kernel_stops_quietly_and_other_faults_do_not(model_file):
+    def failing(cause):
+        yield TimedFrame(0, 0, BLANK)
+        raise SystemError("returned a result with an exception set") from cause
+
+    assert run(model_file, failing(KeyboardInterrupt())).frames == 1
+    with pytest.raises(SystemError):
+        run(model_file, failing(ValueError()))
+
+
 def test_two_hands_have_their_own_events(model_file, whole_frames):
     (frame,), made = whole_frames([1], 2)
     events, names = [], ["fist", "five", "up", "down", "grüß"]

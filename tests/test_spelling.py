@@ -69,7 +69,7 @@ def striped(tmp_path_factory):
     picture = photograph_stripes(rig, Speller(["five"], RECIPE).layers(0.5))
     write_rig(folder / "rig.json", rig)
     video = cv2.VideoWriter(
-        str(folder / "five.avi"), cv2.VideoWriter.fourcc(*"HFYU"), 20, (768, 576)
+        str(folder / "five.avi"), cv2.VideoWriter.fourcc(*"HFYU"), 6, (768, 576)
     )
     for number in range(12):
         video.write(picture)
@@ -78,11 +78,13 @@ def striped(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("name", "last_s"), [(".", 11 / 30), ("five.avi", 11 / 20)])
+@pytest.mark.parametrize(("name", "last_s"), [(".", 11 / 30), ("five.avi", 11 / 6)])
 def test_striped_files_and_video_give_events(model_file, striped, name, last_s):
     events = []
     assert run(model_file, striped / name, events.append).frames == 12
-    assert [(e.event, e.posture) for e in events] == FIVE and events[1].time_s == last_s
+    assert [(e.event, e.posture) for e in events] == FIVE and events[1].time_s == pytest.approx(
+        last_s
+    )
 
 
 def test_the_rigs_camera_runs_under_its_pattern_and_is_opened_again(
@@ -143,12 +145,15 @@ def test_a_striped_rig_names_bad_pictures_and_imports_no_training_library(
     assert not set(modules.split()) & TRAINING
 
 
-def test_a_missing_camera_or_video_is_named(model_file, striped, tmp_path):
+def test_a_missing_camera_or_a_bad_video_is_named(model_file, striped, tmp_path, capfd):
     with pytest.raises(HandfarmError, match="no such camera"):
         run(model_file, striped / "rig.json", options=Options(device=str(tmp_path / "video0")))
-    (tmp_path / "a.avi").write_text("hello")
-    with pytest.raises(HandfarmError, match="no video can be read"):
-        run(model_file, tmp_path / "a.avi", options=Options(rig=striped / "rig.json"))
+    video = (striped / "five.avi").read_bytes()
+    for content, cause in (b"hello", "no video can be read"), (video[:4_000_000], "breaks off"):
+        (tmp_path / "a.avi").write_bytes(content)
+        with pytest.raises(HandfarmError, match=cause):
+            run(model_file, tmp_path / "a.avi", options=Options(rig=striped / "rig.json"))
+    assert "WARN" not in capfd.readouterr().err
 
 
 def test_a_simulated_person_labels_a_recording(tmp_path):

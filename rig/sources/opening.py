@@ -51,6 +51,19 @@ class Source(NamedTuple):
     live: bool
 
 
+@contextmanager
+def until_interrupted() -> Iterator[None]:
+    """Let Ctrl-C end the block. Within a numba kernel's call it comes wrapped in SystemErrors."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemError) as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if not isinstance(cause, KeyboardInterrupt):
+            raise
+
+
 def is_simulated(source: SourceLike) -> bool:
     return isinstance(source, str) and source[:4].lower() == "sim:"
 

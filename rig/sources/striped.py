@@ -1,5 +1,6 @@
 """Striped pictures as a source: from files, a video or the rig's own camera."""
 
+import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,6 +20,7 @@ from ..stripes.pattern import pattern_picture
 from ..webcam import Webcam
 from .live import LiveSource
 
+_SLACK_S = 1.0  # A video's stated length may be an estimate, or that of its sound.
 _READING = threading.Lock()  # Reading a picture sets the warnings filter, which threads share.
 
 
@@ -35,24 +37,37 @@ def decoded(
     return ahead(step, enumerate(pictures))
 
 
-def _video(path: Path) -> Iterator[tuple[float, Bytes]]:
+def _video_frames(rig: Rig, path: Path) -> Iterator[TimedFrame]:
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Silent, as we name the fault ourselves.
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-    try:
-        fps, index = video.get(cv2.CAP_PROP_FPS), 0
+    cv2.utils.logging.setLogLevel(level)
+    fps, timed = video.get(cv2.CAP_PROP_FPS), None
+
+    def pictures() -> Iterator[tuple[float, Bytes]]:
         while (read := video.read())[0]:
-            yield index / (fps if fps > 0 else FPS), np.asarray(read[1], np.uint8)
-            index += 1
+            yield video.get(cv2.CAP_PROP_POS_MSEC) / 1000, np.asarray(read[1], np.uint8)
+
+    try:
+        for timed in decoded(rig, pictures(), str(path)):
+            yield timed
+        length_s = video.get(cv2.CAP_PROP_FRAME_COUNT) / (fps or FPS)
     finally:
         video.release()
-    if not index:
+    if timed is None:
         raise HandfarmError(f"{path}: no video can be read from it. Give an AVI, MKV or MP4 file.")
+    if timed.time_s < length_s - _SLACK_S:
+        raise HandfarmError(
+            f"{path}: the video breaks off at {timed.time_s:.1f} of {length_s:.1f} s. "
+            "Copy or record it again."
+        )
 
 
 def striped_frames(path: Path, rig_file: Path) -> Iterator[TimedFrame]:
     """Every frame of a striped video, or of a striped picture or a folder of them."""
     rig = read_rig(rig_file)
     if not path.is_dir() and path.suffix.lower() not in PHOTO_SUFFIXES:
-        return decoded(rig, _video(path), str(path))
+        return _video_frames(rig, path)
     paths, decode = find_frames([path], PHOTO_SUFFIXES), Decoder(rig).decode
 
     def read(file: Path) -> Frame:
