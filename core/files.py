@@ -1,13 +1,31 @@
-"""Writing a file whole or not at all, and never over something that is not ours."""
+"""Users' files: read as they were saved, and written whole and never over what is not ours."""
 
 import os
 import tempfile
+import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from .errors import HandfarmError
 from .store import OnDisk, partial_beside, place
+
+MAX_TOML_BYTES = 1 << 20
+
+
+def read_toml(path: Path, source: str, what: str) -> dict[str, Any]:
+    """`source` names the file in messages, and `what` is a noun, such as "recipe"."""
+    try:
+        if path.stat().st_size > MAX_TOML_BYTES:
+            raise HandfarmError(f"{source}: is over 1 MB, so it is no {what}. Give a TOML file.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except tomllib.TOMLDecodeError as error:
+        raise HandfarmError(f"{source}: is not valid TOML: {error}. Correct that line.") from None
+    except OSError as error:
+        raise HandfarmError(f"{source}: {error.strerror}. Give a {what}'s TOML file.") from None
+    except ValueError as error:
+        raise HandfarmError(f"{source}: cannot be read ({error}). Save it as UTF-8 TOML.") from None
 
 
 @contextmanager

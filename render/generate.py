@@ -192,6 +192,11 @@ def _whole_number(option: str, value: int, least: int, most: int) -> int:
     return int(value)
 
 
+def samples_in(folder: Place) -> int:
+    """How many samples the corpus in `folder` has or is to have, or 0 if that is not recorded."""
+    return int((read_record(folder, (folder / METADATA).read()) or {}).get("samples", 0))
+
+
 def generate(
     recipe: str | Path | Recipe,
     output: str | Path | Place,

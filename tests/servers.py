@@ -20,6 +20,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 LOOPBACK, BUCKET = "127.0.0.1", "hands"
 KEY, SECRET = "dummy-key-for-tests", "dummy-secret-for-tests"
 PATIENCE_S = 600
+TWO_POSTURES = '[postures.fist]\n[postures.one]\nindex = "straight"\n'
 
 
 def handfarm(*arguments, shard_samples=None):
@@ -58,7 +59,7 @@ def running(command, log, **options):
     """A process that ends with the block, as do its children."""
     with Path(log).open("ab") as file:
         process = subprocess.Popen(
-            list(map(str, command)), stdout=file, stderr=file, start_new_session=True, **options
+            list(map(str, command)), stdout=file, stderr=file, process_group=0, **options
         )
     try:
         yield process

@@ -22,6 +22,7 @@ from handfarm.core.cluster import on_cluster
 from handfarm.core.errors import HandfarmError
 from handfarm.core.jobs import run_jobs
 from handfarm.core.store import UnreachableError
+from handfarm.render.generate import generate
 from handfarm.render.gl import draw_with_gl
 from handfarm.render.recipe import load_recipe
 from handfarm.render.samples import Sampler
@@ -78,6 +79,16 @@ def test_a_worker_that_loses_the_store_is_left_out_unless_all_do(farm, caplog):
     with on_cluster(farm.address):
         assert list(run(task, [(i, False) for i in range(60)])) == list(range(60))
     assert "Going on without" in caplog.text
+
+
+def test_a_worker_without_the_output_folder_is_named(farm, tmp_path):
+    def vanish(stage, done, total):
+        shutil.rmtree(tmp_path / "corpus")
+
+    cause = r"worker at tcp.*corpus: the output folder is not there"
+    with on_cluster(farm.address), pytest.raises(HandfarmError, match=cause):
+        generate("free", tmp_path / "corpus", samples=2, progress=vanish)
+    assert not (tmp_path / "corpus").exists()
 
 
 def test_stopping_ends_the_workers_tasks_even_a_long_one(farm, tmp_path):

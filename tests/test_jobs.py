@@ -45,6 +45,18 @@ def test_workers_wait_for_a_slow_caller(tmp_path):
     results.close()
 
 
+def test_a_task_may_kill_its_worker_once_but_not_always(tmp_path):
+    def task(number, always):
+        if number == 3 and (always or not (tmp_path / "died").exists()):
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), 9)
+        return number
+
+    assert list(run_jobs(task, [(i, False) for i in range(6)], jobs=2, stage="")) == [*range(6)]
+    with pytest.raises(HandfarmError, match=r"Sums: workers died 4 times .* memory"):
+        list(run_jobs(task, [(3, True), (0, True)], jobs=2, stage="Sums"))
+
+
 def test_one_task_or_none_starts_no_worker():
     assert list(run_jobs(os.getpid, [()], jobs=8, stage="")) == [os.getpid()]
     assert list(run_jobs(os.getpid, [], jobs=8, stage="")) == []

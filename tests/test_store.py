@@ -2,6 +2,7 @@ import errno
 import itertools
 import os
 import pickle
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,16 @@ import servers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from handfarm.core.cluster import on_cluster
 from handfarm.core.errors import HandfarmError
 from handfarm.core.files import fetched, replacing
 from handfarm.core.store import UnreachableError, place
 from handfarm.core.work import Work, workspace
+from handfarm.recognize.model import Model
+from handfarm.render.corpus import verify
+from handfarm.render.generate import generate
+from handfarm.train.evaluate import evaluate
+from handfarm.train.fit import train
 
 NUMBERS = itertools.count()
 s3 = servers.s3
@@ -140,3 +147,28 @@ def test_a_store_that_does_not_answer_is_named(monkeypatch):
             UnreachableError, match=f"s3://hands/x: cannot reach the store at {address}"
         ):
             place("s3://hands/x").read()
+
+
+def test_a_dask_worker_and_s3_give_what_one_process_and_a_disk_do(s3, tmp_path):
+    (recipe := tmp_path / "two.toml").write_text(servers.TWO_POSTURES)
+    local = generate(recipe, tmp_path / "corpus", samples=40, jobs=1)
+    model, corpus, output = train(local, jobs=1), f"{s3}/corpus", f"{s3}/two.model"
+    with servers.scheduler(tmp_path) as scheduler, servers.worker(scheduler.address, tmp_path):
+        command = "generate", recipe, "-o", corpus, "--samples", 40, "--scheduler", scheduler.file
+        done = subprocess.run(servers.handfarm(*command, shard_samples=16), capture_output=True)
+        assert local.digest.encode() in done.stdout, done.stderr
+        (place(corpus) / "edges/c/1/0/0").write(b"damage")
+        with on_cluster(scheduler.address):
+            with pytest.raises(HandfarmError, match="s3://hands/corpus: the corpus is not whole"):
+                train(corpus)
+            generate(recipe, corpus, samples=40)
+            assert verify(corpus).digest == local.digest
+            generate(recipe, f"{s3}/like", samples=40)
+            train(f"{s3}/like", output)
+            assert evaluate(output, f"{s3}/like") == evaluate(model, local, jobs=1)
+    assert Model.load(output).to_bytes() == model.to_bytes()
+    listed = servers.s3_client(os.environ["AWS_ENDPOINT_URL"]).list_objects_v2(Bucket="hands")
+    assert not [entry for entry in listed["Contents"] if ".work" in entry["Key"]]
+    written = [place(output).read(), (place(corpus) / "zarr.json").read(), done.stderr]
+    written += [log.read_bytes() for log in tmp_path.glob("*.log")]
+    assert not any(b"dummy-" in content for content in written)
