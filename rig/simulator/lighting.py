@@ -144,7 +144,7 @@ def _response(gamma: float) -> Bytes:
 def _pinhole_pixels(camera: Device) -> Array:
     pixels = np.mgrid[: camera.height, : camera.width][::-1].transpose(1, 2, 0).astype(float)
     lens = camera.pinhole.lens
-    return np.asarray(camera.rays(pixels) * lens[:2] + lens[2:], np.float32)
+    return np.ascontiguousarray(np.moveaxis(camera.rays(pixels) * lens[:2] + lens[2:], 2, 0), np.float32)
 
 
 @kernel
@@ -160,7 +160,8 @@ def record(light: Floats, camera: Device, studio: Studio, seed: int) -> Bytes:
     """The (H, W, 3) BGR picture that `camera` takes of `light`."""
     image: Array = light
     if camera.distortion:
-        image = cv2.remap(image, _pinhole_pixels(camera), np.empty(0), cv2.INTER_LINEAR)
+        x, y = _pinhole_pixels(camera)
+        image = cv2.remap(image, x, y, cv2.INTER_LINEAR)
     if studio.blur_px:
         image = cv2.GaussianBlur(image, (0, 0), studio.blur_px)
     mixing = studio.crosstalk ** abs(np.arange(3) - np.arange(3)[:, None])

@@ -11,6 +11,7 @@ from ...core.arrays import Floats, Ints, kernel
 
 NAT = 8
 """Evidence is a log likelihood ratio, in whole eighths."""
+_NEVER, _LANES = -4000, 64  # The table is padded to whole vectors, with places that match nothing.
 _STEPS = 8  # A channel is rounded to so many steps of the strongest one, in either direction.
 _SIDE = 2 * _STEPS + 1
 _OFF_SIGMA = 0.2  # What remains in a channel that is off.
@@ -29,7 +30,9 @@ def evidence_table(colours: Floats) -> NDArray[np.int16]:
     likely = np.where(on, lit, off).prod(axis=2) * (1 - _WEAKEST_ON) / on.sum(axis=1)
     anything = likely @ (counts / counts.sum()) + _STRAY / 3
     table = np.log((1 - _STRAY) * likely / anything[:, None] + _STRAY)
-    return np.ascontiguousarray(np.rint(NAT * table)[:, kind_of.ravel()], np.int16)
+    whole = np.rint(NAT * table).astype(np.int16)[:, kind_of.ravel()]
+    padding = (0, 0), (0, -len(colours) % _LANES)
+    return np.ascontiguousarray(np.pad(whole, padding, constant_values=_NEVER))
 
 
 @kernel

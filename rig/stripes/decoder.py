@@ -1,7 +1,6 @@
 """The one-shot colour-stripe sensor: a striped picture gives depth."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,26 +9,22 @@ from ...core.arrays import Array, Bytes, Floats
 from ...core.frames import Frame, FrameError
 from ...core.zbuffer import nearness_to_depth
 from ..rig_file import Rig
-from .colours import NAT, balancing, colour_cells, evidence_table, fit_unmixing
+from .colours import colour_cells, evidence_table
+from .following import follow, link_rows
 from .geometry import light_planes, projector_gradient, ray_grid, triangulate
-from .identify import link_rows, match_rows, spread
-from .marks import Marks, find_marks
-from .surface import fill, join
+from .marks import find_marks
+from .matching import match_rows, spacing
+from .probing import probe
+from .surface import Stripes, fill, join
 
-_PROBE_ROWS = 16
+_MATCH_EVERY = 1.2  # Pitches between the rows that are matched.
 _LEAST_MARKS = 200
+# Of the light in evenly spaced marks, chance identifies about a fifth if the pattern is another.
+_LEAST_SHARE, _SAMPLE = 0.4, 31
 
 
 class NoStripes(FrameError):
     """The picture does not show the rig's pattern."""
-
-
-class Stripes(NamedTuple):
-    """A picture's marks, turned so that the pattern runs from left to right."""
-
-    marks: Marks
-    places: Array  # (n,) index into the pattern's marks, or -1
-    joined: Array  # (n,) whether the mark lies on one surface with the next
 
 
 class Decoder:
@@ -65,20 +60,6 @@ class Decoder:
         image = cv2.flip(image, 1) if self._reversed else image
         return cv2.transpose(image) if self._transposed else image
 
-    def _unmixing(self, marks: Marks) -> Floats:
-        """Learn the camera's colours from a few rows."""
-        starts = marks.starts
-        even = np.linspace(0, len(marks.x), _PROBE_ROWS + 2)[1:-1]
-        rows = np.unique(np.searchsorted(starts, even, side="right") - 1)
-        chosen = np.concatenate([np.arange(starts[y], starts[y + 1]) for y in rows])
-        own_starts = np.concatenate([[0], np.diff(starts)[rows].cumsum()])
-        x, seen = marks.x[chosen], marks.colour[chosen]
-        unmixing = balancing(seen, self._colours)
-        cells = colour_cells(seen, unmixing)
-        places, margins = match_rows(own_starts, x, cells, self._table, np.arange(len(rows)))
-        sure = margins > 2 * NAT
-        return fit_unmixing(seen[sure], self._colours[places[sure]], unmixing)
-
     def identify(self, bgr: Bytes, source: str = "") -> Stripes:
         """Locate and identify the stripes in an (H, W, 3) picture. `source` names it in errors."""
         camera, name = self.rig.camera, source or "the picture"
@@ -96,32 +77,38 @@ class Decoder:
                 f"{name}: there are no stripes in it. "
                 "Check that the projector shows the pattern, and the camera's exposure."
             )
-        cells = colour_cells(colours, self._unmixing(marks))
-        rows = np.arange(0, len(starts) - 1, max(round(0.8 * self._pitch_px), 1))
-        places, margins = match_rows(starts, x, cells, self._table, rows)
-        above, firmness = link_rows(starts, x, colours, self._pitch_px)
-        places = spread(places, margins, above, firmness, cells, self._table)
-        joined = join(starts, x, places, self._pitch_px)
-        if np.count_nonzero(joined) < _LEAST_MARKS:
+        unmixing, shifts, jitter, tolerance = probe(marks, self._colours, self._table)
+        cells, steps = colour_cells(colours, unmixing), spacing(x, tolerance)
+        rows = np.arange(0, len(starts) - 1, round(_MATCH_EVERY * self._pitch_px))
+        matched = match_rows(starts, steps, cells, self._table, rows)
+        links = link_rows(starts, x, colours, self._pitch_px)
+        places = follow(starts, (x / self._pitch_px, steps, cells, self._table), matched, links)
+        stripes = Stripes(*join(starts, x, places, shifts, self._pitch_px, jitter, tolerance))
+        light = abs(colours[::_SAMPLE]).sum(axis=1) * (steps[:-1:_SAMPLE] > 0)
+        foreign = light[places[::_SAMPLE] >= 0].sum() < _LEAST_SHARE * light.sum()
+        if foreign or np.count_nonzero(stripes.joined) < _LEAST_MARKS:
             raise NoStripes(
                 f"{name}: it shows no stripes of {self.rig.source}. Check that the projector "
                 "shows this rig's pattern, unmirrored, and the camera's focus and exposure."
             )
-        return Stripes(marks, places, joined)
+        return stripes
+
+    def _nearness(self, stripes: Stripes) -> Floats:
+        starts, x, places, _ = stripes
+        return triangulate(starts, x, places, self._rays, self._planes, self._placement)
 
     def columns(self, stripes: Stripes) -> Floats:
         """(H, W) float32: the projector's column at each pixel of the picture, or NaN."""
-        (starts, x, _), places, joined = stripes
+        starts, x, places, joined = stripes
         shift = np.float32(self.rig.pattern.pitch + 1)  # `fill` keeps 0 for no value.
         values = self._columns.astype(np.float32)[places] + shift
-        image = self._turn_back(fill(starts, x, values, joined, self._width))
-        return np.where(image > 0, image - shift, np.float32(np.nan))
+        image = fill(starts, x, joined, self._nearness(stripes), values, self._width)
+        return self._turn_back(np.where(image > 0, image - shift, np.float32(np.nan)))
 
     def depth(self, stripes: Stripes) -> Floats:
         """(H, W) float32: the depth in mm at each pixel of the picture, or 0."""
-        (starts, x, _), places, joined = stripes
-        nearness = triangulate(starts, x, places, self._rays, self._planes, self._placement)
-        image = fill(starts, x, nearness, joined, self._width)
+        nearness = self._nearness(stripes)
+        image = fill(stripes.starts, stripes.x, stripes.joined, nearness, nearness, self._width)
         nearness_to_depth(image)
         return self._turn_back(image)
 

@@ -67,7 +67,7 @@ def triangulate(
     """
     nearness, m = np.zeros(len(xs), np.float32), placement.astype(np.float32)
     tx, ty, tz, one = m[0, 3], m[1, 3], m[2, 3], np.float32(1)
-    rays = np.empty((camera_rays.shape[1], 3), np.float32)
+    rays, bent = np.empty((camera_rays.shape[1], 3), np.float32), np.abs(planes[:, 1:4]).max() > 1e-7
     for y in range(len(starts) - 1):
         upper, lower = camera_rays[y // _GRID_PX], camera_rays[y // _GRID_PX + 1]
         share = np.float32(y % _GRID_PX / _GRID_PX)
@@ -76,21 +76,20 @@ def triangulate(
             b = upper[j, 1] + share * (lower[j, 1] - upper[j, 1])
             for c in range(3):
                 rays[j, c] = m[c, 0] * a + m[c, 1] * b + m[c, 2]
-        for i in range(starts[y], starts[y + 1]):
-            if places[i] < 0:
-                continue
+        for i in range(np.uint64(starts[y]), np.uint64(starts[y + 1])):
             at, p = xs[i] * np.float32(1 / _GRID_PX), np.uint32(places[i])
-            k = np.uint32(at)
+            k = np.uint32(min(at, len(rays) - 2))
             share, after = at - np.float32(k), k + np.uint32(1)
             x = rays[k, 0] + share * (rays[after, 0] - rays[k, 0])
             v = rays[k, 1] + share * (rays[after, 1] - rays[k, 1])
             z = rays[k, 2] + share * (rays[after, 2] - rays[k, 2])
             # The point is (x, v, z) + t / depth, up to scale, in the projector's frame.
             u = planes[p, 0]
-            lever = tx - u * tz
-            rise = (v * lever + (u * z - x) * ty) / (z * lever + (u * z - x) * tz)
-            rise = min(max(rise, -planes[p, 4]), planes[p, 4])
-            u += rise * (planes[p, 1] + rise * (planes[p, 2] + rise * planes[p, 3]))
+            if bent:
+                lever = tx - u * tz
+                rise = (v * lever + (u * z - x) * ty) / (z * lever + (u * z - x) * tz)
+                rise = min(max(rise, -planes[p, 4]), planes[p, 4])
+                u += rise * (planes[p, 1] + rise * (planes[p, 2] + rise * planes[p, 3]))
             parallax = u * z - x
             near = parallax / (tx - u * tz)
             if abs(parallax) > np.float32(_LEAST_PARALLAX) and 0 < near < one and z + near * tz > 0:

@@ -12,10 +12,15 @@ import numpy as np
 from ...core.arrays import Array, Bytes, Floats, Ints, kernel
 from ..photos import noise_level
 
-_SMOOTHING = 0.14  # The Gaussian's sigma, in pitches.
-_PROMINENCE = 0.02  # A peak stands this share of its height above the valleys beside it,
-_NOISE_PROMINENCE = 4.0  # and this many times the smoothed noise.
-_LEAST_NOISE = 0.7  # Grey levels: what rounding and JPEG add to a picture that seems clean.
+# Lengths, in pitches.
+_SMOOTHING = 0.14  # The Gaussian's sigma.
+_CHANGE = 0.17  # An edge's colours are compared so far to each side.
+_FLANK, _SHARPENING = 0.4, 0.6  # This share of what lies so far away is taken off.
+_CREST, _VALLEY = 0.2, 0.65  # A peak is the highest so far around, and has valleys so near.
+
+_NOISE_PROMINENCE = 4.0  # A peak stands so many sigmas above its valleys,
+_FAINTEST = 2.5  # and so many grey levels, which rounding and JPEG can add to a clean picture.
+_TIE = 1e-3  # Of two equal pixels, the left one is the peak.
 
 
 class Marks(NamedTuple):
@@ -30,10 +35,9 @@ def find_marks(bgr: Bytes, pitch_px: float, gaps: bool) -> Marks:
     """The marks of upright stripes that lie within a factor of about two of `pitch_px` apart."""
     sigma = _SMOOTHING * pitch_px
     taps: Array = cv2.getGaussianKernel(2 * max(round(2 * sigma), 1) + 1, sigma, cv2.CV_32F).ravel()
-    noise = max(noise_level(bgr), _LEAST_NOISE) * float(taps @ taps) * np.sqrt(3)
-    reach = 0 if gaps else max(round(pitch_px / 6), 1)
-    rows = bgr.reshape(len(bgr), -1)
-    return Marks(*_scan(rows, taps, reach, _NOISE_PROMINENCE * noise))
+    noise = noise_level(bgr) * float(taps @ taps) * (1 if gaps else np.sqrt(2))
+    floor = max(_NOISE_PROMINENCE * noise, _FAINTEST)
+    return Marks(*_scan(bgr.reshape(len(bgr), -1), taps, pitch_px, gaps, floor))
 
 
 @kernel
@@ -58,66 +62,83 @@ def _smooth(rows: Bytes, y: int, taps: Floats, padded: Floats, out: Floats) -> N
 
 
 @kernel
-def _peaks(signal: Floats, floor: float, turns: Ints, found: Ints) -> int:
-    """Fill `found` with valley, peak, valley, ... valley, and count the peaks."""
-    count, last = np.uint64(0), len(signal) - 1
-    before, after, here = signal[:-2], signal[2:], signal[1:]
-    for i in range(last - 1):  # Without a branch, which would be mispredicted at every turn.
-        turns[count] = i + 1
-        count += np.uint64((here[i] > before[i]) != (after[i] > here[i]))
-    turns[count] = last
-    peaks, rising, best = 0, False, np.uint32(0)
-    extreme, least, share = signal[0], np.float32(floor), np.float32(_PROMINENCE)
-    for k in range(count + np.uint64(1)):
-        at = turns[k]
-        value = signal[at]
-        if rising:
-            if value > extreme:
-                best, extreme = at, value
-            elif extreme - value > least + share * extreme:
-                found[2 * peaks + 1], best, extreme, rising = best, at, value, False
-                peaks += 1
-        elif value < extreme:
-            best, extreme = at, value
-        elif value - extreme > least + share * value:
-            found[2 * peaks], best, extreme, rising = best, at, value, True
-    if not rising:
-        found[2 * peaks] = best
-    return peaks
+def _strength(colours: Floats, flank: int, sharp: Floats, signal: Floats) -> None:
+    """The signal whose peaks are marks, from a flat row of colours or of their changes.
+
+    Each channel loses its flanks, which would drown a faint neighbour in another channel.
+    """
+    inner, centre, after = sharp[3 * flank :], colours[3 * flank :], colours[6 * flank :]
+    for i in range(len(after)):
+        sides = np.float32(_SHARPENING / 2) * (abs(colours[i]) + abs(after[i]))
+        inner[i] = max(abs(centre[i]) - sides, np.float32(0))
+    for i in range(len(signal)):
+        b, g, r = sharp[3 * i], sharp[3 * i + 1], sharp[3 * i + 2]
+        signal[i] = np.sqrt(b * b + g * g + r * r)
 
 
 @kernel
-def _scan(rows: Bytes, taps: Floats, reach: int, floor: float) -> tuple[Ints, Floats, Floats]:
-    """`reach` is 0 for lines. For edges, colours are compared so many pixels to each side."""
+def _peaks(signal: Floats, pitch_px: float, floor: float, work: Floats, found: Ints) -> int:
+    """Count the peaks that stand `floor` above both sides, and put their pixels in `found`."""
+    valley, crest = max(round(_VALLEY * pitch_px), 2), max(round(_CREST * pitch_px), 1)
+    size, here = len(signal) - 2 * valley, signal[valley:]
+    # Each pass writes to another row: in place it would be a masked store, which is slow.
+    lowest, rival = signal, work[2]
+    for k in range(1, valley):
+        after, lower = signal[k:], work[k % 2]
+        for i in range(len(after)):
+            lower[i] = min(lowest[i], after[i])
+        lowest = lower
+    right = lowest[valley + 1 :]
+    for i in range(size):
+        rival[i] = max(lowest[i], right[i]) + np.float32(floor)
+    for k in range(1, crest + 1):
+        before, after, higher = signal[valley - k :], signal[valley + k :], work[1 + (k + 1) % 2]
+        for i in range(size):
+            higher[i] = max(rival[i], before[i] + np.float32(_TIE), after[i])
+        rival = higher
+    # No two peaks adjoin, so pixels go in pairs. A branch would be mispredicted at every stripe.
+    for i in range(size // 2):
+        even, odd = here[2 * i] >= rival[2 * i], here[2 * i + 1] >= rival[2 * i + 1]
+        found[i] = (2 * i + valley + odd) * (even | odd)
+    count = np.uint64(0)
+    for i in range(size // 2):
+        found[count] = at = found[i]
+        count += np.uint64(at > 0)
+    return int(count)
+
+
+@kernel
+def _scan(
+    rows: Bytes, taps: Floats, pitch_px: float, gaps: bool, floor: float
+) -> tuple[Ints, Floats, Floats]:
     height, width = len(rows), rows.shape[1] // 3
-    starts, most = np.zeros(height + 1, np.int64), height * (width // max(len(taps) // 2, 2) + 1)
-    xs, colours = np.empty(most, np.float32), np.empty((most, 3), np.float32)
-    padded, row = np.empty(3 * (width + len(taps)), np.float32), np.empty(3 * width, np.float32)
-    change, signal = np.zeros(3 * width, np.float32), np.empty(width, np.float32)
-    turns, found = np.empty(width, np.uint32), np.empty(width + 2, np.uint32)
-    one, three, n = np.uint32(1), np.uint32(3), np.uint64(0)
+    flank, reach = max(round(_FLANK * pitch_px), 1), max(round(_CHANGE * pitch_px), 1)
+    starts, most = np.zeros(height + 1, np.int64), min(int(3 * width / pitch_px), width // 2)
+    xs, colours = np.empty(height * most, np.float32), np.empty((height * most, 3), np.float32)
+    padded, found = np.empty(3 * (width + len(taps)), np.float32), np.empty(width, np.int64)
+    flat, work = np.zeros((3, 3 * width), np.float32), np.empty((4, width), np.float32)
+    row, change, sharp, signal = flat[0], flat[1], flat[2], work[3]
+    n, one, furthest = np.uint64(0), np.uint64(1), max(round(_VALLEY * pitch_px), 2)
     for y in range(height):
         _smooth(rows, y, taps, padded, row)
-        if reach:
-            middle, right = change[3 * reach :], row[6 * reach :]
-            for i in range(len(right)):
-                middle[i] = right[i] - row[i]
-            for i in range(width):
-                b, g, r = change[3 * i], change[3 * i + 1], change[3 * i + 2]
-                signal[i] = np.sqrt(b * b + g * g + r * r)
-        else:
-            for i in range(width):
-                signal[i] = row[3 * i] + row[3 * i + 1] + row[3 * i + 2]
-        for k in range(min(_peaks(signal, floor, turns, found), most // height)):
-            left, at, right_valley = found[2 * k], found[2 * k + 1], found[2 * k + 2]
+        middle, right = change[3 * reach :], row[6 * reach :]
+        for i in range(0 if gaps else len(right)):
+            middle[i] = right[i] - row[i]
+        _strength(row if gaps else change, flank, sharp, signal)
+        count = min(_peaks(signal, pitch_px, floor, work, found), most)
+        for k in range(count):
+            x, at = found[k], np.uint64(found[k])
             rise, fall = signal[at] - signal[at - one], signal[at] - signal[at + one]
-            xs[n] = np.float32(at) + np.float32(0.5) * (rise - fall) / (rise + fall)
-            for c in (np.uint32(0), one, np.uint32(2)):
-                if reach:
-                    colours[n, c] = change[three * at + c]
+            xs[n] = np.float32(x) + np.float32(0.5) * (rise - fall) / (rise + fall)
+            # A line's gaps lie half way to its neighbours.
+            left = x - (min((x - found[k - 1] + 1) // 2, furthest) if k else furthest)
+            right_gap = x + (min((found[k + 1] - x) // 2, furthest) if k + 1 < count else furthest)
+            for c in range(3):
+                if gaps:
+                    gap = min(row[np.uint64(3 * left + c)], row[np.uint64(3 * right_gap + c)])
+                    colours[n, c] = row[np.uint64(3 * x + c)] - gap
                 else:
-                    gap = min(row[three * left + c], row[three * right_valley + c])
-                    colours[n, c] = row[three * at + c] - gap
+                    colours[n, c] = change[np.uint64(3 * x + c)]
             n += one
         starts[y + 1] = n
     return starts, xs[:n], colours[:n]

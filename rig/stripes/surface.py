@@ -1,44 +1,115 @@
 """From identified marks to a surface: filling between neighbours, but not across a depth edge."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from ...core.arrays import Array, Floats, Ints, kernel
+from ...core.arrays import Array, Bools, Floats, Ints, kernel
 
-_UNEVEN = 1.45  # A gap that differs from both its neighbours by this factor holds a depth edge.
-_OVERHANG = 0.25  # A surface is taken to go on for so much of a gap beyond its last mark.
+_WIDEST = 2.5  # The widest gap on one surface, in usual pitches.
+_CURVING = 2.0  # A gap may change by so many times the change before it.
+_OVERHANG = 0.25  # Half a line's width, in gaps.
+_NEARER, _CUTTING_GAPS = 1.01, 3.5
+
+
+class Stripes(NamedTuple):
+    """A picture's n identified marks, turned so that the pattern runs from left to right."""
+
+    starts: Ints  # (H + 1,): row y has the marks from starts[y] to starts[y + 1]
+    x: Floats  # (n,)
+    places: Array  # (n,) index into the pattern's marks
+    joined: Bools  # (n,) whether the mark lies on one surface with the next
 
 
 @kernel
-def join(starts: Ints, xs: Floats, places: Array, pitch_px: float) -> Array:
-    """Whether each mark lies on one surface with the next in its row."""
-    joined, pitches = np.zeros(len(xs), np.bool_), np.zeros(len(xs) + 2, np.float32)
+def _identified(starts: Ints, xs: Floats, places: Array, shifts: Floats, pitch: float) -> tuple[Ints, Floats, Array]:
+    """The marks that have a place, and one to spare. A stripe with two peaks becomes one mark."""
+    kept_starts, n, one = np.zeros_like(starts), np.uint64(0), np.uint64(1)
+    x, kept = np.empty(len(xs) + 1, np.float32), np.empty(len(xs) + 1, np.int16)
     for y in range(len(starts) - 1):
-        for i in range(starts[y], starts[y + 1] - 1):
-            step = places[i + 1] - places[i]
-            if places[i] >= 0 and step == 1:
-                pitches[i + 1] = xs[i + 1] - xs[i]
-    for i in range(len(xs)):
-        before, here, after = pitches[i], pitches[i + 1], pitches[i + 2]
-        most = max(before, after)
-        most = most if most > 0 else np.float32(pitch_px)
-        least = min(before if before > 0 else most, after if after > 0 else most)
-        joined[i] = (here < np.float32(_UNEVEN) * most) & (np.float32(_UNEVEN) * here > least)
-    return joined
+        last = -1
+        for i in range(np.uint64(starts[y]), np.uint64(starts[y + 1])):
+            if places[i] < 0:
+                continue
+            true = max(xs[i] - shifts[np.uint16(places[i])], np.float32(0))
+            if places[i] == last and true - x[n - one] < pitch:
+                x[n - one] = (x[n - one] + true) / 2
+            else:
+                x[n], kept[n], last = true, places[i], places[i]
+                n += one
+        kept_starts[y + 1] = n
+    x[n], kept[n] = 0, -1
+    return kept_starts, x[: n + one], kept[: n + one]
 
 
 @kernel
-def fill(starts: Ints, xs: Floats, values: Floats, joined: Array, width: int) -> Floats:
+def _follows(gap: Any, near: Any, far: Any, jitter: Any, most: Any) -> Any:
+    """Whether a gap continues the two on one side of it, of which an absent one is 0."""
+    allowed = jitter * near + np.float32(_CURVING) * abs(near - far)
+    return (abs(gap - near) < allowed) & (gap < most * near) & (near < most * gap)
+
+
+@kernel
+def join(
+    starts: Ints, xs: Floats, places: Array, shifts: Floats, pitch_px: float, jitter: float, tolerance: float
+) -> tuple[Ints, Floats, Array, Bools]:
+    """The fields of `Stripes`. A depth edge shows as a gap that continues neither side.
+
+    Successive stripes may lie on two surfaces, with a shadow between them, so order is no proof.
+    One missing mark is bridged if it has neighbours on both sides.
+    """
+    starts, x, places = _identified(starts, xs, places, shifts, pitch_px)
+    n, zero, usual = len(x) - 1, np.float32(0), np.float32(pitch_px)
+    gaps, joined = np.zeros(n + 4, np.float32), np.empty(n, np.bool_)
+    before, here, after, beyond, next_x, next_place = (
+        gaps[1:], gaps[2:], gaps[3:], gaps[4:], x[1:], places[1:]
+    )
+    for i in range(n):
+        step = next_place[i] - places[i]
+        gap = (next_x[i] - x[i]) / np.float32(max(step, 1))
+        here[i] = gap if (step > 0) & (step <= 2) & (gap < np.float32(_WIDEST) * usual) else zero
+    before[starts] = 0
+    share, most = np.float32(jitter), np.float32(tolerance)
+    for i in range(n):
+        left = _follows(here[i], before[i], gaps[i], share, most)
+        right = _follows(here[i], after[i], beyond[i], share, most)
+        alone = (max(before[i], after[i]) == 0) & _follows(here[i], usual, zero, share, most)
+        direct = (next_place[i] - places[i] == 1) | (min(before[i], after[i]) > 0)
+        joined[i] = (left | right | alone) & direct
+    return starts, x[:n], places[:n], joined
+
+
+@kernel
+def _overhang(nearness: Any, other_nearness: Any, gaps_away: Any) -> Any:
+    """How many gaps a surface goes on beyond its last mark. A nearer one may have cut that mark."""
+    if other_nearness > _NEARER * nearness and gaps_away < _CUTTING_GAPS:
+        return np.float32(-_OVERHANG)
+    return np.float32(min(_OVERHANG, gaps_away / 2) if gaps_away > 0 else _OVERHANG)
+
+
+@kernel
+def fill(
+    starts: Ints, xs: Floats, joined: Bools, nearness: Floats, values: Floats, width: int
+) -> Floats:
     """(H, width): `values` interpolated between joined marks where both are above 0, else 0."""
-    image = np.zeros((len(starts) - 1, width), np.float32)
+    image, one = np.zeros((len(starts) - 1, width), np.float32), np.uint64(1)
     for y in range(len(image)):
-        row = image[y]
-        for i in range(starts[y], starts[y + 1] - 1):
-            if joined[i] and values[i] > 0 and values[i + 1] > 0:
-                left, right = xs[i], xs[i + 1]
-                slope = (values[i + 1] - values[i]) / (right - left)
-                overhang = np.float32(_OVERHANG) * (right - left)
-                start = left if i and joined[i - 1] else max(left - overhang, np.float32(0))
-                stop = right if joined[i + 1] else min(right + overhang, np.float32(width))
-                for x in range(np.uint32(np.ceil(start)), np.uint32(np.ceil(stop))):
-                    row[x] = values[i] + slope * (np.float32(x) - left)
+        first, end, before = np.uint64(starts[y]), np.uint64(starts[y + 1]), False
+        for i in range(first, end):
+            after = i + one
+            if joined[i] and min(values[i], values[after]) > 0:
+                left, right, value = xs[i], xs[after], values[i]
+                gap, start, stop = right - left, left, right
+                slope = (values[after] - value) / gap
+                if not before:
+                    k = i - one if i > first else i
+                    start -= gap * _overhang(nearness[i], nearness[k], (left - xs[k]) / gap)
+                if not joined[after]:
+                    k = min(after + one, end - one)
+                    stop += gap * _overhang(nearness[after], nearness[k], (xs[k] - right) / gap)
+                x, stop = np.uint32(np.ceil(max(start, 0))), min(stop, np.float32(width))
+                while np.float32(x) < stop:
+                    image[y, x] = value + slope * (np.float32(x) - left)
+                    x = np.uint32(x + np.uint32(1))
+            before = joined[i]
     return image
