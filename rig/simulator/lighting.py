@@ -144,7 +144,9 @@ def _response(gamma: float) -> Bytes:
 def _pinhole_pixels(camera: Device) -> Array:
     pixels = np.mgrid[: camera.height, : camera.width][::-1].transpose(1, 2, 0).astype(float)
     lens = camera.pinhole.lens
-    return np.ascontiguousarray(np.moveaxis(camera.rays(pixels) * lens[:2] + lens[2:], 2, 0), np.float32)
+    return np.ascontiguousarray(
+        np.moveaxis(camera.rays(pixels) * lens[:2] + lens[2:], 2, 0), np.float32
+    )
 
 
 @kernel

@@ -16,7 +16,9 @@ _LONGEST_RUN, _FAINT = 5, 4
 _NEAR_PLACES, _NEAR_COST, _RESUME_EVERY = 5, 30, 4
 
 Opinions = tuple[Array, Array]  # Places and margins.
-Clues = tuple[Floats, Array, Ints, Array]  # x in pitches, `spacing`, `colour_cells` and their table.
+Clues = tuple[
+    Floats, Array, Ints, Array
+]  # x in pitches, `spacing`, `colour_cells` and their table.
 
 
 @kernel
@@ -69,7 +71,7 @@ def _run(clues: Clues, margins: Array, i: int, way: int, stop: int, place: int) 
             best, length = total, n + 1
         elif total <= best + _WRONG_COLOUR:
             break
-    return best, length
+    return int(best), length
 
 
 @kernel
@@ -128,7 +130,10 @@ def _sweep(
         for i in range(np.uint64(starts[y]), np.uint64(starts[y + 1])):
             last = np.uint64(links[i])
             if links[i] >= 0 and margins[last] > 0:
-                place, carried = places[last], min(margins[last], firmness[i if downwards else last])
+                place, carried = (
+                    places[last],
+                    min(margins[last], firmness[i if downwards else last]),
+                )
                 if table[cells[i], np.uint16(place)] > _WRONG_COLOUR:
                     places[i], margins[i] = _weigh(places[i], margins[i], place, carried)
             doubtful[count] = i

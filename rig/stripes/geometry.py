@@ -67,7 +67,10 @@ def triangulate(
     """
     nearness, m = np.zeros(len(xs), np.float32), placement.astype(np.float32)
     tx, ty, tz, one = m[0, 3], m[1, 3], m[2, 3], np.float32(1)
-    rays, bent = np.empty((camera_rays.shape[1], 3), np.float32), np.abs(planes[:, 1:4]).max() > 1e-7
+    rays, bent = (
+        np.empty((camera_rays.shape[1], 3), np.float32),
+        np.abs(planes[:, 1:4]).max() > 1e-7,
+    )
     for y in range(len(starts) - 1):
         upper, lower = camera_rays[y // _GRID_PX], camera_rays[y // _GRID_PX + 1]
         share = np.float32(y % _GRID_PX / _GRID_PX)

@@ -62,7 +62,7 @@ def match_rows(
             for k in range(n):
                 i = n - 1 - k if way else k
                 own, mine = index(cells[first + i]) * count, index(i * stride)
-                step, base = steps[first + i + way], max(best, 0)
+                step, base = steps[first + i + way], max(int(best), 0)
                 fresh = short(_AT_A_BREAK - begin if step < _UNEVEN // 2 else -begin)
                 next_, skip, false = short(step - base), short(-_SKIP - base), short(-_FALSE - base)
                 near, far = (pad + one, pad + three) if way else (pad - one, pad - three)
@@ -78,7 +78,7 @@ def match_rows(
                         ahead[mine + j] = before[pad + j] = behind[j]
                     continue
                 # The place before the last one is usually best, so it is left out of the search.
-                place, rival = short(max(place - 1, 0)), short(-begin)
+                place, rival = short(max(int(place) - 1, 0)), short(-begin)
                 for j in range(count):
                     before[pad + j] = behind[j]
                     behind[j] = short(short(behind[j] + ahead[mine + j]) - evidence[own + j])

@@ -22,7 +22,9 @@ class Stripes(NamedTuple):
 
 
 @kernel
-def _identified(starts: Ints, xs: Floats, places: Array, shifts: Floats, pitch: float) -> tuple[Ints, Floats, Array]:
+def _identified(
+    starts: Ints, xs: Floats, places: Array, shifts: Floats, pitch: float
+) -> tuple[Ints, Floats, Array]:
     """The marks that have a place, and one to spare. A stripe with two peaks becomes one mark."""
     kept_starts, n, one = np.zeros_like(starts), np.uint64(0), np.uint64(1)
     x, kept = np.empty(len(xs) + 1, np.float32), np.empty(len(xs) + 1, np.int16)
@@ -51,7 +53,13 @@ def _follows(gap: Any, near: Any, far: Any, jitter: Any, most: Any) -> Any:
 
 @kernel
 def join(
-    starts: Ints, xs: Floats, places: Array, shifts: Floats, pitch_px: float, jitter: float, tolerance: float
+    starts: Ints,
+    xs: Floats,
+    places: Array,
+    shifts: Floats,
+    pitch_px: float,
+    jitter: float,
+    tolerance: float,
 ) -> tuple[Ints, Floats, Array, Bools]:
     """The fields of `Stripes`. A depth edge shows as a gap that continues neither side.
 
@@ -62,7 +70,12 @@ def join(
     n, zero, usual = len(x) - 1, np.float32(0), np.float32(pitch_px)
     gaps, joined = np.zeros(n + 4, np.float32), np.empty(n, np.bool_)
     before, here, after, beyond, next_x, next_place = (
-        gaps[1:], gaps[2:], gaps[3:], gaps[4:], x[1:], places[1:]
+        gaps[1:],
+        gaps[2:],
+        gaps[3:],
+        gaps[4:],
+        x[1:],
+        places[1:],
     )
     for i in range(n):
         step = next_place[i] - places[i]
