@@ -1,6 +1,5 @@
 """Users' files: read as they were saved, and written whole and never over what is not ours."""
 
-import os
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import HandfarmError
-from .store import OnDisk, partial_beside, place
+from .store import OnDisk, partial_beside, place, sync_file
 
 MAX_TOML_BYTES = 1 << 20
 
@@ -75,8 +74,7 @@ def replacing(path: str | Path, is_ours: Callable[[Path], bool], what: str) -> I
     try:
         near.mkdir(parents=True, exist_ok=True)
         yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
+        sync_file(partial)
         refuse_foreign(path, is_ours, what)  # It may have appeared during a long write.
         if isinstance(target, OnDisk):
             partial.replace(target.path)

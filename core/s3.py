@@ -92,10 +92,13 @@ class InBucket(Place):
             return bytes(s3.get_object(Bucket=self.bucket, Key=self.key)["Body"].read())
         return None
 
-    def write(self, content: bytes, *, replace: bool = True) -> None:
+    def write(self, content: bytes, *, replace: bool = True, sync: bool = True) -> None:
         condition = {} if replace else {"IfNoneMatch": "*"}
         with self._s3(*(() if replace else _TAKEN)) as s3:
             s3.put_object(Bucket=self.bucket, Key=self.key, Body=content, **condition)
+
+    def sync(self) -> None:
+        """An object is durable once it is written."""
 
     def delete(self) -> None:
         keys = [(self / name).key if name else self.key for name, _ in self.files()]

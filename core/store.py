@@ -14,6 +14,7 @@ from .errors import HandfarmError
 
 SHARE_IT = "Use a folder that every worker sees under the same path, or an s3:// address"
 
+_MAKE_ROOM = "Choose a place that is writable, or make room and run the command again"
 _PARTIAL = ".partial-"
 _S3 = re.compile(r"s3:/+(.*)", re.IGNORECASE | re.DOTALL)  # A Path keeps only one of the slashes.
 _DESKTOP_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.directory|\.nfs\w+", re.I)
@@ -38,8 +39,15 @@ class Place(ABC):
         """The file's content, or None if there is no such file."""
 
     @abstractmethod
-    def write(self, content: bytes, *, replace: bool = True) -> None:
-        """Readers see all of it or none. Without `replace`, a file that is there already stays."""
+    def write(self, content: bytes, *, replace: bool = True, sync: bool = True) -> None:
+        """Readers see all of it or none. Without `replace`, a file that is there already stays.
+
+        Without `sync` it need not wait for the disk, and a power cut may damage the file.
+        """
+
+    @abstractmethod
+    def sync(self) -> None:
+        """Wait until the file would outlast a power cut."""
 
     @abstractmethod
     def delete(self) -> None:
@@ -87,6 +95,11 @@ def partial_beside(path: Path) -> Path:
     return path.with_name(f"{_PARTIAL}{secrets.token_hex(8)}{path.suffix}")
 
 
+def sync_file(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
 @dataclass(frozen=True)
 class OnDisk(Place):
     path: Path  # absolute, for workers that were started elsewhere
@@ -120,22 +133,20 @@ class OnDisk(Place):
             return self.path.read_bytes()
         return None
 
-    def write(self, content: bytes, *, replace: bool = True) -> None:
-        cure = "Choose a place that is writable, or make room and run the command again"
-        with self._explained("write", cure):
+    def write(self, content: bytes, *, replace: bool = True, sync: bool = True) -> None:
+        with self._explained("write", _MAKE_ROOM):
             try:
-                self._write(content, replace)
+                self._write(content, replace, sync)
             except FileNotFoundError:  # Another run has just cleared away partial files.
-                self._write(content, replace)
+                self._write(content, replace, sync)
 
-    def _write(self, content: bytes, replace: bool) -> None:
+    def _write(self, content: bytes, replace: bool, sync: bool) -> None:
         partial = partial_beside(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+            partial.write_bytes(content)
+            if sync:
+                sync_file(partial)
             if not replace:
                 with suppress(OSError):  # Either the file exists, or this disk has no hard links.
                     self.path.hardlink_to(partial)
@@ -143,6 +154,10 @@ class OnDisk(Place):
                 partial.replace(self.path)
         finally:
             partial.unlink(missing_ok=True)
+
+    def sync(self) -> None:
+        with self._explained("write", _MAKE_ROOM):
+            sync_file(self.path)
 
     def delete(self) -> None:
         with self._explained("remove", "Check your permissions"):
