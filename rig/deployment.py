@@ -8,11 +8,10 @@ import filecmp
 import re
 import shutil
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,45 +28,42 @@ WATCH_S = 0.25
 _FOLDER, _NAME = "deployed", re.compile(r"[0-9]{6,}\.model")
 
 
-@dataclass(frozen=True, eq=False)
-class Verified:
+class Verified(NamedTuple):
     """A model that passed, and the postures whose smoke frames it misread."""
 
     model: Model
     misread: list[str]
 
 
-@contextmanager
-def _trying(path: str | Path) -> Iterator[None]:
-    """Refuse the model for whatever the block raises, which the loop would raise too."""
+def _try_model(path: str | Path, frames: int | None = None) -> Verified:
+    """Load a model and run its smoke frames, or so many of them."""
     try:
-        yield
+        model, misread = Model.load(path), []
+        recognizer = Recognizer(model)
+        smoke = zip(model.postures, model.smoke_depth, model.smoke_cameras, strict=True)
+        for name, depth, lens in islice(smoke, frames):
+            hands = recognizer.recognize(Frame(name, depth.astype(np.float32), Camera(*lens)))
+            if not any(name in contenders(hand) for hand in hands):
+                misread.append(name)
     except HandfarmError:
         raise
-    except Exception as error:
+    except Exception as error:  # Whatever it raises here, it would raise in the loop.
         raise HandfarmError(
             f"{path}: the model does not run in this handfarm ({type(error).__name__}: {error}). "
             "Train it again."
         ) from error
+    return Verified(model, misread)
 
 
 def verify_model(path: str | Path) -> Verified:
     """Load a model and run its smoke frames. It must read more than half of them rightly."""
-    with _trying(path):
-        model, misread = Model.load(path), []
-        recognizer = Recognizer(model)
-        for name, depth, lens in zip(
-            model.postures, model.smoke_depth, model.smoke_cameras, strict=True
-        ):
-            hands = recognizer.recognize(Frame(name, depth.astype(np.float32), Camera(*lens)))
-            if not any(name in contenders(hand) for hand in hands):
-                misread.append(name)
+    model, misread = tried = _try_model(path)
     if 2 * len(misread) >= len(model.postures):
         raise HandfarmError(
             f"{path}: the model misreads its own smoke frames of {choices(misread, 'and')}. "
             "Train it again, on more samples."
         )
-    return Verified(model, misread)
+    return tried
 
 
 def deployed(rigdir: str | Path) -> list[Path]:
@@ -135,12 +131,11 @@ class Deployment:
             )
         self._seen = _identity(files[0])
         try:
-            with _trying(files[0]):
-                self.model = Model.load(files[0])
+            self.model = _try_model(files[0], 1).model
         except HandfarmError as error:
             if len(files) < 2:
                 raise
-            self.model = verify_model(files[1]).model
+            self.model = _try_model(files[1], 1).model
             say("warning", f"{error} The previous model runs instead.")
 
     def __enter__(self) -> Self:

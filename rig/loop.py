@@ -13,7 +13,15 @@ from ..recognize.model import Model
 from ..recognize.recognizer import Hand, Recognizer
 from .deployment import Deployment
 from .events import HOLD_S, Event, Tracker
-from .sources.opening import Options, Say, SourceLike, open_source, silent, until_interrupted
+from .sources.opening import (
+    Options,
+    Say,
+    SourceLike,
+    is_simulated,
+    open_source,
+    silent,
+    until_interrupted,
+)
 
 HOLD_RANGE_S = (0.01, 10.0)
 
@@ -46,6 +54,13 @@ def _ignore(_: object) -> None:
     pass
 
 
+def _current_model(model: Model | str | Path, stack: ExitStack, say: Say) -> Callable[[], Model]:
+    if isinstance(model, Model):
+        return lambda: model
+    deployment = stack.enter_context(Deployment(model, say))
+    return lambda: deployment.model
+
+
 def run(
     model: Model | str | Path,
     source: SourceLike,
@@ -73,18 +88,18 @@ def run(
             on_event(replace(event, event="end", frame=index, time_s=time_s))
 
     with until_interrupted(), ExitStack() as stack:
-        deployment = None
-        if not isinstance(model, Model):
-            deployment = stack.enter_context(Deployment(model, say))
-            model = deployment.model
-        recognizer, recipe = Recognizer(model), model.provenance.get("recipe")
+        # The source comes first where it can, so that a missing camera is named at once.
+        current = _current_model(model, stack, say) if is_simulated(source) else None
+        recipe = current().provenance.get("recipe") if current else None
         opened = stack.enter_context(open_source(source, options, recipe=recipe, say=say))
+        current = current or _current_model(model, stack, say)
+        recognizer = Recognizer(current())
         stack.callback(end_all)
         begun = time.perf_counter()
         for timed in opened.frames:
             index, time_s, frame, hands = timed.index, timed.time_s, timed.frame, []
-            if deployment and deployment.model is not recognizer.model:
-                recognizer = Recognizer(deployment.model)
+            if current() is not recognizer.model:
+                recognizer = Recognizer(current())
             if isinstance(frame, FrameError):
                 summary.damaged += not opened.live
             else:

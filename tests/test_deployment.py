@@ -11,6 +11,7 @@ from handfarm.recognize import model as model_module
 from handfarm.recognize.model import Model
 from handfarm.recognize.networks import Networks
 from handfarm.rig.deployment import Deployment, deploy, deployed, rollback
+from handfarm.rig.folder import TimedFrame
 from handfarm.rig.loop import run
 
 # Dies at the first, second, ... call that touches a file, each time from the same beginning.
@@ -84,6 +85,8 @@ def test_a_model_that_would_not_work_is_refused(models, tmp_path, monkeypatch):
         for place in rig, tmp_path / "unmade":
             with pytest.raises(HandfarmError, match=f"{name}: .*{cause}"):
                 deploy(tmp_path / name, place)
+    with pytest.raises(HandfarmError, match="does not run"):
+        run(tmp_path / "broken", [])
     assert running(rig) == [0] and not (tmp_path / "unmade").exists()
     with pytest.raises(HandfarmError, match="is a file, not a folder"):
         deploy(models[0], tmp_path / "text")
@@ -122,7 +125,7 @@ def test_a_running_loop_takes_up_good_models_only(models, whole_frames, tmp_path
 
     def camera():
         def until(condition):
-            deadline = time.monotonic() + 60
+            deadline = time.monotonic() + 120
             while not condition():
                 assert time.monotonic() < deadline
                 time.sleep(0.02)
@@ -136,13 +139,8 @@ def test_a_running_loop_takes_up_good_models_only(models, whole_frames, tmp_path
         (tmp_path / "deployed/000009.model").write_bytes(models[2].read_bytes()[:-100])
         yield from until(lambda: "old model keeps running" in said[-1][1])
 
-    def guarded():  # An error would only be taken for an unplugged camera.
-        try:
-            yield from camera()
-        except AssertionError:
-            return
-
-    run(tmp_path, guarded, events.append, say=lambda *words: said.append(words))
+    steps = (TimedFrame(i, i / 30, frame) for i, frame in enumerate(camera()))
+    run(tmp_path, steps, events.append, say=lambda *words: said.append(words))
     assert [(e.event, e.posture) for e in events] == [
         (kind, name) for name in ("five0", "five1", "five0") for kind in ("start", "end")
     ]

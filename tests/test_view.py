@@ -1,9 +1,9 @@
 import http.client
-import shutil
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from chromium import browser, page
+from playwright.sync_api import expect
 
 from handfarm.core.errors import HandfarmError
 from handfarm.recognize.model import Model
@@ -14,8 +14,9 @@ from handfarm.rig.loop import Step, run
 from handfarm.rig.sources.live import Outage
 from handfarm.rig.view import View
 
+__all__ = ["browser", "page"]  # Fixtures, which pytest looks for here.
+
 MARKUP = '<img id="injected" src=x><b>&amp;'
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 WHITE_PIXELS = """picture => {
     const canvas = new OffscreenCanvas(picture.naturalWidth, picture.naturalHeight);
     const context = canvas.getContext("2d");
@@ -23,22 +24,6 @@ WHITE_PIXELS = """picture => {
     const data = context.getImageData(0, 0, canvas.width, canvas.height).data;
     return data.filter((_, i) => i % 4 == 0 && Math.min(...data.slice(i, i + 3)) > 215).length;
 }"""
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    page, errors = browser.new_page(), []
-    page.on("pageerror", lambda error: errors.append(error))
-    yield page
-    page.close()
-    assert errors == []
 
 
 def test_frames_become_a_picture_typed_text_and_a_chess_move(page, model_file, whole_frames):

@@ -186,6 +186,8 @@ def spelling_frames(
 
     The postures are those of `recipe`, or else ASL's letters and digits. `seed` picks the person.
     """
+    if seed < 0:
+        raise HandfarmError(f"--seed is {seed}. Give 0 or more.")
     if not isinstance(recipe, Recipe):
         recipe = Recipe.from_dict(recipe or {"include": ["asl", "asl-digits"]})
     speller, rig = Speller(script(text, recipe.names), recipe, seed), simulated_rig()
