@@ -67,7 +67,8 @@ def training(corpus, folder):
             f"{stage.lower()} {seconds:.0f}" for stage, seconds in watch.seconds.items()
         )
         print(
-            f"{samples:,} samples: {watch.seconds.total():.0f} s ({stages}); {watch.peak / 1e9:.2f} GB; "
+            f"{samples:,} samples: {watch.seconds.total():.0f} s ({stages}); "
+            f"{watch.peak / 1e9:.2f} GB; "
             f"{len(model.index.labels):,} units in {path.stat().st_size / 1e6:.0f} MB",
             flush=True,
         )

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..core.errors import HandfarmError
-from . import corpora, recognition, rig, training
+from . import corpora, recognition, rig, sweeps, training
 from .output import say
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     training.train,
     recognition.recognize,
     training.evaluate,
+    sweeps.sweep,
     training.learn,
 ):
     app.command()(command)

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-FOLDERS = ("cli", "core", "handmodel", "recognize", "render", "rig", "train")
+FOLDERS = ("api", "cli", "core", "handmodel", "recognize", "render", "rig", "train")
 
 
 def test_a_wheel_built_from_the_sdist_lacks_nothing(tmp_path):

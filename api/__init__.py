@@ -1,0 +1,66 @@
+"""The public names. Each is imported when first used, so recognising loads no training library."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..core.camera import Camera as Camera
+    from ..core.cluster import on_cluster as on_cluster
+    from ..core.errors import HandfarmError as HandfarmError
+    from ..core.frames import Frame as Frame
+    from ..core.frames import clean_depth as clean_depth
+    from ..recognize.files import recognize_files as recognize_files
+    from ..recognize.matches import retrieve as retrieve
+    from ..recognize.model import Model as Model
+    from ..recognize.recognizer import Hand as Hand
+    from ..recognize.recognizer import Recognizer as Recognizer
+    from ..render.batches import Batches as Batches
+    from ..render.corpus import Corpus as Corpus
+    from ..render.corpus import verify as verify
+    from ..render.generate import generate as generate
+    from ..render.preview import preview as preview
+    from ..render.recipe import Recipe as Recipe
+    from ..rig.deployment import deploy as deploy
+    from ..rig.deployment import rollback as rollback
+    from ..rig.events import Event as Event
+    from ..rig.loop import run as run
+    from ..train.eigenspace import Eigenspace as Eigenspace
+    from ..train.evaluate import evaluate as evaluate
+    from ..train.fit import train as train
+    from ..train.isosom.estimators import ISOSOM as ISOSOM
+    from ..train.isosom.estimators import HierarchicalISOSOM as HierarchicalISOSOM
+    from ..train.sweep import sweep as sweep
+else:
+    _NAMES = {
+        "core.camera": ["Camera"],
+        "core.cluster": ["on_cluster"],
+        "core.errors": ["HandfarmError"],
+        "core.frames": ["Frame", "clean_depth"],
+        "recognize.files": ["recognize_files"],
+        "recognize.matches": ["retrieve"],
+        "recognize.model": ["Model"],
+        "recognize.recognizer": ["Hand", "Recognizer"],
+        "render.batches": ["Batches"],
+        "render.corpus": ["Corpus", "verify"],
+        "render.generate": ["generate"],
+        "render.preview": ["preview"],
+        "render.recipe": ["Recipe"],
+        "rig.deployment": ["deploy", "rollback"],
+        "rig.events": ["Event"],
+        "rig.loop": ["run"],
+        "train.eigenspace": ["Eigenspace"],
+        "train.evaluate": ["evaluate"],
+        "train.fit": ["train"],
+        "train.isosom.estimators": ["ISOSOM", "HierarchicalISOSOM"],
+        "train.sweep": ["sweep"],
+    }
+    _HOMES = {name: module for module, names in _NAMES.items() for name in names}
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"..{_HOMES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__
