@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -47,7 +48,7 @@ class Place(ABC):
 
     @abstractmethod
     def sync(self) -> None:
-        """Wait until the file would outlast a power cut."""
+        """Wait until all that this machine has written here would outlast a power cut."""
 
     @abstractmethod
     def delete(self) -> None:
@@ -156,8 +157,8 @@ class OnDisk(Place):
             partial.unlink(missing_ok=True)
 
     def sync(self) -> None:
-        with self._explained("write", _MAKE_ROOM):
-            sync_file(self.path)
+        if sys.platform != "win32":
+            os.sync()  # File by file, a million samples' would take half a minute.
 
     def delete(self) -> None:
         with self._explained("remove", "Check your permissions"):

@@ -92,10 +92,8 @@ def _is_whole(shards: Shards, shard: int) -> bool:
     return True
 
 
-def _settle(shards: Shards, numbers: range, new: set[int]) -> tuple[bytes, int]:
-    """Sync the `new` ones of these shards. Give their samples' hashes and their files' size."""
-    for shard in new:
-        shards.sync(shard)
+def _read_receipts(shards: Shards, numbers: range) -> tuple[bytes, int]:
+    """The hashes of these shards' samples, and the size of their files."""
     receipts = [shards.receipt(shard) for shard in numbers]
     size = sum(size for receipt in receipts for size, _ in receipt.files.values())
     return b"".join(receipt.hashes for receipt in receipts), size
@@ -166,13 +164,12 @@ def _sealed(record: Record) -> bytes:
     return seal(record, zarr_format=3, node_type="group")
 
 
-def _finish(shards: Shards, names: list[str], new: set[int], jobs: int | None) -> None:
+def _finish(shards: Shards, names: list[str], jobs: int | None) -> None:
     numbers, sizes = shards.numbers(), []
-    batches = [numbers[i : i + _RECEIPTS_A_TASK] for i in numbers[::_RECEIPTS_A_TASK]]
-    tasks = [(shards, batch, new.intersection(batch)) for batch in batches]
+    tasks = [(shards, numbers[i : i + _RECEIPTS_A_TASK]) for i in numbers[::_RECEIPTS_A_TASK]]
 
     def hashes() -> Iterator[bytes]:
-        for some, size in run_jobs(_settle, tasks, jobs=jobs, stage="Finishing"):
+        for some, size in run_jobs(_read_receipts, tasks, jobs=jobs, stage="Finishing"):
             sizes.append(size)
             yield some
 
@@ -247,7 +244,9 @@ def generate(
     whole = {i for i, good in zip(begun, each(_is_whole, begun, "Checking"), strict=True) if good}
     todo = [i for i in shards.numbers() if i not in whole]
     list(each(_write_shard, todo, "Generating", recipe.source))
-    _finish(shards, recipe.names, set(todo), jobs)
+    if todo:
+        folder.sync()
+    _finish(shards, recipe.names, jobs)
     for name in filter(is_partial, present):
         (folder / name).delete()
     return Corpus.open(folder)

@@ -93,17 +93,13 @@ class Shards:
         return range(self.samples)[shard * step : (shard + 1) * step]
 
     def write(self, shard: int, files: Mapping[str, bytes], hashes: bytes) -> None:
-        """Waiting for the disk here would take a seventh of the time, so `sync` comes later."""
+        """Waiting for the disk here would take a seventh of the time, so the caller syncs later."""
         for name, content in files.items():
             (self.folder / shard_key(name, shard)).write(content, sync=False)
         listed = {name: (len(content), checksum(content)) for name, content in files.items()}
         facts = {"format": FORMAT, "plan": self.plan, "shard": shard, "files": listed}
         receipt = seal(facts | {"hashes": hashes.hex()})
         (self.folder / f"{RECEIPTS}{shard}").write(receipt, sync=False)
-
-    def sync(self, shard: int) -> None:
-        for key in (*(shard_key(name, shard) for name in ARRAYS), f"{RECEIPTS}{shard}"):
-            (self.folder / key).sync()
 
     def receipt(self, shard: int) -> Receipt:
         key, wanted = f"{RECEIPTS}{shard}", len(self.rows(shard)) * HASH_BYTES
