@@ -10,7 +10,6 @@ from ..core.arrays import Floats
 from ..core.errors import HandfarmError, choices
 from ..core.transforms import mirrored
 from ..handmodel import skeleton as sk
-from ..handmodel.parameters import paper_parameters
 from .atlas import ANGLES, FEATURES, LEFT, VIEW, Atlas
 from .model import Model
 from .retrieval import locate
@@ -34,6 +33,8 @@ class Match:
     @property
     def parameters(self) -> Floats:
         """The pose as the ISOSOM paper's (51,) parameters."""
+        from ..handmodel.parameters import paper_parameters  # It is slow to import.
+
         angles = np.radians([list(self.angles_deg.values())])
         return np.asarray(paper_parameters(angles, self.rotation[None])[0])
 
