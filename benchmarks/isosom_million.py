@@ -57,7 +57,7 @@ class Watch:
 
 
 def training(corpus, folder):
-    for samples in len(corpus) // 10, 3 * len(corpus) // 10, len(corpus):
+    for samples in len(corpus) // 10, len(corpus):
         watch, path = Watch(), folder / "isosom.model"
         model = train(
             corpus.first(samples), path, method="isosom", descriptor="shape-context",
