@@ -98,7 +98,7 @@ def _branch(
     """The tree below one unit of the top map, and the commonest posture of each of its units."""
     joined, labels = map(np.concatenate, zip(*(p.load().values() for p in parts), strict=True))
     tree, last = grow(joined.astype(np.float32), scale, power, how, seed)
-    counts = _counts(last, labels, (len(tree.units), labels.max() + 1))
+    counts = _counts(last, labels, (len(tree.units), int(labels.max()) + 1))
     for unit in np.flatnonzero(tree.below >= 0)[::-1]:
         first, rows, columns = tree.maps[tree.below[unit]]
         counts[unit] = counts[first : first + rows * columns].sum(axis=0)
