@@ -11,6 +11,8 @@ from ..core.jobs import WAIT_S
 from .arguments import RECIPE, CorpusFolder, Destination, Jobs, Json, Output, Scheduler, Seed, Wait
 from .output import farm, progress_bars
 
+_MANY_SAMPLES = 4096  # Fewer may not need every worker.
+
 
 def demo(output: Output = Path("demo"), jobs: Jobs = None) -> None:
     """Generate, train and recognise everyday gestures, and draw pictures of it."""
@@ -45,9 +47,10 @@ def generate(
     wait: Wait = WAIT_S,
 ) -> None:
     """Render a recipe into a corpus, or finish, repair or extend one."""
-    from ..render.generate import generate
+    large = samples is None or samples > _MANY_SAMPLES
+    with farm(jobs, scheduler, wait, "render.generate" if large else None) as progress:
+        from ..render.generate import generate
 
-    with farm(jobs, scheduler, wait) as progress:
         corpus = generate(
             recipe, output, samples=samples, seed=seed, renderer=renderer, jobs=jobs,
             progress=progress,

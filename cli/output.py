@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 
 from rich.console import Console
@@ -12,7 +12,7 @@ from rich.progress import BarColumn, TaskID, TaskProgressColumn, TimeElapsedColu
 from rich.progress import Progress as Bars
 
 from ..core.errors import HandfarmError
-from ..core.jobs import Progress
+from ..core.jobs import Progress, load, preload, stop_workers
 
 _LINE_EVERY_S = 10.0  # where there is no terminal, as in a batch job's log
 
@@ -78,17 +78,25 @@ def progress_bars() -> Iterator[Progress]:
 
 
 @contextmanager
-def farm(jobs: int | None, scheduler: str | None, wait: float) -> Iterator[Progress]:
-    """What a long command runs inside: its progress bars and, if it names one, its cluster."""
-    with progress_bars() as progress:
-        if scheduler is None:
-            yield progress
-            return
-        if jobs is not None:
-            raise HandfarmError("--jobs cannot go with --scheduler. Drop one.")
-        from ..core.cluster import on_cluster
+def farm(
+    jobs: int | None, scheduler: str | None, wait: float, module: str | None = None
+) -> Iterator[Progress]:
+    """What a long command runs inside: its progress bars and its workers.
 
-        # Dask logs a traceback for each fault that is then put in one line.
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
-        with on_cluster(scheduler, wait):
-            yield progress
+    Those start at once if `module` names the part of handfarm that they are sure to need.
+    """
+    with ExitStack() as stack:
+        progress = stack.enter_context(progress_bars())
+        stack.callback(stop_workers)
+        if scheduler is not None:
+            if jobs is not None:
+                raise HandfarmError("--jobs cannot go with --scheduler. Drop one.")
+            from ..core.cluster import on_cluster
+
+            # Dask logs a traceback for each fault that is then put in one line.
+            logging.getLogger("distributed").setLevel(logging.CRITICAL)
+            stack.enter_context(on_cluster(scheduler, wait))
+        if module is not None:
+            preload(f"handfarm.{module}", jobs)
+            load(f"handfarm.{module}")
+        yield progress

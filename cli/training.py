@@ -47,9 +47,9 @@ def train(
     work: WorkFolder = None,
 ) -> None:
     """Fit a model to a corpus."""
-    from ..train.fit import train
+    with farm(jobs, scheduler, wait, "train.fit") as progress:
+        from ..train.fit import train
 
-    with farm(jobs, scheduler, wait) as progress:
         model = train(
             corpus, output, method=method, descriptor=descriptor, finder=finder, pca=pca, size=size,
             components=components, views=views, real=real, networks=networks, work=work,

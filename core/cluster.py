@@ -111,6 +111,11 @@ class _Cluster:
         packed = cloudpickle.dumps((function, task))
         return executor.submit(_envelope(), fingerprint(), packed)  # type: ignore[no-any-return]
 
+    def preload(self, module: str) -> None:
+        self._look()
+        for _ in self.workers:
+            self._submit(jobs.load, (module,))
+
     def _unpack(self, future: "Future[Outcome | str]") -> tuple[bool, Any]:
         """Whether the task is done, and its result."""
         try:

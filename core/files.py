@@ -1,5 +1,6 @@
 """Users' files: read as they were saved, and written whole and never over what is not ours."""
 
+import os
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import HandfarmError
-from .store import OnDisk, partial_beside, place, sync_file
+from .store import OnDisk, partial_beside, place
 
 MAX_TOML_BYTES = 1 << 20
 
@@ -74,7 +75,8 @@ def replacing(path: str | Path, is_ours: Callable[[Path], bool], what: str) -> I
     try:
         near.mkdir(parents=True, exist_ok=True)
         yield partial
-        sync_file(partial)
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
         refuse_foreign(path, is_ours, what)  # It may have appeared during a long write.
         if isinstance(target, OnDisk):
             partial.replace(target.path)

@@ -1,6 +1,7 @@
 """The job runner: tasks on every core or on a cluster, with results that do not depend on which."""
 
 import ctypes
+import gc
 import os
 import platform
 import signal
@@ -12,6 +13,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import closing
 from contextvars import ContextVar
 from functools import partial
+from importlib import import_module
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -46,6 +48,8 @@ class Engine(Protocol):
     def __call__(
         self, function: Callable[..., Result], tasks: Sequence[Task], stage: str
     ) -> Generator[Result, None, None]: ...
+
+    def preload(self, module: str) -> None: ...
 
 
 cluster: ContextVar[Engine | None] = ContextVar("cluster", default=None)
@@ -107,6 +111,33 @@ def run_jobs(
     return _reported(results, steps or [1] * len(tasks), stage, progress)
 
 
+def load(module: str) -> None:
+    """Import a module, sparing the garbage collector all that it makes, which stays for good."""
+    gc.disable()
+    try:
+        import_module(module)
+        gc.freeze()
+    finally:
+        gc.enable()
+
+
+def preload(module: str, jobs: int | None) -> None:
+    """Have the workers import a module, while this process goes on to import it too."""
+    check_jobs(jobs)
+    if jobs is None and (engine := cluster.get()):
+        engine.preload(module)
+    elif (workers := here(jobs)) > 1:
+        _idle.append(pool := _pool(workers, workers))
+        for _ in range(workers):
+            pool.executor.submit(load, module)
+
+
+def stop_workers() -> None:
+    """End the idle local workers at once."""
+    while _idle:
+        _idle.pop().executor.shutdown(kill_workers=True)
+
+
 def killer_task(stage: str, number: int, deaths: int) -> HandfarmError:
     return HandfarmError(
         f"{stage}: workers died {deaths} times in a row at task {number + 1}, most likely for want "
@@ -153,10 +184,9 @@ def _start_worker(parent: int) -> None:
 
 
 def _pool(least: int, most: int) -> _Pool:
-    while _idle:
-        if least <= (pool := _idle.pop()).workers <= most and pool.settings == s3_settings():
-            return pool
-        pool.executor.shutdown()
+    if _idle and least <= _idle[-1].workers <= most and _idle[-1].settings == s3_settings():
+        return _idle.pop()
+    stop_workers()
     start = partial(_start_worker, os.getpid())
     executor = loky.ProcessPoolExecutor(least, timeout=_IDLE_S, initializer=start, env=_ONE_THREAD)
     return _Pool(executor, least, s3_settings())

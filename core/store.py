@@ -96,11 +96,6 @@ def partial_beside(path: Path) -> Path:
     return path.with_name(f"{_PARTIAL}{secrets.token_hex(8)}{path.suffix}")
 
 
-def sync_file(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
-
-
 @dataclass(frozen=True)
 class OnDisk(Place):
     path: Path  # absolute, for workers that were started elsewhere
@@ -145,9 +140,13 @@ class OnDisk(Place):
         partial = partial_beside(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            partial.write_bytes(content)
-            if sync:
-                sync_file(partial)
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                if sync:
+                    os.fsync(file.fileno())
+                elif sys.platform == "linux":  # This starts the writing, and does not wait for it.
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             if not replace:
                 with suppress(OSError):  # Either the file exists, or this disk has no hard links.
                     self.path.hardlink_to(partial)
