@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import HandfarmError
-from ..core.jobs import WAIT_S
+from ..core.progress import WAIT_S
 from .arguments import RECIPE, CorpusFolder, Destination, Jobs, Json, Output, Scheduler, Seed, Wait
 from .output import farm, progress_bars
 

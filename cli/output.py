@@ -7,12 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 
-from rich.console import Console
-from rich.progress import BarColumn, TaskID, TaskProgressColumn, TimeElapsedColumn
-from rich.progress import Progress as Bars
-
 from ..core.errors import HandfarmError
-from ..core.jobs import Progress, load, preload, stop_workers
+from ..core.progress import Progress
 
 _LINE_EVERY_S = 10.0  # where there is no terminal, as in a batch job's log
 
@@ -41,6 +37,10 @@ def pace(done: int, total: int, rate: float | None) -> str:
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """A bar for each stage, and the library's notes. Nothing is drawn until a stage begins."""
+    from rich.console import Console
+    from rich.progress import BarColumn, TaskID, TaskProgressColumn, TimeElapsedColumn
+    from rich.progress import Progress as Bars
+
     console = Console(stderr=True)
     columns = BarColumn(20), TaskProgressColumn(), TimeElapsedColumn(), "{task.fields[pace]}"
     bars = Bars(
@@ -85,6 +85,8 @@ def farm(
 
     Those start at once if `module` names the part of handfarm that they are sure to need.
     """
+    from ..core.jobs import load, preload, stop_workers
+
     with ExitStack() as stack:
         progress = stack.enter_context(progress_bars())
         stack.callback(stop_workers)

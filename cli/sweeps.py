@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..core.jobs import WAIT_S
+from ..core.progress import WAIT_S
 from .arguments import Destination, Jobs, Json, Scheduler, Wait
 from .output import farm
 

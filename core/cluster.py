@@ -13,6 +13,7 @@ from typing import Any
 
 from . import jobs
 from .errors import HandfarmError, missing_extra
+from .progress import WAIT_S
 from .store import UnreachableError
 from .version import fingerprint
 
@@ -191,7 +192,7 @@ def _address(scheduler: str) -> str:
 
 
 @contextmanager
-def on_cluster(scheduler: Any, wait_s: float = jobs.WAIT_S) -> Iterator[None]:
+def on_cluster(scheduler: Any, wait_s: float = WAIT_S) -> Iterator[None]:
     """Inside this block, whatever is not given a number of `jobs` runs on a Dask cluster.
 
     `scheduler` is an address, a scheduler file, or a cluster such as `SLURMCluster`. TLS follows

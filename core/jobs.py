@@ -23,19 +23,16 @@ from joblib.externals import loky
 from threadpoolctl import threadpool_limits
 
 from .errors import HandfarmError
+from .progress import WAIT_S as WAIT_S
+from .progress import Progress as Progress
+from .progress import silent as silent
 from .store import s3_settings
 
 Result = TypeVar("Result")
 Task = tuple[Any, ...]
 
-Progress = Callable[[str, int, int], None]
-"""Told the stage's name, how many of its steps are done, and how many there are."""
-
 TASKS_A_WORKER = 16
 """How far each worker may run ahead of the caller."""
-
-WAIT_S = 1800.0
-"""How long work waits for a cluster that has no workers, unless it is told otherwise."""
 
 _MOST_DEATHS = 4  # So many in a row, with no result between them, are the task's own doing.
 _IDLE_S = 300
@@ -64,12 +61,17 @@ class _Pool(NamedTuple):
     workers: int
     settings: object
 
+    def stop(self) -> None:
+        """Left to itself, the pool prints a KeyError for tasks that are not yet queued, and its
+        feeder thread can outlive the program and so leak semaphores."""
+        queue = self.executor._call_queue
+        self.executor._work_ids.queue.clear()
+        self.executor.shutdown(kill_workers=True)
+        if queue._thread is not None:
+            queue._thread.join(1)
+
 
 _idle: list[_Pool] = []  # Workers take seconds to start, so they serve the next stage too.
-
-
-def silent(stage: str, done: int, total: int) -> None:
-    """The `Progress` that shows nothing."""
 
 
 def here(jobs: int | None) -> int:
@@ -135,7 +137,7 @@ def preload(module: str, jobs: int | None) -> None:
 def stop_workers() -> None:
     """End the idle local workers at once."""
     while _idle:
-        _idle.pop().executor.shutdown(kill_workers=True)
+        _idle.pop().stop()
 
 
 def killer_task(stage: str, number: int, deaths: int) -> HandfarmError:
@@ -213,7 +215,7 @@ def _in_workers(
             if done == len(tasks):
                 _idle.append(pool)
             else:
-                pool.executor.shutdown(kill_workers=True)
+                pool.stop()
 
 
 def _reported(

@@ -62,12 +62,13 @@ def test_one_task_or_none_starts_no_worker():
     assert list(run_jobs(os.getpid, [], jobs=8, stage="")) == []
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_workers_error_reaches_the_caller():
     def fail():
         raise HandfarmError("a.png: bad")
 
     with pytest.raises(HandfarmError, match=r"^a\.png: bad$"):
-        list(run_jobs(fail, [(), ()], jobs=2, stage=""))
+        list(run_jobs(fail, [()] * 50, jobs=2, stage=""))
 
 
 @pytest.mark.parametrize("jobs", [0, -1])
