@@ -83,7 +83,7 @@ Vector = tuple[float, float, float]
 
 
 @kernel
-def _carry(frames: Floats, f: int, p: Floats, w: float) -> Vector:
+def _carry(frames: Floats, f: int, p: Vector, w: float) -> Vector:
     """A point (w = 1) or direction (w = 0), carried by frame `f`."""
     m = frames[f]
     return (
@@ -117,6 +117,17 @@ def _closest(p: Vector, u: Vector, q: Vector, v: Vector) -> tuple[Vector, Vector
     t = min(max((uv * s + vr) / vv, 0.0), 1.0)
     s = min(max((uv * t - ur) / uu, 0.0), 1.0)
     return _add(p, u, s), _add(q, v, t)
+
+
+@kernel
+def _near_pairs(pairs: Ints, posed: Floats, extents: Floats, near: Ints) -> Ints:
+    """Those whose bounding spheres come within the margin."""
+    count = np.uint64(0)
+    for k in range(len(pairs)):
+        a, b = np.uint64(pairs[k, 0]), np.uint64(pairs[k, 1])
+        gap, near[count] = _add(_at(posed, a, 2), _at(posed, b, 2), -1.0), k
+        count += np.uint64(_dot(gap, gap) < (extents[a] + extents[b] + _MARGIN_MM) ** 2)
+    return near[:count]
 
 
 @kernel
@@ -168,28 +179,34 @@ def _relax(
 def _solve(angles: Floats, task: Problem, axes: Floats, parents: Ints, faults: Floats) -> None:
     count = angles.shape[1]
     frames, hinges = np.empty((count + 1, 3, 4)), np.empty((count, 2, 3))
-    posed = np.empty((len(task.capsule_frames), 2, 3))
+    posed = np.empty((len(task.capsule_frames), 3, 3))  # each capsule's start, run and middle
+    extents, near = np.empty(len(posed)), np.empty(len(task.pairs), np.uint32)
     rows, wanted = np.empty((_MAX_CONTACTS, count)), np.empty(_MAX_CONTACTS)
     room, turn = np.empty((2, count)), np.empty(count)
     for n in range(len(angles)):
+        capsules = task.capsules[n]
         for step in range(_STEPS + 1):
             _pose(angles[n], task.pivots[n], axes, parents, frames)
             for h in range(count):
-                pivot = _carry(frames, h, task.pivots[n, h], 1.0)
-                axis = _carry(frames, h, axes[h], 0.0)
+                pivot = _carry(frames, h, _at(task.pivots, n, h), 1.0)
+                axis = _carry(frames, h, (axes[h, 0], axes[h, 1], axes[h, 2]), 0.0)
                 for i in range(3):
                     hinges[h, 0, i], hinges[h, 1, i] = pivot[i], axis[i]
             for c in range(len(posed)):
-                start = _carry(frames, task.capsule_frames[c], task.capsules[n, c, 0], 1.0)
-                end = _carry(frames, task.capsule_frames[c], task.capsules[n, c, 1], 1.0)
+                start = _carry(frames, task.capsule_frames[c], _at(capsules, c, 0), 1.0)
+                end = _carry(frames, task.capsule_frames[c], _at(capsules, c, 1), 1.0)
                 for i in range(3):
                     posed[c, 0, i], posed[c, 1, i] = start[i], end[i] - start[i]
+                    posed[c, 2, i] = (start[i] + end[i]) / 2
+                extents[c] = (
+                    np.sqrt(_dot(_at(posed, c, 1), _at(posed, c, 1))) / 2 + task.radii[n, c]
+                )
 
             rows[:3], wanted[:3] = 0.0, 0.0
             miss, first, second = 0.0, task.goal_frames[n, 0], task.goal_frames[n, 1]
             if first >= 0:
-                p = _carry(frames, first, task.goal_points[n, 0], 1.0)
-                q = _carry(frames, second, task.goal_points[n, 1], 1.0)
+                p = _carry(frames, first, _at(task.goal_points, n, 0), 1.0)
+                q = _carry(frames, second, _at(task.goal_points, n, 1), 1.0)
                 gap = _add(q, p, -1.0)
                 miss = np.sqrt(_dot(gap, gap))
                 for i in range(3 if step < _REACHING_STEPS else 0):
@@ -199,7 +216,7 @@ def _solve(angles: Floats, task: Problem, axes: Floats, parents: Ints, faults: F
                     wanted[i] = gap[i] * _MAX_STEP_MM / max(miss, _MAX_STEP_MM)
 
             used, overlap = 3, 0.0
-            for k in range(len(task.pairs)):
+            for k in _near_pairs(task.pairs, posed, extents, near):
                 a, b = task.pairs[k, 0], task.pairs[k, 1]
                 p, q = _closest(
                     _at(posed, a, 0), _at(posed, a, 1), _at(posed, b, 0), _at(posed, b, 1)
