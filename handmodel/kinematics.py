@@ -124,7 +124,7 @@ def _near_pairs(pairs: Ints, posed: Floats, extents: Floats, near: Ints) -> Ints
     """Those whose bounding spheres come within the margin."""
     count = np.uint64(0)
     for k in range(len(pairs)):
-        a, b = np.uint64(pairs[k, 0]), np.uint64(pairs[k, 1])
+        a, b = pairs[k, 0], pairs[k, 1]
         gap, near[count] = _add(_at(posed, a, 2), _at(posed, b, 2), -1.0), k
         count += np.uint64(_dot(gap, gap) < (extents[a] + extents[b] + _MARGIN_MM) ** 2)
     return near[:count]
