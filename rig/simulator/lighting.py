@@ -13,7 +13,7 @@ from ...render.raster import Layer, rasterise
 from ..rig_file import Device
 
 Colour = tuple[float, float, float]  # The shares of blue, green and red light that come back.
-_SLEEVE_PART = 255
+SLEEVE_PART = 255
 _LEVELS = 1 << 14  # Steps of linear light.
 _SHADOW_BIAS_MM = 1.0
 
@@ -43,7 +43,7 @@ def draw(
             moved_vertices = vertices @ device_from_camera[:, :3].T + device_from_camera[:, 3]
             vertices = moved_vertices.astype(vertices.dtype)
         if mesh is not hand_mesh():  # A sleeve shares its label with the bare forearm.
-            parts = np.where(mesh.parts == FOREARM_PART, _SLEEVE_PART, mesh.parts)
+            parts = np.where(mesh.parts == FOREARM_PART, SLEEVE_PART, mesh.parts)
             mesh = replace(mesh, parts=parts.astype(np.uint8))
         moved.append(Layer(mesh, vertices, winding))
     size = np.array([[device.width, device.height]])
@@ -124,7 +124,7 @@ def illuminate(
         depth, camera.pinhole.lens, lamp_from_camera, lamp.pinhole.lens, lamp_depth
     )
     albedo = np.tile(np.array(studio.skin, np.float32), (256, 1))
-    albedo[[0, SCENE_PART, _SLEEVE_PART]] = studio.scene, studio.scene, studio.sleeve
+    albedo[[0, SCENE_PART, SLEEVE_PART]] = studio.scene, studio.scene, studio.sleeve
     light = np.asarray(cv2.remap(slide, x, y, cv2.INTER_LINEAR), np.float32)
     _reflect(light, strength * np.float32(studio.lamp), parts, albedo, studio.ambient)
     return light

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array, Floats, Ints, kernel
 
-_SURE = 22  # More than one colour that matches by chance can give.
+_SURE = 16  # What a run's last mark has, if both its colour and its gap fit.
 _SETTLED = 40
 _FIRMEST_LINK = 64
 _WRONG_COLOUR = -16

@@ -20,7 +20,6 @@ _CREST, _VALLEY = 0.2, 0.65  # A peak is the highest so far around, and has vall
 
 _NOISE_PROMINENCE = 4.0  # A peak stands so many sigmas above its valleys,
 _FAINTEST = 2.5  # and so many grey levels, which rounding and JPEG can add to a clean picture.
-_TIE = 1e-3  # Of two equal pixels, the left one is the peak.
 
 
 class Marks(NamedTuple):
@@ -80,7 +79,7 @@ def _strength(colours: Floats, flank: int, sharp: Floats, signal: Floats) -> Non
 def _peaks(signal: Floats, pitch_px: float, floor: float, work: Floats, found: Ints) -> int:
     """Count the peaks that stand `floor` above both sides, and put their pixels in `found`."""
     valley, crest = max(round(_VALLEY * pitch_px), 2), max(round(_CREST * pitch_px), 1)
-    size, here = len(signal) - 2 * valley, signal[valley:]
+    size, here, previous = len(signal) - 2 * valley, signal[valley:], signal[valley - 1 :]
     # Each pass writes to another row: in place it would be a masked store, which is slow.
     lowest, rival = signal, work[2]
     for k in range(1, valley):
@@ -94,11 +93,12 @@ def _peaks(signal: Floats, pitch_px: float, floor: float, work: Floats, found: I
     for k in range(1, crest + 1):
         before, after, higher = signal[valley - k :], signal[valley + k :], work[1 + (k + 1) % 2]
         for i in range(size):
-            higher[i] = max(rival[i], before[i] + np.float32(_TIE), after[i])
+            higher[i] = max(rival[i], before[i], after[i])
         rival = higher
     # No two peaks adjoin, so pixels go in pairs. A branch would be mispredicted at every stripe.
     for i in range(size // 2):
-        even, odd = here[2 * i] >= rival[2 * i], here[2 * i + 1] >= rival[2 * i + 1]
+        even = (here[2 * i] >= rival[2 * i]) & (here[2 * i] > previous[2 * i])
+        odd = (here[2 * i + 1] >= rival[2 * i + 1]) & (here[2 * i + 1] > here[2 * i])
         found[i] = (2 * i + valley + odd) * (even | odd)
     count = np.uint64(0)
     for i in range(size // 2):

@@ -11,7 +11,7 @@ COLOURS = "KBGCRMYW"
 """A letter's place here has blue as its lowest bit, then green, then red."""
 MOST_STRIPES = 1024
 _LINE_COLOURS = "RGBCMY"  # White is left out: on skin it passes for yellow.
-_CAMERA_PITCH_PX, _LEAST_PITCH_PX, _MOST_LINES = 5, 4, 256
+_CAMERA_PITCH_PX, _LEAST_PITCH_PX, _LEAST_LINES, _MOST_LINES = 5, 4, 16, 256
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ def default_pattern(width: int, magnification: float) -> Pattern:
     They are as close as the camera can resolve, neighbours differ, and no four recur.
     """
     pitch = max(round(_CAMERA_PITCH_PX / magnification), _LEAST_PITCH_PX, -(-width // _MOST_LINES))
+    pitch = min(pitch, width // _LEAST_LINES)
     colours, seen = "RGB", Counter[str]()
     while len(colours) < width // pitch:
         # The rarest continuation, so that short runs recur as seldom as they can.

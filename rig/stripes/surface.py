@@ -8,7 +8,7 @@ from ...core.arrays import Array, Bools, Floats, Ints, kernel
 
 _WIDEST = 2.5  # The widest gap on one surface, in usual pitches.
 _CURVING = 2.0  # A gap may change by so many times the change before it.
-_OVERHANG = 0.25  # Half a line's width, in gaps.
+_OVERHANG = 0.18  # In gaps: the middle of a line, which surely lies on its surface.
 _NEARER, _CUTTING_GAPS = 1.01, 3.5
 
 
@@ -64,7 +64,7 @@ def join(
     """The fields of `Stripes`. A depth edge shows as a gap that continues neither side.
 
     Successive stripes may lie on two surfaces, with a shadow between them, so order is no proof.
-    One missing mark is bridged if it has neighbours on both sides.
+    One missing mark is bridged if the gaps on both sides leave just its room.
     """
     starts, x, places = _identified(starts, xs, places, shifts, pitch_px)
     n, zero, usual = len(x) - 1, np.float32(0), np.float32(pitch_px)
@@ -82,13 +82,18 @@ def join(
         gap = (next_x[i] - x[i]) / np.float32(max(step, 1))
         here[i] = gap if (step > 0) & (step <= 2) & (gap < np.float32(_WIDEST) * usual) else zero
     before[starts] = 0
-    share, most = np.float32(jitter), np.float32(tolerance)
+    share, spread, most = np.float32(jitter), np.float32(1 + 2.5 * jitter), np.float32(tolerance)
     for i in range(n):
         left = _follows(here[i], before[i], gaps[i], share, most)
         right = _follows(here[i], after[i], beyond[i], share, most)
         alone = (max(before[i], after[i]) == 0) & _follows(here[i], usual, zero, share, most)
-        direct = (next_place[i] - places[i] == 1) | (min(before[i], after[i]) > 0)
-        joined[i] = (left | right | alone) & direct
+        direct = (next_place[i] - places[i] == 1) | (left & right)
+        # A step that cuts a stripe upsets two gaps, which then agree with each other.
+        low, high = min(gaps[i], beyond[i]), max(gaps[i], beyond[i])
+        stepped = (high - low < share * low) & (
+            (here[i] * spread < low) | (here[i] > spread * high)
+        )
+        joined[i] = (left | right | alone) & direct & ~stepped
     return starts, x[:n], places[:n], joined
 
 
@@ -96,7 +101,7 @@ def join(
 def _overhang(nearness: Any, other_nearness: Any, gaps_away: Any) -> Any:
     """How many gaps a surface goes on beyond its last mark. A nearer one may have cut that mark."""
     if other_nearness > _NEARER * nearness and gaps_away < _CUTTING_GAPS:
-        return np.float32(-_OVERHANG)
+        return np.float32(-1.5 * _OVERHANG)
     return np.float32(min(_OVERHANG, gaps_away / 2) if gaps_away > 0 else _OVERHANG)
 
 
