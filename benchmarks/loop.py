@@ -27,8 +27,8 @@ from handfarm.rig.loop import run
 from handfarm.rig.rig_file import write_rig
 from handfarm.rig.simulator.person import Speller
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
+from handfarm.rig.sources.stripe_reader import StripeReader
 from handfarm.rig.sources.striped import decoded
-from handfarm.rig.stripes.decoder import Decoder
 from handfarm.rig.view import View
 
 RIG, ROUNDS = simulated_rig(), 5
@@ -40,7 +40,7 @@ def pictures(text="abbey"):
 
 
 def speed(scratch, model_file):
-    model, striped, decode = Model.load(model_file), pictures(), Decoder(RIG).decode
+    model, striped, decode = Model.load(model_file), pictures(), StripeReader(RIG)
     depths = list(decoded(RIG, ((i / FPS, picture) for i, picture in enumerate(striped))))
     sources = {
         "one frame at a time, as from a camera": lambda: (
@@ -77,7 +77,7 @@ def resident_mb():
 
 def memory(scratch, one, other, frames="100000"):
     """With the page's state kept, a stripe decode in 50 frames and a new model in 5,000."""
-    striped, decode, events = pictures(), Decoder(RIG).decode, [0]
+    striped, decode, events = pictures(), StripeReader(RIG), [0]
     depths = [decode(picture) for picture in striped]
     for model in other, one:
         deploy(model, scratch)

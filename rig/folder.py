@@ -26,7 +26,9 @@ class TimedFrame:
     truth: str | None = None  # The posture that a simulated person is holding.
 
 
-def frame_or_error(make: Callable[..., Frame], *arguments: object) -> Frame | FrameError:
+def frame_or_error(
+    make: Callable[..., Frame | FrameError], *arguments: object
+) -> Frame | FrameError:
     try:
         return make(*arguments)
     except FrameError as error:

@@ -25,8 +25,8 @@ from ...render.raster import Layer
 from ...render.recipe import Recipe, Settings
 from ...render.samples import hand_layer
 from ...render.scene import OWN_PROPS, draw_props, prop_mesh
-from ..folder import FPS, TimedFrame, ahead, frame_or_error
-from ..stripes.decoder import Decoder
+from ..folder import FPS, TimedFrame, ahead
+from ..sources.stripe_reader import StripeReader
 from .stripes import photograph_stripes, simulated_rig
 
 MOST_POSTURES = 10_000
@@ -191,11 +191,10 @@ def spelling_frames(
     if not isinstance(recipe, Recipe):
         recipe = Recipe.from_dict(recipe or {"include": ["asl", "asl-digits"]})
     speller, rig = Speller(script(text, recipe.names), recipe, seed), simulated_rig()
-    decode = Decoder(rig).decode
+    decode = StripeReader(rig)
 
     def step(index: int) -> TimedFrame:
         picture = photograph_stripes(rig, speller.layers(index / FPS), index)
-        frame = frame_or_error(decode, picture, "sim")
-        return TimedFrame(index, index / FPS, frame, speller.held(index / FPS))
+        return TimedFrame(index, index / FPS, decode(picture, "sim"), speller.held(index / FPS))
 
     return ahead(step, range(len(speller)))

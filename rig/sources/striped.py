@@ -11,14 +11,14 @@ import numpy as np
 
 from ...core.arrays import Bytes
 from ...core.errors import HandfarmError
-from ...core.frames import Frame, find_frames
+from ...core.frames import Frame, FrameError, find_frames
 from ..folder import FPS, TimedFrame, ahead, frame_or_error
 from ..photos import PHOTO_SUFFIXES, read_photo
 from ..rig_file import Rig, read_rig
-from ..stripes.decoder import Decoder
 from ..stripes.pattern import pattern_picture
 from ..webcam import Webcam
 from .live import LiveSource
+from .stripe_reader import StripeReader
 
 _SLACK_S = 1.0  # A video's stated length may be an estimate, or that of its sound.
 _READING = threading.Lock()  # Reading a picture sets the warnings filter, which threads share.
@@ -28,11 +28,11 @@ def decoded(
     rig: Rig, pictures: Iterable[tuple[float, Bytes]], name: str = "picture"
 ) -> Iterator[TimedFrame]:
     """Depth frames from pairs of a time in seconds and a striped BGR picture."""
-    decode = Decoder(rig).decode
+    decode = StripeReader(rig)
 
     def step(item: tuple[int, tuple[float, Bytes]]) -> TimedFrame:
         index, (time_s, picture) = item
-        return TimedFrame(index, time_s, frame_or_error(decode, picture, name))
+        return TimedFrame(index, time_s, decode(picture, name))
 
     return ahead(step, enumerate(pictures))
 
@@ -68,9 +68,9 @@ def striped_frames(path: Path, rig_file: Path) -> Iterator[TimedFrame]:
     rig = read_rig(rig_file)
     if not path.is_dir() and path.suffix.lower() not in PHOTO_SUFFIXES:
         return _video_frames(rig, path)
-    paths, decode = find_frames([path], PHOTO_SUFFIXES), Decoder(rig).decode
+    paths, decode = find_frames([path], PHOTO_SUFFIXES), StripeReader(rig)
 
-    def read(file: Path) -> Frame:
+    def read(file: Path) -> Frame | FrameError:
         with _READING:
             picture = read_photo(file)
         return decode(picture, str(file))
@@ -103,14 +103,14 @@ def striped_camera(
                 yield camera.read()
 
     with ExitStack() as stack:
-        projector, decode = None, Decoder(rig).decode
+        projector, decode = None, StripeReader(rig)
         if project:
             from ..projector import Projector
 
             extent = rig.projector.width, rig.projector.height
             projector = stack.enter_context(Projector(display, extent))
             projector.show(pattern_picture(rig.pattern, *extent))
-        live = LiveSource(capture, name, lambda picture: frame_or_error(decode, picture, name))
+        live = LiveSource(capture, name, lambda picture: decode(picture, name))
 
         def frames() -> Iterator[TimedFrame]:
             for timed in live:
