@@ -33,6 +33,9 @@ RigFile = Annotated[
     Path | None, typer.Option(help="Of a striped recording. [default: rig.json beside it]")
 ]
 Device = Annotated[str, typer.Option(help="The camera of a RIG file: a number or a path.")]
+Exposure = Annotated[
+    float | None, typer.Option(help="That camera's, in its driver's unit. [default: its choice]")
+]
 Display = Annotated[int | None, typer.Option(help="Its projector's display. [default: the last]")]
 Project = Annotated[bool, typer.Option(help="Show its pattern, unless something else does.")]
 
@@ -65,6 +68,7 @@ def record(
     depth_unit: DepthUnit = None,
     rig: RigFile = None,
     device: Device = "0",
+    exposure: Exposure = None,
     display: Display = None,
     project: Project = True,
     seed: Seed = 0,
@@ -76,7 +80,7 @@ def record(
     names, recipe = list[str](), None
     if postures or not is_simulated(source):
         names, recipe = _named_postures(postures or "everyday")
-    options = Options(camera, depth_unit, rig, device, display, project, seed)
+    options = Options(camera, depth_unit, rig, device, exposure, display, project, seed)
     counts = record(
         source, output, names, frames=frames, ready_s=ready, recipe=recipe, options=options, say=say
     )
@@ -119,6 +123,7 @@ def run(
     depth_unit: DepthUnit = None,
     rig: RigFile = None,
     device: Device = "0",
+    exposure: Exposure = None,
     display: Display = None,
     project: Project = True,
     seed: Seed = 0,
@@ -138,7 +143,7 @@ def run(
             page.show(step)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that postures still end.
-    options, page = Options(camera, depth_unit, rig, device, display, project, seed), None
+    options, page = Options(camera, depth_unit, rig, device, exposure, display, project, seed), None
     with ExitStack() as stack:
         if view:
             from ..rig.view import View

@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import cv2
+from threadpoolctl import threadpool_limits
+
 from ..core.errors import HandfarmError
 from ..core.frames import Frame, FrameError, unit_hint
 from ..recognize.model import Model
@@ -74,7 +77,8 @@ def run(
     """Run a model, or whichever is deployed in a rig's folder, until the source ends or Ctrl-C.
 
     However the run stops, every posture that started gets its end. `say` takes the kind and text
-    of each message for people, such as that a camera is lost or a new model runs.
+    of each message for people, such as that a camera is lost or a new model runs. Meanwhile BLAS
+    and OpenCV are held to one thread.
     """
     if not HOLD_RANGE_S[0] <= hold_s <= HOLD_RANGE_S[1]:
         raise HandfarmError(
@@ -94,6 +98,10 @@ def run(
         opened = stack.enter_context(open_source(source, options, recipe=recipe, say=say))
         current = current or _current_model(model, stack, say)
         recognizer = Recognizer(current())
+        # Between their small jobs, these libraries' threads would spin on the decoder's core.
+        stack.enter_context(threadpool_limits(1))
+        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
         stack.callback(end_all)
         begun = time.perf_counter()
         for timed in opened.frames:

@@ -118,7 +118,7 @@ def test_the_rigs_camera_runs_under_its_pattern_and_is_opened_again(
 
     monkeypatch.setattr(projector.Projector, "poll", escape)
     video = cv2.VideoCapture(str(striped / "five.avi"))
-    picture, opened = video.read()[1], []
+    picture, opened, wishes = video.read()[1], [], {}
 
     class Camera:
         """OpenCV's, unplugged from the first event until the second."""
@@ -133,11 +133,14 @@ def test_the_rigs_camera_runs_under_its_pattern_and_is_opened_again(
         def get(self, setting):
             return {cv2.CAP_PROP_FRAME_WIDTH: 768, cv2.CAP_PROP_FRAME_HEIGHT: 576}.get(setting, 0)
 
+        def set(self, setting, value):
+            wishes[setting] = value
+
         def __getattr__(self, name):
             return lambda *_: name == "isOpened"
 
     monkeypatch.setattr(cv2, "VideoCapture", Camera)
-    options = Options(device="3")
+    options = Options(device="3", exposure=77)
     run(
         model_file,
         striped / "rig.json",
@@ -146,6 +149,7 @@ def test_the_rigs_camera_runs_under_its_pattern_and_is_opened_again(
         say=lambda *w: said.append(w[1]),
     )
     assert [(e.event, e.posture) for e in events] == FIVE * 2 and set(opened) == {3}
+    assert wishes[cv2.CAP_PROP_EXPOSURE] == 77
     assert np.array_equal(shown[0], pattern_picture(simulated_rig().pattern, 1024, 768))
     assert shown[1:] == ["closed"] and sum("cannot lock exposure" in text for text in said) == 1
 

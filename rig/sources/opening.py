@@ -23,7 +23,7 @@ _OPTIONS_OF = {
     "depth": ("camera", "depth_unit"),
     "bag": ("depth_unit",),
     "striped": ("rig",),
-    "rig": ("device", "display", "project"),
+    "rig": ("device", "exposure", "display", "project"),
     "sim": ("seed",),
 }
 _KINDS = "a folder, a .bag or .db3 recording, a striped video, a RIG file, realsense or sim:TEXT"
@@ -41,6 +41,7 @@ class Options:
     depth_unit: float | None = None  # depth frames and RealSense recordings: mm a step
     rig: Path | None = None  # striped video or pictures: the RIG file
     device: int | str = 0  # a RIG file: OpenCV's camera
+    exposure: float | None = None  # a RIG file: that camera's, in its driver's unit
     display: int | None = None  # a RIG file: the projector's
     project: bool = True  # a RIG file: false if something else shows the pattern
     seed: int = 0  # sim: which person
@@ -121,7 +122,12 @@ def _opening(
             from .striped import striped_camera
 
             return striped_camera(
-                Path(source), options.device, options.display, options.project, say
+                Path(source),
+                options.device,
+                options.exposure,
+                options.display,
+                options.project,
+                say,
             )
         case "striped":
             from .striped import striped_frames

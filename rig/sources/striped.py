@@ -85,6 +85,7 @@ def striped_frames(path: Path, rig_file: Path) -> Iterator[TimedFrame]:
 def striped_camera(
     rig_file: Path,
     device: int | str,
+    exposure: float | None,
     display: int | None,
     project: bool,
     say: Callable[[str, str], None],
@@ -95,7 +96,7 @@ def striped_camera(
     Webcam(device, size).close()  # With no camera, fail before the screen is taken over.
 
     def capture() -> Generator[Bytes, None, None]:
-        with Webcam(device, size) as camera:
+        with Webcam(device, size, exposure) as camera:
             if (loose := camera.lock()) and not warned:
                 warned.extend(loose)
                 say("warning", f"{name}: cannot lock {', '.join(loose)}. Use its own settings.")
