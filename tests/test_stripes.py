@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import trimesh
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from test_cli import handfarm
 
@@ -72,6 +72,15 @@ def test_the_camera_and_the_projector_may_each_be_turned(degrees):
         assert_finds_the_ball(Decoder(rig).decode(photograph_stripes(rig, BALL)))
 
 
+@pytest.mark.parametrize("factor", [0.3, 0.5, 2, 3])
+def test_stripes_are_identified_though_the_rig_misjudges_their_size(factor):
+    rig = replace(RIG, pattern=ADJOINING)
+    picture, lens = photograph_stripes(rig, BALL), rig.projector.pinhole
+    poor = replace(rig, projector=replace(rig.projector, pinhole=replace(lens, fx=factor * lens.fx)))
+    right, found = (d.columns(d.identify(picture)) for d in map(Decoder, (rig, poor)))
+    assert np.mean(abs(found - right)[np.isfinite(right)] < 1) > 0.9
+
+
 def test_both_lenses_may_distort():
     rig = replace(
         RIG,
@@ -109,6 +118,7 @@ def test_marks_are_located_to_a_tenth_of_a_pixel(pitch, offset, gaps):
 
 
 @settings(max_examples=12, derandomize=True, deadline=None)
+@example(25, 0)
 @given(st.floats(18, 400), st.floats(-80, 80))
 def test_nothing_is_filled_across_a_step(step_mm, left):
     scene = [backdrop(900 + step_mm), box([left, -150, 900], [left + 120, 150, 901])]

@@ -15,8 +15,9 @@ from .geometry import light_planes, projector_gradient, ray_grid, triangulate
 from .marks import find_marks
 from .matching import match_rows, spacing
 from .probing import probe
-from .surface import Stripes, fill, join
+from .surface import Stripes, fill, join, usual_gap
 
+_GUESSES, _NEAR_ENOUGH = (1, 2.5, 0.4), 1.6  # Factors on the pitch that the RIG implies.
 _MATCH_EVERY = 1.2  # Pitches between the rows that are matched.
 _LEAST_MARKS = 200
 # Of the light in evenly spaced marks, chance identifies about a fifth if the pattern is another.
@@ -43,8 +44,7 @@ class Decoder:
         self._reversed = bool(gradient[int(self._transposed)] < 0)
         size = rig.camera.width, rig.camera.height
         self._width, height = size[::-1] if self._transposed else size
-        pitch = rig.pattern.pitch / (abs(gradient).max() + 1e-9)
-        self._pitch_px = float(np.clip(pitch, 2, self._width / 8))
+        self._pitch_px = self._bounded(rig.pattern.pitch / (abs(gradient).max() + 1e-9))
         self._rays = ray_grid(self._turned_rays, self._width, height)
 
     def _turned_rays(self, pixels: Floats) -> Floats:
@@ -70,28 +70,38 @@ class Decoder:
             )
         if bgr.shape[2:] != (3,) or bgr.dtype != np.uint8:
             raise FrameError(f"{name}: this is not in colour. Give 8-bit blue, green and red.")
-        marks = find_marks(self._turn(bgr), self._pitch_px, self.rig.pattern.gaps)
-        starts, x, colours = marks
+        picture = self._turn(bgr)
+        # The RIG tells how far apart stripes lie only at one distance, and may be poor at that.
+        for guess in _GUESSES:
+            pitch_px = self._bounded(guess * self._pitch_px)
+            if stripes := self._stripes(picture, pitch_px):
+                seen_px = self._bounded(usual_gap(stripes))
+                if max(seen_px / pitch_px, pitch_px / seen_px) < _NEAR_ENOUGH:
+                    return stripes
+                return self._stripes(picture, seen_px) or stripes
+        raise NoStripes(
+            f"{name}: it shows no stripes of {self.rig.source}. Check that the projector shows "
+            "this rig's pattern, unmirrored, and the camera's focus and exposure."
+        )
+
+    def _bounded(self, pitch_px: float) -> float:
+        return float(min(max(pitch_px, 2), self._width / 8))
+
+    def _stripes(self, picture: Bytes, pitch_px: float) -> Stripes | None:
+        starts, x, colours = marks = find_marks(picture, pitch_px, self.rig.pattern.gaps)
         if len(x) < _LEAST_MARKS:
-            raise NoStripes(
-                f"{name}: there are no stripes in it. "
-                "Check that the projector shows the pattern, and the camera's exposure."
-            )
+            return None
         unmixing, shifts, jitter, tolerance = probe(marks, self._colours, self._table)
         cells, steps = colour_cells(colours, unmixing), spacing(x, tolerance)
-        rows = np.arange(0, len(starts) - 1, round(_MATCH_EVERY * self._pitch_px))
+        rows = np.arange(0, len(starts) - 1, round(_MATCH_EVERY * pitch_px))
         matched = match_rows(starts, steps, cells, self._table, rows)
-        links = link_rows(starts, x, colours, self._pitch_px)
-        places = follow(starts, (x / self._pitch_px, steps, cells, self._table), matched, links)
-        stripes = Stripes(*join(starts, x, places, shifts, self._pitch_px, jitter, tolerance))
+        links = link_rows(starts, x, colours, pitch_px)
+        places = follow(starts, (x / pitch_px, steps, cells, self._table), matched, links)
         light = abs(colours[::_SAMPLE]).sum(axis=1) * (steps[:-1:_SAMPLE] > 0)
-        foreign = light[places[::_SAMPLE] >= 0].sum() < _LEAST_SHARE * light.sum()
-        if foreign or np.count_nonzero(stripes.joined) < _LEAST_MARKS:
-            raise NoStripes(
-                f"{name}: it shows no stripes of {self.rig.source}. Check that the projector "
-                "shows this rig's pattern, unmirrored, and the camera's focus and exposure."
-            )
-        return stripes
+        if light[places[::_SAMPLE] >= 0].sum() < _LEAST_SHARE * light.sum():
+            return None
+        stripes = Stripes(*join(starts, x, places, shifts, pitch_px, jitter, tolerance))
+        return stripes if np.count_nonzero(stripes.joined) >= _LEAST_MARKS else None
 
     def _nearness(self, stripes: Stripes) -> Floats:
         starts, x, places, _ = stripes

@@ -9,16 +9,18 @@ import numpy as np
 from ...core.arrays import Array, Floats, Ints, kernel
 
 _SURE = 16  # What a run's last mark has, if both its colour and its gap fit.
-_SETTLED = 40
-_FIRMEST_LINK = 64
-_WRONG_COLOUR = -16
-_LONGEST_RUN, _FAINT = 5, 4
-_NEAR_PLACES, _NEAR_COST, _RESUME_EVERY = 5, 30, 4
+_SETTLED = 40  # A mark with this margin needs no help from beside it.
+_FAINT, _WRONG_COLOUR = 4, -16
+_LONGEST_RUN = 5
+# A link is broken by any of: a shift or a bend of so many pitches, or this much change of colour.
+_FIRMEST_LINK, _REACH, _BEND, _CHANGE = 64, 0.4, 0.2, 0.67
+# Every few rows, a short run may take a place so near that of the last surface, at this cost.
+_RESUME_EVERY, _NEAR_PLACES, _NEAR_COST = 4, 5, 30
 
-Opinions = tuple[Array, Array]  # Places and margins.
-Clues = tuple[
-    Floats, Array, Ints, Array
-]  # x in pitches, `spacing`, `colour_cells` and their table.
+Opinions = tuple[Array, Array]
+"""Places and margins."""
+Clues = tuple[Floats, Array, Ints, Array]
+"""The marks' x in pitches, their `spacing` and `colour_cells`, and the evidence table."""
 
 
 @kernel
@@ -28,7 +30,8 @@ def link_rows(
     """Each mark's continuations above and below, or -1, and the evidence for the one above."""
     above, below = np.full(len(xs), -1, np.int32), np.full(len(xs), -1, np.int32)
     firmness, slopes = np.zeros(len(xs), np.int16), np.zeros(len(xs), np.float32)
-    reach, per_bend, one = np.float32(0.4 * pitch_px), np.float32(5 / pitch_px), np.uint64(1)
+    reach, one = np.float32(_REACH * pitch_px), np.uint64(1)
+    per_bend, per_change = np.float32(1 / (_BEND * pitch_px)), np.float32(1 / _CHANGE)
     for y in range(1, len(starts) - 1):
         k, start = np.uint64(starts[y - 1]), np.uint64(starts[y])
         if k == start:
@@ -42,7 +45,7 @@ def link_rows(
                 for c in range(3):
                     change += abs(colours[i, c] - colours[k, c])
                     size += abs(colours[i, c]) + abs(colours[k, c])
-                doubt = per_bend * abs(slope - slopes[k]) + np.float32(1.5) * change / size
+                doubt = per_bend * abs(slope - slopes[k]) + per_change * change / size
                 slopes[i] = slope
                 if doubt < 1:
                     above[i], below[k] = k, i
@@ -92,17 +95,17 @@ def _grow(clues: Clues, opinions: Opinions, doubtful: Ints, first: int, end: int
 
 
 @kernel
-def _resume(clues: Clues, opinions: Opinions, shifts: Floats, first: int, end: int) -> None:
+def _resume(clues: Clues, opinions: Opinions, leads: Floats, first: int, end: int) -> None:
     """Identify short runs, such as a finger behind a thumb, by the surface last seen there.
 
-    It lies at much the same depth, which leaves few places to choose from. `shifts` remembers, for
+    It lies at much the same depth, which leaves few places to choose from. `leads` remembers, for
     each pitch across the picture, how far the places there were ahead of the pitches.
     """
     (places, margins), pitches, steps = opinions, clues[0], clues[1]
     for i in range(first, end):
         column = int(pitches[i])
         if margins[i] < _SURE and steps[i + 1] >= 0 and margins[min(i + 2, end - 1)] < _SURE:
-            expected, place, length, best, rival = round(shifts[column] + pitches[i]), 0, 0, 0, 0
+            expected, place, length, best, rival = round(leads[column] + pitches[i]), 0, 0, 0, 0
             for option in range(expected - _NEAR_PLACES, expected + _NEAR_PLACES + 1):
                 evidence, count = _run(clues, margins, i, 1, end, option)
                 rival = max(rival, min(best, evidence))
@@ -113,7 +116,7 @@ def _resume(clues: Clues, opinions: Opinions, shifts: Floats, first: int, end: i
                 for n in range(length):
                     places[i + n], margins[i + n] = place + n, min(margin, _SETTLED - 1)
         elif margins[i] >= _SETTLED:
-            shifts[column] = places[i] - pitches[i]
+            leads[column] = places[i] - pitches[i]
 
 
 @kernel
@@ -124,37 +127,39 @@ def _sweep(
     opinions = places, margins = matched[0].copy(), matched[1].copy()
     pitches, _, cells, table = clues
     height, doubtful = len(starts) - 1, np.empty(np.diff(starts).max(), np.int64)
-    shifts = np.full(int(pitches.max()) + 1, -1e4, np.float32)
+    leads = np.full(int(pitches.max()) + 1, -1e4, np.float32)
     for row in range(height):
         y, count = row if downwards else height - 1 - row, 0
         for i in range(np.uint64(starts[y]), np.uint64(starts[y + 1])):
             last = np.uint64(links[i])
             if links[i] >= 0 and margins[last] > 0:
-                place, carried = (
-                    places[last],
-                    min(margins[last], firmness[i if downwards else last]),
-                )
+                place, carried = places[last], firmness[i if downwards else last]
+                carried = min(carried, margins[last])
                 if table[cells[i], np.uint16(place)] > _WRONG_COLOUR:
                     places[i], margins[i] = _weigh(places[i], margins[i], place, carried)
             doubtful[count] = i
             count += margins[i] < _SETTLED
         _grow(clues, opinions, doubtful[:count], starts[y], starts[y + 1])
         if row % _RESUME_EVERY == 0:
-            _resume(clues, opinions, shifts, starts[y], starts[y + 1])
+            _resume(clues, opinions, leads, starts[y], starts[y + 1])
     return opinions
 
 
 @kernel
+def _decide(down: Opinions, up: Opinions, above: Ints, below: Ints) -> Array:
+    places, sure = np.empty_like(down[0]), np.empty_like(down[0])
+    for i in range(len(places)):
+        place, margin = _weigh(down[0][i], down[1][i], up[0][i], up[1][i])
+        sure[i] = place if margin >= _SURE else -1
+    # Blur carries a stripe beyond its end, on to the next surface, so its last rows are left out.
+    for i in range(len(places)):
+        whole = min(above[i], below[i]) >= 0 and sure[above[i]] == sure[i] == sure[below[i]]
+        places[i] = sure[i] if whole else -1
+    return places
+
+
 def follow(starts: Ints, clues: Clues, matched: Opinions, links: tuple[Ints, Ints, Array]) -> Array:
     """Every mark's place, or -1 where it is unsure, from `match_rows` and `link_rows`."""
     above, below, firmness = links
-    places, margins = _sweep(starts, clues, matched, above, firmness, True)
-    others, other_margins = _sweep(starts, clues, matched, below, firmness, False)
-    for i in range(len(places)):
-        place, margin = _weigh(places[i], margins[i], others[i], other_margins[i])
-        others[i] = place if margin >= _SURE else -1
-    # Blur carries a stripe beyond its end, on to the next surface.
-    for i in range(len(places)):
-        whole = min(above[i], below[i]) >= 0 and others[above[i]] == others[i] == others[below[i]]
-        places[i] = others[i] if whole else -1
-    return places
+    down = _sweep(starts, clues, matched, above, firmness, True)
+    return _decide(down, _sweep(starts, clues, matched, below, firmness, False), above, below)

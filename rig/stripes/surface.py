@@ -21,6 +21,13 @@ class Stripes(NamedTuple):
     joined: Bools  # (n,) whether the mark lies on one surface with the next
 
 
+def usual_gap(stripes: Stripes) -> float:
+    """The median gap between joined marks, in pixels, of a few hundred."""
+    joined = np.flatnonzero(stripes.joined)
+    some = joined[:: len(joined) // 300 + 1]
+    return float(np.median(stripes.x[some + 1] - stripes.x[some]))
+
+
 @kernel
 def _identified(
     starts: Ints, xs: Floats, places: Array, shifts: Floats, pitch: float
@@ -47,7 +54,8 @@ def _identified(
 @kernel
 def _follows(gap: Any, near: Any, far: Any, jitter: Any, most: Any) -> Any:
     """Whether a gap continues the two on one side of it, of which an absent one is 0."""
-    allowed = jitter * near + np.float32(_CURVING) * abs(near - far)
+    trend = abs(near - far) if near < most * far or far == 0 else np.float32(0)
+    allowed = jitter * near + np.float32(_CURVING) * trend
     return (abs(gap - near) < allowed) & (gap < most * near) & (near < most * gap)
 
 
