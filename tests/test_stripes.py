@@ -76,7 +76,9 @@ def test_the_camera_and_the_projector_may_each_be_turned(degrees):
 def test_stripes_are_identified_though_the_rig_misjudges_their_size(factor):
     rig = replace(RIG, pattern=ADJOINING)
     picture, lens = photograph_stripes(rig, BALL), rig.projector.pinhole
-    poor = replace(rig, projector=replace(rig.projector, pinhole=replace(lens, fx=factor * lens.fx)))
+    poor = replace(
+        rig, projector=replace(rig.projector, pinhole=replace(lens, fx=factor * lens.fx))
+    )
     right, found = (d.columns(d.identify(picture)) for d in map(Decoder, (rig, poor)))
     assert np.mean(abs(found - right)[np.isfinite(right)] < 1) > 0.9
 
