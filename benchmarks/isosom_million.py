@@ -115,7 +115,7 @@ def querying(corpus, folder):
         "exact", exact, labels, known.nbytes, timed=200, whole=lambda q: nearest(q, exemplars, 1)[0]
     )
     atlas = model.index.atlas
-    for beam in 4, 8, 12, 16, BEAM, 48:
+    for beam in 4, 8, 16, BEAM, 64:
         search = partial(atlas.nearest, count=1, beam=beam)
         size = sum(array.nbytes for array in atlas)
         show(f"H-ISOSOM, beam {beam}", lambda q, s=search: s(q)[0], model.index.labels, size)

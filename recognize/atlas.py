@@ -11,7 +11,7 @@ from .search import Tree, descend
 POSE = len(sk.ANGLES) + 9 + 1
 """A unit ends in so many numbers: angles, `view_from_hand`, and 1 for a left hand."""
 FEATURES, ANGLES, VIEW, LEFT = slice(-POSE), slice(-POSE, -10), slice(-10, -1), -1
-BEAM = 24
+BEAM = 32
 
 
 def pose_vectors(angles: Floats, view_from_hand: Floats, left: Array) -> Floats:
