@@ -1,4 +1,4 @@
-"""The range-data paper's methods on real frames of the letters, beside the default model.
+"""The range-data paper's methods on real frames of the letters.
 
     python benchmarks/paper_letters.py CORPUS DATASET
 
@@ -15,7 +15,7 @@ from handfarm.train.evaluate import evaluate
 from handfarm.train.fit import train
 
 FROM_CAPTURES = {"descriptor": "fourier"}, {"pca": "a"}, {"pca": "c"}
-FROM_RENDERS = {"descriptor": "fourier"}, {"pca": "b"}, {"pca": "c"}, {"descriptor": "pixels"}, {}
+FROM_RENDERS = {"descriptor": "fourier"}, {"pca": "b"}, {"pca": "c"}, {"descriptor": "pixels"}
 
 
 def main(corpus, dataset):

@@ -21,9 +21,13 @@ Known = Annotated[
 
 def _degrees(known: list[str] | None) -> dict[str, float]:
     try:
-        return {name: float(value) for name, value in (pair.split("=") for pair in known or ())}
+        pairs = (pair.casefold().split("=") for pair in known or ())
+        degrees = {name.strip(): float(value) for name, value in pairs}
     except ValueError:
         raise HandfarmError("--known takes an angle and its degrees, as in index_mcp=30.") from None
+    if len(degrees) < len(known or ()):
+        raise HandfarmError("--known names one angle twice. Give each once.")
+    return degrees
 
 
 def recognize(
@@ -77,7 +81,7 @@ def draw_map(
     from ..train.isosom.pictures import draw_map, draw_query
 
     if query is None:
-        if camera or depth_unit or edges or top or known:
+        if camera or depth_unit or edges or top is not None or known:
             raise HandfarmError("those options describe a query. Add --query FILE, or drop them.")
         draw_map(model, output, below=below)
     elif below is not None:

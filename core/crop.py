@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Bytes, Floats, kernel
+from .arrays import Array, Bytes, Floats, kernel
 from .transforms import rotation_towards
 
 OUTSIDE, EMPTY, CENTRE = 0, 1, 128
@@ -21,6 +21,11 @@ class Cube(NamedTuple):
 
 HAND_CUBE = Cube(96, 236.0)
 SEARCH_CUBE = Cube(32, 400.0)
+
+
+def behind_mm(codes: Array) -> Floats:
+    """How far behind a hand crop's centre each code lies."""
+    return np.asarray((CENTRE - codes.astype(np.float32)) * np.float32(HAND_CUBE.side_mm / 254))
 
 
 @kernel

@@ -38,6 +38,7 @@ _INSETS_MM = np.column_stack([[[4, 6, 4], *[[9, 5, 3]] * 3, [8, 4, 3]], RADII_MM
 LINKS_MM = BONES_MM - np.diff(_INSETS_MM)
 DEPTH_PER_BREADTH = 0.87
 FOREARM_MM = 255.0
+ELBOW_WAY = np.array([0.0, 0.85, 0.5])  # To a camera, an elbow usually hangs below and behind.
 LENGTH_MM, BREADTH_MM = 186.3, 82.0
 
 _ROOTS_MM = np.array([[15.5, 21, 4.7], [22.5, 83, 1], [0, 85, 0], [-19.5, 79.5, 1], [-37, 71.5, 3]])

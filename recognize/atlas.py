@@ -30,6 +30,8 @@ class Atlas(NamedTuple):
         self, queries: Floats, count: int, mask: Floats | None = None, beam: int = BEAM
     ) -> tuple[Ints, Floats]:
         """`descend` for queries that are features alone, or else whole and with a `mask`."""
-        weights = np.square(self.scale[: queries.shape[1]])
+        weights = self.scale[: queries.shape[1]]
         tree = Tree(self.units, self.maps, self.below)
-        return descend(tree, queries, weights if mask is None else weights * mask, count, beam)
+        return descend(
+            tree, queries, weights if mask is None else weights * np.sqrt(mask), count, beam
+        )

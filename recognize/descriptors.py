@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..core.arrays import Bytes, Floats
-from ..core.crop import CENTRE, EMPTY, HAND_CUBE
+from ..core.crop import EMPTY, behind_mm
 from .arms.pose import Sighting, compensated
 from .fourier import silhouette_vector
 from .networks import Readings
@@ -15,9 +15,7 @@ TAIL = 7
 # A generated hand's extent, and twice its deviation: a unit counts as a turn of 60 degrees does.
 _USUAL_MM, _EXTENT_MM = np.array([100, 12, 26, 39]), np.array([17, 8, 8, 9])
 _BEHIND_MM = 70.0  # The pixel descriptor takes anything further behind the centre as background.
-_HEIGHTS = np.clip(
-    (np.arange(256, dtype=np.float32) - CENTRE) * HAND_CUBE.side_mm / 254 / _BEHIND_MM + 1, 0, 2
-)
+_HEIGHTS = np.clip(1 - behind_mm(np.arange(256)) / _BEHIND_MM, 0, 2)
 _HOLE = np.ones((3, 3), np.uint8)  # Narrower gaps in a crop are lost pixels, not background.
 _LEAST_READ = 0.3  # of a descriptor's pixel
 

@@ -14,7 +14,7 @@ from .atlas import ANGLES, FEATURES, LEFT, VIEW, Atlas
 from .model import Model
 from .retrieval import locate
 
-MOST_MATCHES = 1000
+TOP, MOST_MATCHES = 20, 1000
 _KNOWN_DEG = 15.0  # Missing a known angle by this much counts as the features' whole spread.
 _KNOWN_VIEW = 16.0  # A view that is given counts so many times what it does in training.
 
@@ -97,7 +97,7 @@ def retrieve(
     *,
     angles_deg: Mapping[str, float] | None = None,
     rotation: Floats | None = None,
-    top: int = 20,
+    top: int = TOP,
 ) -> list[Match]:
     """The nearest units to whichever are given of a descriptor's vector, some angles and a view."""
     atlas, known = atlas_of(model), known_angles(angles_deg or {})

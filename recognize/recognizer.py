@@ -16,13 +16,13 @@ from .arms.hands import cut_out_hands
 from .arms.pose import Sighting, sight
 from .descriptors import describe_readings, describe_sighting
 from .finding import MOST_HANDS, find_hands
-from .matches import Match, atlas_of, check_top, known_angles, retrieve
+from .matches import TOP, Match, atlas_of, check_top, known_angles, retrieve
 from .model import Model
 from .networks import Readings
 from .retrieval import posture_scores
 from .shape_context import shape_context
 
-CANDIDATES, TOP = 5, 20
+CANDIDATES = 5
 _LEAST_EDGE_PX = 20
 SEARCH_EVERY = 10
 """While hands are tracked, every so many frames are also searched for a new one."""

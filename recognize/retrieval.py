@@ -10,8 +10,7 @@ from ..core.arrays import Floats, Ints
 from .atlas import POSE, Atlas
 from .search import nearest
 
-FEW = 5
-"""Strangeness compares the distances to so many neighbours."""
+_FEW = 5
 
 
 class Index(NamedTuple):
@@ -28,6 +27,11 @@ class Index(NamedTuple):
     strangers: Floats = np.empty(0)  # Without a judge: exemplars of things that are no hand.
     reach: float = 0.0  # The `strangeness` at which the scores add up to a half.
     atlas: Atlas | None = None  # in place of the exemplars
+
+    @property
+    def few(self) -> int:
+        """How many neighbours strangeness takes: no more than a posture has frames."""
+        return int(np.clip(len(self.labels) // (2 * int(self.labels.max()) + 2), 1, _FEW))
 
     def arrays(self) -> dict[str, Any]:
         own = self._asdict()
@@ -84,10 +88,10 @@ def votes(rows: Ints, squares: Floats, labels: Ints, classes: int) -> Floats:
 def strangeness(points: Floats, to_hands: Floats, strangers: Floats) -> Floats:
     """How much further each of (n, d) points lies from hands than from things that are none.
 
-    `to_hands` are the squared distances to the nearest hands, in order.
+    `to_hands` are the squared distances to the few nearest hands.
     """
-    others = nearest(points, strangers, FEW)[1].mean(axis=1)
-    return np.asarray(to_hands[:, :FEW].mean(axis=1) / (others + 1e-12))
+    others = nearest(points, strangers, to_hands.shape[1])[1].mean(axis=1)
+    return np.asarray(to_hands.mean(axis=1) / (others + 1e-12))
 
 
 def judge(points: Floats, hidden: Floats, output: Floats) -> Floats:
@@ -102,10 +106,11 @@ def posture_scores(index: Index, vectors: Floats, postures: int) -> tuple[Floats
     Both run from 0 to 1. What the scores lack of 1 stands for no posture.
     """
     points, voters = locate(index, vectors), int(index.neighbours)
-    rows, squares = index.nearest(points, max(voters, FEW))
+    few = 0 if index.hidden.size else index.few
+    rows, squares = index.nearest(points, max(voters, few))
     shares = votes(rows[:, :voters], squares[:, :voters], index.labels, postures)
     if not index.hidden.size:
-        total = index.reach / (index.reach + strangeness(points, squares, index.strangers))
+        total = index.reach / (index.reach + strangeness(points, squares[:, :few], index.strangers))
         return shares * total[:, None], total
     odds = judge(points, index.hidden, index.output)[:, :-1]
     total = odds.sum(axis=1)

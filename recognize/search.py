@@ -67,7 +67,7 @@ def nearest(
 class Tree(NamedTuple):
     """Maps whose units may have maps below them. A flat map is a tree of one."""
 
-    units: Floats  # (M, D) float32: each map's in turn, row by row, from the top map's
+    units: Floats  # (M, D): each map's in turn, row by row, from the top map's
     maps: Ints  # (K, 3) each map's first unit, rows and columns
     below: Ints  # (M,) the map below each unit, LEAF or UNUSED
 
@@ -76,7 +76,8 @@ class Tree(NamedTuple):
 def _apart(unit: Floats, query: Floats, weights: Floats) -> float:
     total = np.float32(0)
     for i in range(len(query)):
-        total += weights[i] * (unit[i] - query[i]) * (unit[i] - query[i])
+        gap = weights[i] * (unit[i] - query[i])
+        total += gap * gap
     return total  # type: ignore[return-value]
 
 
@@ -112,12 +113,13 @@ def descend(
 ) -> tuple[Ints, Floats]:
     """The (n, count) nearest last units to (n, d) queries in order, and squared distances.
 
-    Only the first d components count, each times its weight, and queries hold no NaN. The `beam`
-    nearest units of each level are followed; more, if those lead to fewer than `count` units.
+    Only the first d components count, each multiplied by its weight, and queries hold no NaN. The
+    `beam` nearest units of each level are followed, or more if those lead to too few.
     """
-    queries = np.ascontiguousarray(queries, np.float32)
+    queries = np.ascontiguousarray(queries, tree.units.dtype)
+    weights = weights.astype(tree.units.dtype)
     while True:
-        rows, squares = _descend(*tree, queries, weights.astype(np.float32), beam, count)
+        rows, squares = _descend(*tree, queries, weights, beam, count)
         if (found := np.count_nonzero(rows.min(axis=0, initial=0) >= 0)) == count:
             return rows, squares
         if beam >= len(tree.maps):

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..core.arrays import Array, Bytes, Floats, kernel
-from ..core.crop import CENTRE, EMPTY, HAND_CUBE
+from ..core.crop import EMPTY, HAND_CUBE, behind_mm
 from ..core.edges import depth_edges
 
 RINGS, SECTORS, DIRECTIONS = 4, 16, 4
@@ -96,6 +96,6 @@ def shape_context(edges: Array) -> Floats:
 def crop_edges(crops: Bytes) -> Bytes:
     """The depth edges of the hand in each of (n, H, W) crops."""
     crops = np.array([cv2.medianBlur(codes, _SMOOTH_PX) for codes in crops])
-    behind = (CENTRE - crops.astype(np.float32)) * np.float32(HAND_CUBE.side_mm / 254)
+    behind = behind_mm(crops)
     depth = (behind + np.float32(HAND_CUBE.side_mm)) * ((crops > EMPTY) & (behind < _BEHIND_MM))
     return np.asarray(depth_edges(depth) * _DISC)

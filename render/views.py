@@ -14,7 +14,6 @@ Span = tuple[float, float]
 _COARSEST_MM = 4.2  # A far hand gets a longer lens, where there is one, to keep pixels this fine.
 _REACH_MM = 90.0  # A hand's centre is kept about this far inside the image's border.
 _MAX_SLOPE = 0.6  # Of the ray to the hand, along either image axis.
-_ELBOW_WAY = np.array([0.0, 0.85, 0.5])  # An elbow usually hangs below and behind the hand.
 
 
 def any_rotation(draws: Draws) -> Floats:
@@ -57,7 +56,7 @@ def wrist_angles(draws: Draws, camera_from_hand: Floats) -> Floats:
     """(n, 2) flexion and deviation, which bring the forearm part of the way to its usual place."""
     # A hand that points away is often the viewer's own, with the elbow nearer than the hand.
     own = draws.chance(1.2 * camera_from_hand[:, 2, 1:2], 1)
-    usual = np.where(own, _ELBOW_WAY * [1, 1, -1], _ELBOW_WAY)
+    usual = np.where(own, sk.ELBOW_WAY * [1, 1, -1], sk.ELBOW_WAY)
     way = rotate(camera_from_hand.swapaxes(1, 2), usual + 0.3 * draws.normal(3))
     needed = np.column_stack(
         [np.arctan2(way[:, 2], -way[:, 1]), np.arctan2(way[:, 0], np.hypot(way[:, 1], way[:, 2]))]

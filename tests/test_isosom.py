@@ -201,3 +201,28 @@ def test_bad_queries_are_refused_with_the_cause(make):
 def test_too_large_a_flat_map_is_refused(samples, shape):
     with pytest.raises(ValueError, match="HierarchicalISOSOM"):
         ISOSOM(shape).fit(np.zeros((samples, 2)))
+
+
+def changed(points, rows, by):
+    points = points.copy()
+    points[rows] += by
+    return points
+
+
+@BOTH
+@pytest.mark.parametrize(
+    ("change", "factor"),
+    [
+        (lambda points: changed(points, 0, 1e6), 1),
+        (lambda points: changed(points, slice(10), -9999).astype(np.float32), 1),
+        (lambda points: points + [1.7e9, 0, 0, 0, 0, 0], 1),
+        (lambda points: (points * 1e-30).astype(np.float32), 1e-30),
+        (lambda points: (points * 1e20).astype(np.float32), 1e20),
+    ],
+    ids=["outlier", "missing marks", "timestamp", "tiny", "huge"],
+)
+def test_outliers_offsets_and_units_leave_the_map_as_good(make, change, factor):
+    points = make_blobs(1500, 6, centers=8, random_state=0)[0]
+    fitted, usual = make().fit(odd := change(points)), -make().fit(points).score(points[10:])
+    assert -fitted.score(odd[10:]) / factor == pytest.approx(usual, rel=0.12)
+    assert np.mean(fitted.predict(odd) == fitted.labels_) > 0.7

@@ -149,6 +149,8 @@ def test_a_folder_with_no_hand_is_named(whole_frames, tmp_path):
         train(tmp_path, pca="c", jobs=1)
 
 
-def test_one_frame_is_enough(whole_frames, tmp_path):
-    write_dataset(tmp_path, {"five": whole_frames([1], **PERSON)[0]})
+@pytest.mark.parametrize("postures", [1, 3])
+def test_one_frame_a_posture_is_enough(whole_frames, tmp_path, postures):
+    frames = whole_frames(range(1, 1 + postures), **PERSON)[0]
+    write_dataset(tmp_path, {str(i): [frame] for i, frame in enumerate(frames)})
     assert evaluate(train(tmp_path, pca="c", jobs=1), tmp_path, jobs=1)["reported_right"] == 1

@@ -49,6 +49,7 @@ def test_edge_pictures_read_alike_however_they_are_saved(tmp_path):
         "red.png": Image.fromarray(np.dstack([lines, black, black])),
         "clear.png": Image.fromarray(np.dstack([black, black, black, lines])),
         "größe 1.pgm": Image.fromarray(lines),
+        "framed.png": Image.fromarray(np.pad(lines[2:-2, 2:-2], 2, constant_values=255)),
         "lossy.jpg": Image.fromarray(lines),
     }
     for name, picture in forms.items():
@@ -56,6 +57,9 @@ def test_edge_pictures_read_alike_however_they_are_saved(tmp_path):
             tmp_path / name
         )
         assert_array_equal(read_edges(tmp_path / name), lines > 0, name)
+    (exif := Image.Exif())[0x0112] = 6  # Shown after a quarter turn clockwise.
+    Image.fromarray(np.rot90(lines)).save(tmp_path / "turned.png", exif=exif)
+    assert_array_equal(read_edges(tmp_path / "turned.png"), lines > 0)
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ _TASK, _BATCH = 750, 250
 # A hand is in a posture unless its fingertips (taken together) or its rotation are this far from
 # every hand drawn for that posture.
 _APART_MM, _APART_DEG = 23.0, 28.0
+_COARSE = 3.0  # Pixels and edges cannot see so little: their negatives lie this many times as far.
 _CHANGES = ("thumb", "thumb", "spread", "direction", *sk.FINGERS)
 _TURNS = [{"palm": palm, "pointing": way} for palm, way in (
     ("camera", "side"), ("camera", "down"), ("away", "up"), ("away", "side"), ("away", "down"),
@@ -75,7 +76,8 @@ def _places(hands: Hands) -> tuple[Floats, Floats]:
 class Territory:
     """Which poses belong to a recipe's postures."""
 
-    def __init__(self, recipe: Recipe, seed: int) -> None:
+    def __init__(self, recipe: Recipe, seed: int, margin: float = 1.0) -> None:
+        self._mm, self._deg = margin * _APART_MM, margin * _APART_DEG
         sampler, count = HandSampler(recipe), len(recipe.names)
         self._trees = []
         for posture in range(count):
@@ -85,10 +87,10 @@ class Territory:
 
     def holds(self, hands: Hands) -> Bools:
         tips, turns = _places(hands)
-        chord = np.sqrt(8) * np.sin(np.radians(_APART_DEG) / 2)  # Between rotation matrices.
+        chord = np.sqrt(8) * np.sin(np.radians(self._deg) / 2)  # Between rotation matrices.
         inside = np.zeros(len(tips), bool)
         for shapes, rotations in self._trees:
-            alike = np.isfinite(shapes.query(tips, distance_upper_bound=_APART_MM)[0])
+            alike = np.isfinite(shapes.query(tips, distance_upper_bound=self._mm)[0])
             inside |= alike & np.isfinite(rotations.query(turns, distance_upper_bound=chord)[0])
         return inside
 
@@ -121,7 +123,8 @@ def describe_negatives(
     # With few perturbations the many negatives, which share one name, would have as few forms.
     hands = recipe.settings.hands.model_copy(update={"perturbations": None})
     recipe = replace(recipe, settings=recipe.settings.model_copy(update={"hands": hands}))
-    territory, misses = Territory(recipe, seed), negative_recipe(recipe, seed)
+    margin = 1.0 if describer.stages.descriptor == "learned" else _COARSE
+    territory, misses = Territory(recipe, seed, margin), negative_recipe(recipe, seed)
     tasks = [
         (describer, misses, territory, seed + 1, rows) for rows in split(slice(0, count), _TASK)
     ]

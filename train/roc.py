@@ -11,7 +11,7 @@ from ..core.work import Arrays, Work
 from ..recognize.arms.hands import cut_out_hands
 from ..recognize.arms.pose import sight
 from ..recognize.descriptors import describe_sighting
-from ..recognize.retrieval import FEW, Index, project, strangeness
+from ..recognize.retrieval import Index, project, strangeness
 from ..recognize.search import as_exemplars, nearest
 from ..recognize.stages import Stages
 from ..render.corpus import split
@@ -70,14 +70,14 @@ def with_rejection(
     frames = np.repeat(np.arange(len(negatives)), list(map(len, negatives)))
     points = project(np.concatenate([v for v in negatives if len(v)]), index.mean, index.basis)
     strangers, false, true = as_exemplars(points), np.full(len(negatives), np.inf), []
-    to_hands = index.nearest(points, FEW)[1]
+    to_hands = index.nearest(points, index.few)[1]
     for fold in range(FOLDS):
         out, own = frames % FOLDS == fold, np.flatnonzero(folds == fold)
         others = strangers[:, ~out]
         np.minimum.at(false, frames[out], strangeness(points[out], to_hands[out], others))
         if index.atlas is None and 0 < len(own) < len(folds):
             hands = index.exemplars[:-1, own[:: -(-len(own) // _POSITIVES_A_FOLD)]].T
-            squares = nearest(hands, index.exemplars[:, folds != fold], FEW)[1]
+            squares = nearest(hands, index.exemplars[:, folds != fold], index.few)[1]
             true += strangeness(hands, squares, others).tolist()
     # The point of the curve that accepts the most within the share of false positives.
     finite = np.sort(false[np.isfinite(false)])

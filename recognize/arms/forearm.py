@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from ...core.arrays import Bools, Floats, kernel
+from ...handmodel.skeleton import ELBOW_WAY
 from .clouds import moments, weighted_moments
 
 _HAND_SHARE = 1 / 3  # of the arm's length
@@ -16,8 +17,9 @@ _FLOOR = VARIANCE_FLOOR_MM2 * np.eye(3)
 _FIST_MM, _HAND_MM = 95.0, 160.0  # From a hand's end to its wrist: the least, and the usual.
 _WRIST_MM = 62.0  # From the palm's centre.
 _SLEEVE, _SOFT_MM = 0.12, 2.0  # Width lost by each mm down the arm; widths this close share a vote.
-_ELBOW_WAY = np.array([0.0, 0.85, 0.5])  # An elbow usually hangs below and behind the hand.
-_USUAL_MM = 45.0  # That counts as much as an end that is joined to something over this length.
+_USUAL_MM = (
+    45.0  # The usual elbow counts as much as an end that is joined to something over this length.
+)
 
 
 class Mixture(NamedTuple):
@@ -82,7 +84,7 @@ def towards_hand(points: Floats, joins: Floats) -> Floats:
     centre, covariance = moments(points)
     way = np.linalg.eigh(covariance)[1][:, 2]
     along = (points - centre) @ way
-    joined = joins @ along / abs(along).max() + _USUAL_MM * way @ _ELBOW_WAY
+    joined = joins @ along / abs(along).max() + _USUAL_MM * way @ ELBOW_WAY
     return np.asarray(-way if joined > 0 else way)
 
 

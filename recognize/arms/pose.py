@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array, Bytes, Floats
-from ...core.crop import CENTRE, EMPTY, HAND_CUBE, crop
+from ...core.crop import EMPTY, HAND_CUBE, behind_mm, crop
 from ...core.transforms import MIRROR, mirrored, rotation_from_yz, unit
 from ...core.zbuffer import draw_triangles, nearness_to_depth
 from .clouds import moments, weighted_moments
@@ -89,7 +89,7 @@ def _mesh(hand: Sighting) -> tuple[Floats, Array]:
     closed = cv2.morphologyEx(hand.crop, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     codes = np.where(hand.crop > EMPTY, hand.crop, closed)
     rows, columns = np.nonzero(codes > EMPTY)
-    z = (CENTRE - codes[rows, columns].astype(float)) * HAND_CUBE.side_mm / 254
+    z = behind_mm(codes[rows, columns])
     scale = _PITCH_MM * (1 + z / np.linalg.norm(hand.centre))
     x, y = (np.stack([columns, rows]) - (_PIXELS - 1) / 2) * scale
     index, here = np.full((_PIXELS + 1, _PIXELS + 1), -1), np.arange(len(z))

@@ -17,7 +17,7 @@ from ...recognize.atlas import ANGLES, FEATURES, LEFT, POSE, Atlas
 from ...recognize.retrieval import Index, project
 from ...recognize.search import Tree, as_exemplars, nearest
 from ..spool import read_batch
-from .blocks import Block, decode, scales
+from .blocks import Block, decode, scales, spread
 from .growth import Growth, assign, fit_map, graft, grow, tallies
 
 CODE = 32
@@ -138,7 +138,7 @@ def with_atlas(
     with threadpool_limits(1):
         posed, labels = _first(parts, index.mean, basis, seed)
         scale, shape = scales(posed, blocks_of(basis.shape[1])), how.lattice(total)
-        power = float((posed * scale).var(axis=0).sum())
+        power = spread(posed * scale) ** 2
         some = random.permutation(len(posed))[: how.max_samples]
         units = fit_map(posed[some], scale, shape, how, random).units
     arrays = {"mean": index.mean, "basis": basis, "units": units, "scale": scale}

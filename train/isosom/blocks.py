@@ -1,14 +1,17 @@
 """Vectors joined from blocks, each with its own weight and its own way to interpolate."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from operator import index
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Array, Floats
 from ...core.errors import choices
+from .embedding import middle
 
 KINDS = ("linear", "angle", "rotation")
+_USUAL = 0.98  # of the samples: the rest may be outliers
 
 
 class Block(NamedTuple):
@@ -19,8 +22,14 @@ class Block(NamedTuple):
     weight: float = 1.0  # The block is scaled so that its root mean square spread is this.
 
 
-def checked(blocks: Sequence[Sequence[object]], size: int) -> list[Block]:
-    made = [Block(*block) for block in blocks]  # type: ignore[arg-type]
+def checked(blocks: Sequence[Any], size: int) -> list[Block]:
+    try:
+        made = [Block(*block) for block in blocks]
+        made = [Block(kind, index(length), float(weight)) for kind, length, weight in made]
+    except TypeError:
+        raise ValueError(
+            'Give each block as (kind, size, weight), such as ("linear", 6, 1).'
+        ) from None
     for kind, length, weight in made:
         if kind not in KINDS:
             raise ValueError(f"{kind!r} is not a kind of block. Use {choices(KINDS)}.")
@@ -29,6 +38,8 @@ def checked(blocks: Sequence[Sequence[object]], size: int) -> list[Block]:
                 f"The block {(kind, length, weight)} needs a weight of 0 or more, and a size of 1 "
                 "or more that, for rotations, is a multiple of 9."
             )
+    if not any(block.weight for block in made):
+        raise ValueError("Every block has a weight of 0. Give one more.")
     if (total := sum(block.size for block in made)) != size:
         raise ValueError(f"The blocks cover {total} components, but X has {size}.")
     return made
@@ -72,11 +83,17 @@ def decode(coded: Floats, blocks: Sequence[Block]) -> Floats:
     return np.hstack(parts)
 
 
+def spread(points: Floats) -> float:
+    """The root mean square distance of (n, D) points from their mean, leaving out the furthest."""
+    offsets = points.astype(float) - middle(points)
+    squares = np.einsum("ij,ij->i", offsets, offsets)
+    usual = offsets[squares <= np.quantile(squares, _USUAL, method="higher")]
+    return float(np.sqrt(usual.var(axis=0).sum() or offsets.var(axis=0).sum()))
+
+
 def scales(coded: Floats, blocks: Sequence[Block]) -> Floats:
     """What each coded component is multiplied by, to give the blocks their weights."""
-    factors = np.empty(coded.shape[1], np.float32)
+    factors = np.empty(coded.shape[1], coded.dtype)
     for block, span in _spans(blocks, coded=True):
-        part = coded[:, span]
-        spread = np.sqrt((part - part[0]).var(axis=0).sum(dtype=float))
-        factors[span] = block.weight / (spread or 1)
+        factors[span] = block.weight / (spread(coded[:, span]) or 1)
     return factors

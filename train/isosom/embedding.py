@@ -8,7 +8,14 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from ...core.arrays import Floats, Ints
 from ...recognize.search import as_exemplars, nearest
 
-_NEGLIGIBLE = 1e-9  # Of the largest eigenvalue: an axis with less holds rounding errors alone.
+_FEW = 101
+_NEGLIGIBLE = 1e-13  # Of the largest eigenvalue: an axis with less holds rounding errors alone.
+
+
+def middle(points: Floats) -> Floats:
+    """The median of a few of (n, D) points. Products about it stay exact beside an outlier."""
+    some = points[:: len(points) // _FEW + 1]
+    return np.asarray(np.partition(some, len(some) // 2, axis=0)[len(some) // 2])
 
 
 def _graph(size: int, starts: Ints, ends: Ints, squares: Floats) -> csr_array:
@@ -42,7 +49,7 @@ def embed(
 
     Up to `landmarks` points this is classical MDS. Beyond, so many of them place the rest.
     """
-    graph = neighbour_graph(points - points.mean(axis=0), neighbours)
+    graph = neighbour_graph(points - middle(points), neighbours)
     marks = np.sort(random.permutation(len(points))[:landmarks])
     squares = dijkstra(graph, indices=marks)
     squares *= squares
@@ -53,4 +60,4 @@ def embed(
     axes = axes[:, real] * np.sign(axes[abs(axes[:, real]).argmax(axis=0), real])
     places = np.zeros((len(points), dimensions), points.dtype)
     places[:, real] = squares.T @ (axes / (-2 * np.sqrt(values[real])))
-    return np.asarray(places - places.mean(axis=0))
+    return np.asarray(places - middle(places))

@@ -48,18 +48,19 @@ class _Maps(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ign
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """X is (n, D). y is ignored."""
+        """X is (n, D). y is ignored. float32 is kept, and is faster but less exact."""
         settings = self.get_params()
         for kind, floors in (Integral, _COUNTS), (Real, _AMOUNTS):
             for name in floors.keys() & settings.keys():
-                check_scalar(settings[name], name, kind, min_val=floors[name])
-        vectors = validate_data(self, X, dtype=np.float32, order="C")
+                if math.isnan(check_scalar(settings[name], name, kind, min_val=floors[name])):
+                    raise ValueError(f"{name} is NaN. Give a number.")
+        vectors = validate_data(self, X, dtype=_FLOATS, order="C")
         plain = [("linear", vectors.shape[1])]
         self.blocks_ = blocking.checked(self.blocks or plain, vectors.shape[1])
         coded = blocking.encode(vectors, self.blocks_)
-        self.scale_ = np.ones(coded.shape[1], np.float32)
-        if self.blocks:
-            self.scale_ = blocking.scales(_some(coded), self.blocks_)
+        self.scale_ = blocking.scales(_some(coded), self.blocks_)
+        self._unit = 1.0 if self.blocks else 1 / float(self.scale_[0])  # of a distance
+        settings["max_error"] = settings.get("max_error", 0) / self._unit
         how = Growth(**{f.name: settings[f.name] for f in fields(Growth) if f.name in settings})
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         tree, self.labels_ = self._grow(coded, how, seed)
@@ -79,22 +80,24 @@ class _Maps(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ign
         given = np.ones(size) if mask is None else np.asarray(mask, float)
         if given.shape != (size,) or not (np.isfinite(given) & (given >= 0)).all():
             raise ValueError(f"The mask should be {size} booleans, or weights of 0 or more.")
-        weights = blocking.widened(given, self.blocks_) * self.scale_**2
+        weights = blocking.widened(np.sqrt(given), self.blocks_) * self.scale_
         if not weights.any():
             raise ValueError("The mask is empty. Give at least one component that has a weight.")
-        queries, known = np.asarray(X, np.float32), np.flatnonzero(given)
+        queries, known = np.asarray(X, float), np.flatnonzero(given)
         if queries.ndim != 2 or queries.shape[1] not in (size, len(known)):
             raise ValueError(
                 f"X has shape {queries.shape}. Give a row for each query, as long as the map's "
                 f"vectors ({size}) or as the mask's known components ({len(known)})."
             )
-        whole = np.zeros((len(queries), size), np.float32)
+        whole = np.zeros((len(queries), size))
         whole[:, known] = queries[:, known] if queries.shape[1] == size else queries
         if not np.isfinite(whole).all():
             raise ValueError("X has a NaN or an infinity in a known component. Mask it out.")
         coded, count = blocking.encode(whole, self.blocks_), min(n, len(self.units_))
         rows, squares = descend(self.tree_, coded, weights, count, getattr(self, "beam", 1))
-        return Retrieved(rows, np.sqrt(squares), self.units_[rows])
+        if not rows.shape[1]:
+            raise ValueError("X lies too far from the map to measure. Check its units.")
+        return Retrieved(rows, np.sqrt(squares) * self._unit, self.units_[rows])
 
     def _best(self, X: ArrayLike) -> tuple[Retrieved, Any]:
         check_is_fitted(self)
@@ -221,7 +224,7 @@ class HierarchicalISOSOM(_Maps):
         self.random_state = random_state
 
     def _grow(self, coded: Floats, how: Growth, seed: int) -> tuple[Tree, Ints]:
-        rest = self.scale_, float((_some(coded) * self.scale_).var(axis=0).sum()), how
+        rest = self.scale_, blocking.spread(_some(coded) * self.scale_) ** 2, how
         with threadpool_limits(1):
             level = first_level(coded, *rest, (seed,))
         tasks = (

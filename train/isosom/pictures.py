@@ -15,15 +15,15 @@ from ...core.transforms import MIRROR
 from ...handmodel.population import Shapes
 from ...recognize.edge_pictures import draw_edges, read_edges
 from ...recognize.files import recognize_files
-from ...recognize.matches import Match, atlas_of, unit_match
+from ...recognize.matches import TOP, Match, atlas_of, unit_match
 from ...recognize.model import Model
 from ...recognize.overlay import draw_overlay
-from ...recognize.recognizer import TOP, Hand
+from ...recognize.recognizer import Hand
 from ...recognize.search import UNUSED
 from ...render.hands import Hands
 from ...render.preview import PORTRAIT_CENTRE, lit_hands
 
-_TILE_PX = 128
+_TILE_PX, _CAPTION_PX = 128, 14
 
 
 def _tiles(matches: Sequence[Match], texts: Sequence[str]) -> Bytes:
@@ -34,7 +34,10 @@ def _tiles(matches: Sequence[Match], texts: Sequence[str]) -> Bytes:
     linear[left] *= MIRROR
     centres = np.tile(PORTRAIT_CENTRE, (count, 1))
     hands = Hands.at(np.full(count, -1), Shapes.reference(count), angles, left, linear, centres)
-    tiles = lit_hands(hands, _TILE_PX)[..., None].repeat(3, axis=3)
+    lit = np.pad(
+        lit_hands(hands, _TILE_PX - _CAPTION_PX), ((0, 0), (_CAPTION_PX, 0), (_CAPTION_PX, 0))
+    )
+    tiles = lit[..., None].repeat(3, axis=3)
     for tile, text in zip(tiles, texts, strict=True):
         caption(tile, text, 0, 0, 0.45)
     return tiles

@@ -5,6 +5,7 @@ from scipy.sparse import csc_array
 
 from ...core.arrays import Floats, Ints
 from ...recognize.search import as_exemplars, nearest
+from .embedding import middle
 
 _LAST_RADIUS = 0.3  # in steps of the lattice
 _FIRST_SAMPLES_A_UNIT, _FIRST_AXES = 2, 40
@@ -12,7 +13,7 @@ _FIRST_SAMPLES_A_UNIT, _FIRST_AXES = 2, 40
 
 def best_units(points: Floats, units: Floats) -> tuple[Ints, Floats]:
     """The nearest unit to each of (n, D) points, and its squared distance."""
-    centre = units.mean(axis=0)
+    centre = middle(points)
     rows, squares = nearest(points - centre, as_exemplars(units - centre), 1)
     return rows[:, 0], squares[:, 0]
 
@@ -51,14 +52,16 @@ def fit_som(
 
     While the radius is wide, a few samples along a few principal axes order the map as well as all.
     """
-    order, centre = random.permutation(len(points)), points.mean(axis=0)
+    order, centre = random.permutation(len(points)), middle(points)
     fewest, points = min(_FIRST_SAMPLES_A_UNIT * shape[0] * shape[1], len(points)), points - centre
     first = points[order[: max(fewest, 1000)]]
+    first -= first.mean(axis=0)
     variances, axes = (
         part[..., ::-1][..., :_FIRST_AXES] for part in np.linalg.eigh(first.T @ first)
     )
     coarse = (points @ np.ascontiguousarray(axes))[order]
-    units = _spread(np.sqrt(np.maximum(variances, 0) / len(first)), shape).astype(points.dtype)
+    deviations = np.sqrt(np.maximum(variances, 0) / len(first))
+    units: Floats = _spread(deviations, shape).astype(points.dtype)
     radii = np.geomspace(
         _LAST_RADIUS, max(max(shape) / 4, _LAST_RADIUS), max(epochs - 1, 1)
     ).tolist()
