@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array, Floats, Ints, kernel
 
-# Costs, as evidence: eighths of a natural logarithm.
+# Costs, as evidence, in the eighths of `colours.NAT`.
 _BEGIN = 32  # Of a run, beside the log of the number of places at which it could begin.
 _AT_A_BREAK = 12  # So much less, where the spacing breaks.
 _SKIP = 32  # Of one or two hidden marks.

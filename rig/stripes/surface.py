@@ -8,8 +8,10 @@ from ...core.arrays import Array, Bools, Floats, Ints, kernel
 
 _WIDEST = 2.5  # The widest gap on one surface, in usual pitches.
 _CURVING = 2.0  # A gap may change by so many times the change before it.
+_STEP_JITTERS = 2.5  # On a flat surface, a gap that is off by so many jitters holds a step.
 _OVERHANG = 0.18  # In gaps: the middle of a line, which surely lies on its surface.
-_NEARER, _CUTTING_GAPS = 1.01, 3.5
+# A surface loses so much of a gap if one that is this much nearer lies within so many gaps.
+_CUT, _NEARER, _CUTTING_GAPS = 0.27, 1.01, 3.5
 
 
 class Stripes(NamedTuple):
@@ -77,20 +79,15 @@ def join(
     starts, x, places = _identified(starts, xs, places, shifts, pitch_px)
     n, zero, usual = len(x) - 1, np.float32(0), np.float32(pitch_px)
     gaps, joined = np.zeros(n + 4, np.float32), np.empty(n, np.bool_)
-    before, here, after, beyond, next_x, next_place = (
-        gaps[1:],
-        gaps[2:],
-        gaps[3:],
-        gaps[4:],
-        x[1:],
-        places[1:],
-    )
+    before, here, after, beyond = gaps[1:], gaps[2:], gaps[3:], gaps[4:]
+    next_x, next_place = x[1:], places[1:]
     for i in range(n):
         step = next_place[i] - places[i]
         gap = (next_x[i] - x[i]) / np.float32(max(step, 1))
         here[i] = gap if (step > 0) & (step <= 2) & (gap < np.float32(_WIDEST) * usual) else zero
     before[starts] = 0
-    share, spread, most = np.float32(jitter), np.float32(1 + 2.5 * jitter), np.float32(tolerance)
+    share, most = np.float32(jitter), np.float32(tolerance)
+    spread = np.float32(1 + _STEP_JITTERS * jitter)
     for i in range(n):
         left = _follows(here[i], before[i], gaps[i], share, most)
         right = _follows(here[i], after[i], beyond[i], share, most)
@@ -98,9 +95,8 @@ def join(
         direct = (next_place[i] - places[i] == 1) | (left & right)
         # A step that cuts a stripe upsets two gaps, which then agree with each other.
         low, high = min(gaps[i], beyond[i]), max(gaps[i], beyond[i])
-        stepped = (high - low < share * low) & (
-            (here[i] * spread < low) | (here[i] > spread * high)
-        )
+        odd = (here[i] * spread < low) | (here[i] > spread * high)
+        stepped = odd & (high - low < share * low)
         joined[i] = (left | right | alone) & direct & ~stepped
     return starts, x[:n], places[:n], joined
 
@@ -109,7 +105,7 @@ def join(
 def _overhang(nearness: Any, other_nearness: Any, gaps_away: Any) -> Any:
     """How many gaps a surface goes on beyond its last mark. A nearer one may have cut that mark."""
     if other_nearness > _NEARER * nearness and gaps_away < _CUTTING_GAPS:
-        return np.float32(-1.5 * _OVERHANG)
+        return np.float32(-_CUT)
     return np.float32(min(_OVERHANG, gaps_away / 2) if gaps_away > 0 else _OVERHANG)
 
 
