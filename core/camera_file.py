@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import yaml
 
@@ -17,6 +18,9 @@ from .errors import HandfarmError, choices
 LEAST_FOCAL_PX = 10.0
 """A smaller focal length was given in millimetres, or as a share of the image's width."""
 
+MAX_BYTES = 256 << 10
+_LARGEST = 1e6  # No length in pixels, coefficient or unit comes near this.
+_ENTRY = re.compile(r"""[^\s,;"\[\]]+""")
 _COEFFICIENT_COUNTS = (4, 5, 8, 12, 14)  # The lengths of OpenCV's distortion models.
 _DISTORTION_MODELS = ("plumb_bob", "rational_polynomial")  # ROS's names for them.
 _EXAMPLE = '{"fx": 580, "fy": 580}'
@@ -45,9 +49,9 @@ class CameraFile:
 
 
 def read_camera_file(path: Path) -> CameraFile:
-    """Read JSON (.json), YAML (.yaml, .yml) or, by any other name, a 3x3 matrix as text."""
+    """Read JSON, YAML or XML by the file's suffix or, by any other, a 3x3 matrix as text."""
     try:
-        return _checked(_settings(path))
+        return _checked(_settings(_content(path)))
     except OSError as error:
         raise HandfarmError(
             f"{path}: cannot read the camera file ({error.strerror}). Check the path."
@@ -65,54 +69,97 @@ def read_camera_file(path: Path) -> CameraFile:
         ) from error
     except yaml.YAMLError as error:
         raise HandfarmError(f"{path}: this holds control characters. Export it again.") from error
+    except ElementTree.ParseError as error:
+        raise HandfarmError(f"{path}: this is not XML ({error}). Export it again.") from error
+    except RecursionError as error:
+        raise HandfarmError(f"{path}: this is nested too deeply. Export it again.") from error
     except ValueError as error:
         raise HandfarmError(f"{path}: {error}") from error
 
 
-def _settings(path: Path) -> Settings:
-    """The file's content under the keys of handfarm's form."""
-    text, suffix = path.read_text(encoding="utf-8-sig"), path.suffix.lower()
-    if suffix == ".json":
-        content = json.loads(text, object_pairs_hook=_lower_keys)
-    elif suffix in (".yaml", ".yml"):
+def _content(path: Path) -> Any:
+    """A file's named values, or the entries of a bare matrix."""
+    with path.open("rb") as file:
+        if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise ValueError(
+                f"this is over 256 kB, so it is no camera file. Write it as {_EXAMPLE}."
+            )
+    text, suffix = data.decode("utf-8-sig").strip(), path.suffix.lower()
+    if suffix in (".yaml", ".yml"):
         # OpenCV's first line is not YAML. BaseLoader passes over its tags and builds no objects.
-        content = yaml.load(re.sub(r"\A\s*%YAML.*", "", text), yaml.BaseLoader)
-    else:
-        return _from_matrix(re.findall(r"[^\s,]+", re.sub("#.*", "", text)))
+        # ROS ends each message that it prints with a rule, which starts another document.
+        return next(yaml.load_all(re.sub(r"\A%YAML.*", "", text), yaml.BaseLoader), None)
+    if suffix == ".xml":
+        return {node.tag: _xml_value(node) for node in ElementTree.fromstring(text)}
+    if suffix == ".json" or text.startswith("{"):
+        return json.loads(text, object_pairs_hook=_lower_keys)
+    text = re.sub("#.*", "", text)
+    if len(entries := _ENTRY.findall(text)) == 9:
+        return entries
+    return _ENTRY.findall(re.sub(r"(?<=\d),(?=\d)", ".", text))  # They may be decimal commas.
+
+
+def _xml_value(node: ElementTree.Element) -> Any:
+    entries = node.findtext("data")
+    return (node.text or "").strip() if entries is None else entries.split()
+
+
+def _settings(content: Any) -> Settings:
+    """A file's content under the keys of handfarm's form."""
+    if isinstance(content, list):
+        return _from_matrix(_entries(content))
     if not isinstance(content, dict):
         raise ValueError(f"this holds no named values. Write it as {_EXAMPLE}.")
+    loose = {
+        re.sub(r"[\s_]", "", key): value for key, value in _lower_keys(content.items()).items()
+    }
 
-    loose = {key.lower().replace("_", ""): value for key, value in content.items()}
+    def first(*names: str) -> Any:
+        return next((loose[name] for name in names if name in loose), None)
+
+    if "projector" in loose and "camera" in loose:  # A RIG
+        return _settings(loose["camera"])
+    if "intrinsic" in loose:  # Open3D's file of a camera with its pose
+        return _settings(loose["intrinsic"])
     if "intrinsicmatrix" in loose:  # Open3D
-        settings = _from_matrix(loose["intrinsicmatrix"], by_columns=True)
-    elif "cameramatrix" in loose:  # ROS and OpenCV
-        settings = _from_matrix(_data(loose["cameramatrix"]))
+        settings = _from_matrix(_entries(loose["intrinsicmatrix"]), by_columns=True)
+    elif (matrix := first("cameramatrix", "k", "mtx")) is not None:  # ROS and OpenCV
+        settings = _from_matrix(_entries(matrix))
     else:
         return _lower_keys(content.items())
-    if (model := loose.get("distortionmodel")) and model not in _DISTORTION_MODELS:
+    model = loose.get("distortionmodel")
+    if model and not (isinstance(model, str) and model.strip().lower() in _DISTORTION_MODELS):
         raise ValueError(
-            f"the distortion model {model!r} is not supported. Use {choices(_DISTORTION_MODELS)}."
+            f"the distortion model {reprlib.repr(model)} is not supported. "
+            f"Use {choices(_DISTORTION_MODELS)}."
         )
+    if first("fisheyemodel") not in (None, 0, "0"):
+        raise ValueError("fisheye lenses are not supported. Calibrate with OpenCV's usual model.")
+    lenses = [key for key in loose if re.fullmatch("d|dist|dist(ortion)?coef.*|distortion", key)]
     return settings | {
-        "width": loose.get("imagewidth", loose.get("width")),
-        "height": loose.get("imageheight", loose.get("height")),
-        "distortion": _data(loose.get("distortioncoefficients", loose.get("distcoeffs"))),
-        "depth_unit_mm": loose.get("depthunitmm"),
+        "width": first("imagewidth", "width"),
+        "height": first("imageheight", "height"),
+        "distortion": _entries(first(*lenses)),
+        "depth_unit_mm": first("depthunitmm"),
     }
 
 
 def _lower_keys(pairs: Iterable[tuple[str, Any]]) -> Settings:
     settings: Settings = {}
     for key, value in pairs:
-        if key.lower() in settings:
-            raise ValueError(f"{key!r} is given twice. Remove one.")
-        settings[key.lower()] = value
+        if (plain := key.strip().lower()) in settings:
+            raise ValueError(f"{reprlib.repr(key)} is given twice. Remove one.")
+        settings[plain] = value
     return settings
 
 
-def _data(matrix: Any) -> Any:
-    """The entries of a matrix that may be wrapped in rows, cols and data."""
-    return _lower_keys(matrix.items()).get("data", matrix) if isinstance(matrix, dict) else matrix
+def _entries(matrix: Any) -> Any:
+    """Those of a matrix that may be a list of rows, or wrapped in rows, cols and data."""
+    if isinstance(matrix, dict):
+        matrix = _lower_keys(matrix.items()).get("data", matrix)
+    if not isinstance(matrix, list) or len(matrix) > _COEFFICIENT_COUNTS[-1]:
+        return matrix
+    return [entry for row in matrix for entry in (row if isinstance(row, list) else [row])]
 
 
 def _from_matrix(entries: Any, by_columns: bool = False) -> Settings:
@@ -132,7 +179,9 @@ def _checked(settings: Settings) -> CameraFile:
     keys = [field.name for field in fields(CameraFile)]
     for key in settings:
         if key not in keys:
-            raise ValueError(f"{key!r} is not a key of a camera file. Use {choices(keys)}.")
+            raise ValueError(
+                f"{reprlib.repr(key)} is not a key of a camera file. Use {choices(keys)}."
+            )
     stated = {key: value for key, value in settings.items() if value is not None}
     distortion = _distortion(stated.pop("distortion", []))
     numbers: Settings = {key: _number(key, value) for key, value in stated.items()}
@@ -166,6 +215,6 @@ def _number(name: str, value: Any) -> float:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
         number = math.nan
-    if isinstance(value, bool) or not math.isfinite(number):
-        raise ValueError(f"{name} is {reprlib.repr(value)}. Give a finite number, such as 1.5.")
+    if isinstance(value, bool) or not abs(number) < _LARGEST:
+        raise ValueError(f"{name} is {reprlib.repr(value)}. Give a number under a million, as 1.5.")
     return number

@@ -4,7 +4,6 @@ import math
 import os
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,24 +11,30 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import PngImagePlugin, PpmImagePlugin, TiffImagePlugin
 
 from .arrays import Array, Floats
 from .camera import Camera
 from .camera_file import CameraFile, read_camera_file
 from .errors import HandfarmError, choices
 from .pictures import is_our_picture
+from .pixels import LARGEST_SIDE_PX as LARGEST_SIDE_PX
+from .pixels import SUFFIXES as SUFFIXES
+from .pixels import FrameError as FrameError
+from .pixels import read_pixels
 
-SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".npy")
-LARGEST_SIDE_PX = 4096
 REACH_MM = (100.0, 2000.0)  # Where a hand can be read.
 _ROOM_MM = 4500.0  # A Kinect v2's range. A scene that lies mostly beyond it is suspect.
+_SPECKLE = 0.005  # So small a share of the readings is nothing.
 _SATURATED = 65535
+_CAMERA_FILES = [f"camera.{suffix}" for suffix in ("json", "yaml", "yml", "xml", "txt")]
+# The whole frames of common depth cameras. Other sizes may be crops, with their centres anywhere.
+_WHOLE_SIZES = {
+    (160, 120), (256, 144), (320, 180), (320, 240), (320, 288), (424, 240), (480, 270), (512, 424),
+    (512, 512), (640, 360), (640, 400), (640, 480), (640, 576), (848, 480), (1024, 768),
+    (1024, 1024), (1280, 720), (1280, 800), (1280, 960), (1920, 1080),
+}  # fmt: skip
+_OFF_CENTRE = 0.15  # Of a side. Lenses are centred to within a few hundredths.
 _SENZ3D_NO_READING = 32001
-
-
-class FrameError(HandfarmError):
-    """One frame is unusable; the others may still be answered."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,20 +84,49 @@ def check_unit(depth_unit_mm: float | None) -> None:
         )
 
 
-def unit_hint(frame: Frame) -> str | None:
-    """Advice for a frame in which nothing is within reach, if a wrong unit is the likely cause."""
+def _median_out_of_reach(frame: Frame) -> float | None:
+    """The median depth, or 0 with no readings, if nothing is within reach."""
     readings = frame.depth[frame.depth > 0]
-    near, far = REACH_MM
-    if np.count_nonzero((readings >= near) & (readings <= far)) >= 0.005 * readings.size:
+    within = np.count_nonzero((readings >= REACH_MM[0]) & (readings <= REACH_MM[1]))
+    if within > _SPECKLE * readings.size:
         return None
-    median = float(np.median(readings))
-    if near <= median <= _ROOM_MM:
-        return None
+    return float(np.median(readings)) if readings.size else 0.0
+
+
+def _advice(source: str, median: float) -> str:
+    seen = f"the median depth is {median / 1000:.3g} m" if median else "there is no reading"
     return (
-        f"{frame.source}: nothing is within reach, and the median depth is {median / 1000:.3g} m. "
-        "If that is wrong, give the millimetres in one step with --depth-unit: 1000 for metres, "
-        "1 for millimetres, 0.2 for TUM's files, 0.125 for an SR300."
+        f"{source}: nothing is within reach, and {seen}. If that is wrong, give the millimetres in "
+        "one step with --depth-unit, or as the camera file's depth_unit_mm: 1000 for metres, 1 for "
+        "millimetres, 0.2 for TUM's files, 0.125 for an SR300."
     )
+
+
+def unit_hint(frame: Frame) -> str | None:
+    """Advice for one frame of a stream, if it is too near or too far to show an empty room."""
+    median = _median_out_of_reach(frame)
+    if not median or REACH_MM[0] <= median <= _ROOM_MM:
+        return None
+    return _advice(frame.source, median)
+
+
+class UnitWatch:
+    """Has a `hint` for as long as no frame of a run has had anything within reach."""
+
+    def __init__(self) -> None:
+        self.hint: str | None = None
+        self.reached = False
+
+    def see(self, frame: Frame, found: bool) -> None:
+        """`found` tells whether a hand was."""
+        if self.reached or found or (median := _median_out_of_reach(frame)) is None:
+            self.hint, self.reached = None, True
+        else:
+            self.hint = self.hint or _advice(frame.source, median)
+
+    def merge(self, other: "UnitWatch") -> None:
+        self.reached |= other.reached
+        self.hint = None if self.reached else self.hint or other.hint
 
 
 class FrameReader:
@@ -110,36 +144,53 @@ class FrameReader:
     ) -> None:
         check_unit(depth_unit_mm)
         self._unit = depth_unit_mm
-        self._outer = [] if dataset is None else [dataset / "camera.json"]
+        self._outer = [] if dataset is None else [dataset]
         self._given = None if camera is None else (camera, read_camera_file(camera))
         self._by_folder: dict[Path, tuple[Path, CameraFile]] = {}
 
     def read(self, path: str | Path) -> Frame:
         """Raises `FrameError` for a bad frame, and plain `HandfarmError` for a bad camera file."""
         path = Path(path)
-        pixels = _read_pixels(path)
+        pixels = read_pixels(path)
         camera_path, stated = self._given or self._camera_near(path)
         height, width = pixels.shape
-        expected = stated.width or width, stated.height or height
-        if expected != (width, height):
-            raise FrameError(
-                f"{path}: the frame is {width}x{height}, but {camera_path} is for "
-                f"{expected[0]}x{expected[1]}. Give the camera file for this size with --camera."
-            )
+        if misfit := _misfit(stated, width, height):
+            raise FrameError(f"{path}: the frame is {width}x{height}, but {camera_path} {misfit}.")
         return make_frame(str(path), pixels, stated, self._unit)
 
     def _camera_near(self, frame: Path) -> tuple[Path, CameraFile]:
         folder = frame.parent
         if folder not in self._by_folder:
-            places = folder / "camera.json", Path(os.path.normpath(folder / "../camera.json"))
-            found = next((place for place in (*places, *self._outer) if place.exists()), None)
-            if found is None:
+            places = folder, Path(os.path.normpath(folder / "..")), *self._outer
+            if (found := next(filter(None, map(camera_file_in, places)), None)) is None:
                 raise HandfarmError(
                     f"{frame}: there is no camera.json in its folder or the one above. Write one, "
                     'such as {"fx": 580, "fy": 580}, or name a camera file with --camera.'
                 )
             self._by_folder[folder] = found, read_camera_file(found)
         return self._by_folder[folder]
+
+
+def camera_file_in(folder: Path) -> Path | None:
+    """A folder's `camera.json`, or else its camera file of another form, in any letter case."""
+    found = {path.name.lower(): path for path in sorted(folder.glob("[Cc][Aa][Mm]*.*"))}
+    return next((found[name] for name in _CAMERA_FILES if name in found), None)
+
+
+def _misfit(stated: CameraFile, width: int, height: int) -> str | None:
+    """Why a camera file is for frames of another size, if it is."""
+    cure = "Give the camera file for this size with --camera"
+    expected = stated.width or width, stated.height or height
+    if expected != (width, height):
+        return f"is for {expected[0]}x{expected[1]}. {cure}"
+    centre = stated.camera(width, height).lens[2:]
+    unsized = not (stated.width or stated.height) and (width, height) in _WHOLE_SIZES
+    if unsized and abs(centre / (width, height) - 0.5).max() > _OFF_CENTRE:
+        return (
+            f"has its centre at ({centre[0]:.0f}, {centre[1]:.0f}), so is for another resolution. "
+            f'{cure} or, if this one is right, state its "width" and "height"'
+        )
+    return None
 
 
 @lru_cache(maxsize=4)
@@ -150,82 +201,6 @@ def _distorted_pixels(
     return cv2.initUndistortRectifyMap(
         matrix, np.array(distortion), np.eye(3), matrix, (width, height), cv2.CV_32FC1
     )
-
-
-def _read_pixels(path: Path) -> Array:
-    if path.suffix.lower() not in SUFFIXES:
-        raise FrameError(f"{path}: this is not a depth frame. Give a {choices(SUFFIXES)} file.")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            pixels = _decode(path)
-    except FrameError:
-        raise
-    except Exception as error:  # The decoders raise a dozen unrelated types.
-        cause = " ".join(str(getattr(error, "strerror", None) or error).split())
-        raise FrameError(f"{path}: cannot read the frame ({cause}). Save it again.") from error
-    if pixels.ndim != 2 or pixels.itemsize == 1:
-        raise FrameError(
-            f"{path}: this is {'an 8-bit' if pixels.ndim == 2 else 'a colour'} picture, which "
-            "holds no distances. Save the camera's raw depth, as one channel of 16 bits or floats."
-        )
-    return pixels
-
-
-def _decode(path: Path) -> Array:
-    """The stored values, unscaled. The size is checked from the header, before any decoding."""
-    suffix = path.suffix.lower()
-    if suffix == ".npy":
-        array: Array = np.lib.format.open_memmap(path, mode="r")
-        array = array.squeeze() if array.ndim > 2 else array
-        if array.ndim != 2 or array.dtype.kind not in "iuf":
-            raise FrameError(
-                f"{path}: this array is {array.dtype} of shape {array.shape}. "
-                "Save one (height, width) frame of integers or floats a file."
-            )
-        _check_size(path, *array.shape[::-1])
-        return array
-    if suffix == ".png":  # With Pillow, because OpenCV's libpng writes to standard error.
-        with PngImagePlugin.PngImageFile(path) as png:
-            _check_size(path, *png.size)
-            png.verify()  # Decoding alone checks no checksum.
-        with PngImagePlugin.PngImageFile(path) as png:
-            return np.asarray(png)
-    # With OpenCV, because Pillow rescales a PGM's values and its libtiff writes to standard error.
-    if suffix == ".pgm":
-        with PpmImagePlugin.PpmImageFile(path) as pgm:
-            _check_size(path, *pgm.size)
-    else:
-        _check_tiff(path)
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    try:
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-    finally:
-        cv2.utils.logging.setLogLevel(level)
-    if pixels is None:
-        raise ValueError("its pixels are damaged or cut short")
-    return pixels
-
-
-def _check_tiff(path: Path) -> None:
-    with path.open("rb") as file:
-        header = file.read(16)
-        is_big = header.startswith(b"II+")
-        tags = TiffImagePlugin.ImageFileDirectory_v2(header if is_big else header[:8])
-        file.seek(tags.next)
-        tags.load(file)
-    if TiffImagePlugin.IMAGEWIDTH not in tags or TiffImagePlugin.IMAGELENGTH not in tags:
-        raise ValueError("its header is damaged or cut short")
-    _check_size(path, tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH])
-    if tags.next:
-        raise FrameError(f"{path}: this has several pages, or is cut short. Save one frame a file.")
-
-
-def _check_size(path: Path, width: int, height: int) -> None:
-    if not (0 < width <= LARGEST_SIDE_PX and 0 < height <= LARGEST_SIDE_PX):
-        raise FrameError(
-            f"{path}: the frame is {width}x{height}. "
-            f"Give one of 1 to {LARGEST_SIDE_PX} pixels a side."
-        )
 
 
 def find_frames(inputs: Iterable[str | Path], suffixes: Sequence[str] = SUFFIXES) -> list[Path]:

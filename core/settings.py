@@ -14,9 +14,24 @@ from pydantic import (
 
 from .errors import choices
 
+_MOST_SHOWN = 120
+
 
 def _plain(text: str) -> str:
     return text.strip().casefold()
+
+
+def clipped(text: str) -> str:
+    """A user's text, short enough for a message."""
+    return (
+        text
+        if len(text) <= _MOST_SHOWN
+        else f"{text[: _MOST_SHOWN // 2]}…{text[-_MOST_SHOWN // 2 :]}"
+    )
+
+
+def _shown(value: Any) -> str:
+    return clipped(json.dumps(value, ensure_ascii=False, default=str))
 
 
 class Table(BaseModel):
@@ -32,17 +47,16 @@ class Table(BaseModel):
         table = {}
         for key, value in data.items():
             if _plain(key) not in cls.model_fields:
-                raise ValueError(f'has no key "{key}". Use {choices(cls.model_fields)}.')
+                raise ValueError(f"has no key {_shown(key)}. Use {choices(cls.model_fields)}.")
             if _plain(key) in table:
-                raise ValueError(f'gives "{key}" twice. Keep one.')
+                raise ValueError(f"gives {_shown(key)} twice. Keep one.")
             table[_plain(key)] = value
         return table
 
 
 def read_word(value: Any, words: Collection[str], kind: str) -> str:
     if not isinstance(value, str) or _plain(value) not in words:
-        shown = json.dumps(value, ensure_ascii=False, default=str)
-        raise ValueError(f"= {shown} is not {kind}. Use {choices(words)}.")
+        raise ValueError(f"= {_shown(value)} is not {kind}. Use {choices(words)}.")
     return _plain(value)
 
 
@@ -55,7 +69,7 @@ def _read_range(value: Any) -> tuple[float, float]:
     ends = list(value) if isinstance(value, list | tuple) else [value, value]
     numbers = all(type(end) in (int, float) and abs(end) < 1e9 for end in ends)
     if len(ends) != 2 or not numbers or ends[0] > ends[1]:
-        raise ValueError(f"= {value} should be a number, or a range as [least, most].")
+        raise ValueError(f"= {_shown(value)} should be a number, or a range as [least, most].")
     return float(ends[0]), float(ends[1])
 
 
@@ -69,4 +83,4 @@ def explain(error: ValidationError, subject: str) -> str:
     where = ".".join(part for part in fault["loc"] if isinstance(part, str)) or subject
     if fault["type"] == "value_error":
         return f"{where} {fault['ctx']['error']}"
-    return f"{where} = {fault['input']!r}: {fault['msg'].lower()}."
+    return f"{where} = {_shown(fault['input'])}: {fault['msg'].lower()}."

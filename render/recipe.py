@@ -1,8 +1,9 @@
 """Recipes: the postures to recognise, and the cameras, hands, views and scenes to expect."""
 
-import tomllib
+import os
 import unicodedata
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -10,14 +11,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from ..core.arrays import Bools
 from ..core.errors import HandfarmError, choices
-from ..core.settings import Range, Table, explain, one_of
+from ..core.files import read_toml
+from ..core.settings import Range, Table, clipped, explain, one_of
 from ..handmodel.population import LENGTH_RANGE_MM
 from ..handmodel.posture import Posture
 from .glove import Variant, glove_variants
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 SENSORS = ("structured-light", "time-of-flight", "stereo", "ideal")
-MAX_BYTES, MAX_VARIANTS = 1 << 20, 2000
+MAX_VARIANTS, MAX_NAME, MAX_INCLUDES, MAX_DEPTH = 2000, 100, 100, 16
 SAMPLES_A_POSTURE, FREE_SAMPLES = 2000, 20_000
 _FORMED_SHARE = 0.25  # Of the tries at a glove's row: well clear of the share that is refused.
 
@@ -110,7 +112,7 @@ class Recipe:
     @classmethod
     def from_dict(cls, data: dict[str, Any], source: str = "recipe") -> "Recipe":
         """Check what a TOML file would hold. Files it names are sought in the current folder."""
-        return _resolve(data, source, Path(), ())
+        return _resolve(data, source, Path(), _Including())
 
 
 def _check(table: type[AnyTable], data: Any, where: str, subject: str) -> AnyTable:
@@ -122,10 +124,10 @@ def _check(table: type[AnyTable], data: Any, where: str, subject: str) -> AnyTab
 
 def _name(typed: str, source: str) -> str:
     name = unicodedata.normalize("NFC", typed.strip())
-    if not name or not name.isprintable() or name.casefold() == "none":
+    if not 0 < len(name) <= MAX_NAME or not name.isprintable() or name.casefold() == "none":
         raise HandfarmError(
-            f'{source}: {typed!r} cannot name a posture. Use printable text other than "none", '
-            "which stands for no posture."
+            f"{source}: {clipped(repr(typed))} cannot name a posture. Use up to {MAX_NAME} "
+            'printable characters, other than "none", which stands for no posture.'
         )
     return name
 
@@ -144,31 +146,46 @@ def _variants(given: Any, where: str, folder: Path, hands: HandSettings) -> list
     return [row for table in tables for row in glove_variants(table, folder, where, formable)]
 
 
-def _resolve(
-    data: dict[str, Any],
-    source: str,
-    folder: Path,
-    trail: tuple[Path, ...],
-    hands: HandSettings | None = None,
-) -> Recipe:
-    """`hands` are those of the outermost recipe, if this one is included."""
+@dataclass(frozen=True)
+class _Including:
+    """How far the reading of one recipe and its includes has come."""
+
+    trail: tuple[Path, ...] = ()  # the files that are being read, from the outermost
+    hands: HandSettings | None = None  # the outermost recipe's
+    read: dict[Path, Recipe] = field(default_factory=dict)
+
+
+def _resolve(data: dict[str, Any], source: str, folder: Path, state: _Including) -> Recipe:
     settings = _check(Settings, data, source, "the recipe")
-    hands = hands or settings.hands
+    hands = state.hands or settings.hands
     tables: dict[str, Any] = {}
-    own = [_name(typed, source) for typed in settings.postures]
-    if twice := [name for name in own if own.count(name) > 1]:
+
+    def require_room(more: int) -> None:
+        if sum(map(len, tables.values())) + more > MAX_VARIANTS:
+            raise HandfarmError(
+                f"{source}: has over {MAX_VARIANTS} postures and variants. Split it."
+            )
+
+    require_room(
+        sum(len(v) if isinstance(v, list) and v else 1 for v in settings.postures.values())
+    )
+    own = Counter(_name(typed, source) for typed in settings.postures)
+    if twice := [name for name, count in own.items() if count > 1]:
         raise HandfarmError(f'{source}: posture "{twice[0]}" is named twice. Rename one.')
+    if len(settings.include) > MAX_INCLUDES:
+        raise HandfarmError(f"{source}: includes over {MAX_INCLUDES} files. Join some of them.")
     for included in settings.include:
-        for name, variants in _load(included, folder, trail, hands).settings.postures.items():
+        inner = _load(included.strip(), folder, replace(state, hands=hands))
+        for name, variants in inner.settings.postures.items():
             if tables.setdefault(name, variants) != variants and name not in own:
                 raise HandfarmError(
                     f'{source}: two included recipes differ on posture "{name}". '
                     "Define it here, or include only one."
                 )
+        require_room(0)
     for name, variants in zip(own, settings.postures.values(), strict=True):
         tables[name] = _variants(variants, f'{source}, posture "{name}"', folder, hands)
-    if sum(map(len, tables.values())) > MAX_VARIANTS:
-        raise HandfarmError(f"{source}: has over {MAX_VARIANTS} postures and variants. Split it.")
+    require_room(0)
     if settings.free and tables:
         raise HandfarmError(f"{source}: free = true draws unlabelled poses. Drop it or [postures].")
     if not settings.free and not tables:
@@ -180,29 +197,27 @@ def _resolve(
     return Recipe(source, settings.model_copy(update={"postures": tables, "include": ()}), postures)
 
 
-def _load(
-    name: str, folder: Path, trail: tuple[Path, ...], hands: HandSettings | None = None
-) -> Recipe:
-    path, source = folder / name, str(folder / name)
-    if not path.is_file():
+def _load(name: str, folder: Path, state: _Including) -> Recipe:
+    path, source, trail = folder / name, str(folder / name), state.trail
+    if not os.path.isfile(path):  # noqa: PTH113  (Path's raises for a name that is too long)
         if name.strip().casefold() not in BUILT_IN:
-            where = f"{trail[-1].name}, include {source}" if trail else source
+            where = f"{trail[-1].name}, include {clipped(source)}" if trail else source
             raise HandfarmError(f"{where}: no such recipe. Give a TOML file, {choices(BUILT_IN)}.")
         source = name.strip().casefold()
         path = BUILT_IN[source]
-    if path.resolve() in trail:
+    if (real := path.resolve()) in trail:
         raise HandfarmError(f"{source}: includes itself. Remove it from an include list.")
-    if path.stat().st_size > MAX_BYTES:
-        raise HandfarmError(f"{source}: is over 1 MB, so it is no recipe. Give a TOML file.")
-    try:
-        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except tomllib.TOMLDecodeError as error:
-        raise HandfarmError(f"{source}: is not valid TOML: {error}. Correct that line.") from None
-    except (OSError, ValueError) as error:
-        raise HandfarmError(f"{source}: cannot be read ({error}). Save it as UTF-8 TOML.") from None
-    return _resolve(data, source, path.parent, (*trail, path.resolve()), hands)
+    if real not in state.read:
+        if len(trail) > MAX_DEPTH or len(trail) + len(state.read) > MAX_INCLUDES:
+            raise HandfarmError(
+                f"{trail[0].name}: includes go over {MAX_DEPTH} deep or draw in over "
+                f"{MAX_INCLUDES} files, at {source}. Join some of them."
+            )
+        data, inner = read_toml(path, source, "recipe"), replace(state, trail=(*trail, real))
+        state.read[real] = _resolve(data, source, path.parent, inner)
+    return state.read[real]
 
 
 def load_recipe(recipe: str | Path | Recipe) -> Recipe:
     """Read a TOML file or a built-in recipe by name. A `Recipe` passes through."""
-    return recipe if isinstance(recipe, Recipe) else _load(str(recipe), Path(), ())
+    return recipe if isinstance(recipe, Recipe) else _load(str(recipe), Path(), _Including())

@@ -66,7 +66,8 @@ def test_the_centre_defaults_to_the_images():
     ("name", "text", "cause"),
     [
         ("a.json", "", "not JSON"),
-        ("a.json", "[500, 500]", "no named values"),
+        ("a.json", "500", "no named values"),
+        ("a.json", "[500, 500]", "nine numbers"),
         ("a.json", '{"fx": 500}', "fy is missing"),
         ("a.json", '{"fx": 500, "fy": 500, "ppx": 3}', "'ppx' is not a key.*cx, cy"),
         ("a.json", '{"fx": 500, "fy": 500, "FX": 400}', "twice"),

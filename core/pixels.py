@@ -1,0 +1,101 @@
+"""The stored values of a depth file, whatever its form."""
+
+import stat
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import PngImagePlugin, PpmImagePlugin, TiffImagePlugin
+
+from .arrays import Array
+from .errors import HandfarmError, choices
+
+SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".npy")
+LARGEST_SIDE_PX = 4096
+_LARGEST_MB = 160  # The largest frame of doubles has 128.
+
+
+class FrameError(HandfarmError):
+    """One frame is unusable; the others may still be answered."""
+
+
+def read_pixels(path: Path) -> Array:
+    """(H, W) integers of 16 bits or more, or floats."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise FrameError(f"{path}: this is not a depth frame. Give a {choices(SUFFIXES)} file.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pixels = _decode(path)
+    except FrameError:
+        raise
+    except Exception as error:  # The decoders raise a dozen unrelated types.
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())
+        raise FrameError(f"{path}: cannot read the frame ({cause}). Save it again.") from error
+    if pixels.ndim != 2 or pixels.itemsize == 1:
+        raise FrameError(
+            f"{path}: this is {'an 8-bit' if pixels.ndim == 2 else 'a colour'} picture, which "
+            "holds no distances. Save the camera's raw depth, as one channel of 16 bits or floats."
+        )
+    return pixels
+
+
+def _decode(path: Path) -> Array:
+    """The stored values, unscaled. The size is checked from the header, before any decoding."""
+    suffix, facts = path.suffix.lower(), path.stat()
+    if not stat.S_ISREG(facts.st_mode) or facts.st_size > _LARGEST_MB << 20:
+        raise FrameError(
+            f"{path}: this is no file of up to {_LARGEST_MB} MB. Save one frame a file."
+        )
+    if suffix == ".npy":
+        array: Array = np.lib.format.open_memmap(path, mode="r")
+        array = array.squeeze() if array.ndim > 2 else array
+        if array.ndim != 2 or array.dtype.kind not in "iuf":
+            raise FrameError(
+                f"{path}: this array is {array.dtype} of shape {array.shape}. "
+                "Save one (height, width) frame of integers or floats a file."
+            )
+        _check_size(path, *array.shape[::-1])
+        return array
+    if suffix == ".png":  # With Pillow, because OpenCV's libpng writes to standard error.
+        with PngImagePlugin.PngImageFile(path) as png:
+            _check_size(path, *png.size)
+            png.verify()  # Decoding alone checks no checksum.
+        with PngImagePlugin.PngImageFile(path) as png:
+            return np.asarray(png)
+    # With OpenCV, because Pillow rescales a PGM's values and its libtiff writes to standard error.
+    if suffix == ".pgm":
+        with PpmImagePlugin.PpmImageFile(path) as pgm:
+            _check_size(path, *pgm.size)
+    else:
+        _check_tiff(path)
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    try:
+        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    finally:
+        cv2.utils.logging.setLogLevel(level)
+    if pixels is None:
+        raise ValueError("its pixels are damaged or cut short")
+    return pixels
+
+
+def _check_tiff(path: Path) -> None:
+    with path.open("rb") as file:
+        header = file.read(16)
+        is_big = header.startswith(b"II+")
+        tags = TiffImagePlugin.ImageFileDirectory_v2(header if is_big else header[:8])
+        file.seek(tags.next)
+        tags.load(file)
+    if TiffImagePlugin.IMAGEWIDTH not in tags or TiffImagePlugin.IMAGELENGTH not in tags:
+        raise ValueError("its header is damaged or cut short")
+    _check_size(path, tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH])
+    if tags.next:
+        raise FrameError(f"{path}: this has several pages, or is cut short. Save one frame a file.")
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    if not (0 < width <= LARGEST_SIDE_PX and 0 < height <= LARGEST_SIDE_PX):
+        raise FrameError(
+            f"{path}: the frame is {width}x{height}. "
+            f"Give one of 1 to {LARGEST_SIDE_PX} pixels a side."
+        )
