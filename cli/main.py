@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..core.errors import HandfarmError
-from . import corpora, recognition, rig, sweeps, training
+from . import check, corpora, recognition, rig, sweeps, training
 from .output import say
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 for command in (
     corpora.demo,
     corpora.preview,
+    check.check,
     corpora.generate,
     corpora.verify,
     training.train,
