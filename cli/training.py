@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..core.errors import HandfarmError
+from ..core.errors import missing_extra
 from ..core.jobs import WAIT_S
 from .arguments import (
     RECIPE,
@@ -62,6 +62,7 @@ def evaluate(
     model: ModelFile,
     data: Annotated[str, typer.Argument(help="A corpus, or a dataset of labelled frames.")],
     as_json: Json = False,
+    report: Annotated[str | None, typer.Option(help="Also write an HTML page.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     wait: Wait = WAIT_S,
@@ -71,7 +72,7 @@ def evaluate(
     from ..train.evaluate import evaluate
 
     with farm(jobs, scheduler, wait) as progress:
-        figures = evaluate(model, data, work=work, jobs=jobs, progress=progress)
+        figures = evaluate(model, data, report=report, work=work, jobs=jobs, progress=progress)
     if as_json:
         print(json.dumps(figures))
     else:
@@ -100,7 +101,7 @@ def learn(
     try:
         from ..train.learn.run import learn
     except ModuleNotFoundError as error:
-        raise HandfarmError(f"{error.name} is missing. Install handfarm's extra `learn`.") from None
+        raise missing_extra("learn", "`handfarm learn`") from error
 
     with progress_bars() as progress:
         record = learn(output, recipe, minutes=minutes, seed=seed, jobs=jobs, progress=progress)

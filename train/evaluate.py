@@ -2,11 +2,11 @@
 
 import io
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+import logging
+import os
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -19,97 +19,14 @@ from ..core.store import OnDisk, place
 from ..core.work import Part, workspace, workspace_for
 from ..handmodel import skeleton as sk
 from ..recognize.model import Model
-from ..recognize.recognizer import Hand, Recognizer
+from ..recognize.recognizer import Recognizer
 from ..render.corpus import Corpus, is_corpus, split
 from .real import NONE, labelled_frames
+from .report import Subject, check_report_path, write_report
+from .tally import Tally, Truth
 
-FOUND_MM, MISS_MM = 80.0, 100.0
-_TIPS = slice(4, None, 4)
-_FRAMES_A_TASK, _CURVE_STEPS = 200, 20
-
-Truth = dict[str, Any]
-"""Some of `posture` (None for no posture), `centre_mm`, `joints_mm` and `tips_visible`."""
-
-
-class Tally:
-    """Figures as sums and counts, so that those of separate jobs add up."""
-
-    def __init__(self) -> None:
-        self.frames = 0
-        self.sums: dict[str, float] = defaultdict(float)
-        self.counts: Counter[str] = Counter()
-        self.guesses: Counter[tuple[str, str | None]] = Counter()
-        self.confidences: Counter[tuple[bool, int]] = Counter()  # by whether a posture is shown
-        self.errors: list[str] = []
-
-    def _note(self, figure: str, value: float) -> None:
-        self.sums[figure] += value
-        self.counts[figure] += 1
-
-    def add(self, truth: Truth, hands: list[Hand]) -> None:
-        self.frames += 1
-        if "centre_mm" in truth:
-            near = [
-                h for h in hands if np.linalg.norm(h.centre_mm - truth["centre_mm"]) <= FOUND_MM
-            ]
-            self._note("found", bool(near))
-            for tip in np.arange(len(sk.JOINTS))[_TIPS][
-                np.flatnonzero(truth.get("tips_visible", ()))
-            ]:
-                miss = (
-                    np.linalg.norm(near[0].joints_mm[tip] - truth["joints_mm"][tip])
-                    if near and near[0].joints_mm is not None
-                    else MISS_MM
-                )
-                self._note("fingertip_mm", min(float(miss), MISS_MM))
-        if "posture" not in truth:
-            return
-        step = int(_CURVE_STEPS * max((hand.confidence for hand in hands), default=0))
-        self.confidences[truth["posture"] is not None, step] += 1
-        if (posture := truth["posture"]) is None:
-            self._note("false_postures", any(hand.posture is not None for hand in hands))
-            return
-        first, reported = (hands[0].candidates[0][0], hands[0].posture) if hands else (None, None)
-        self._note("top1", first == posture)
-        self._note("reported_right", reported == posture)
-        self._note("reported_wrong", reported not in (posture, None))
-        self.guesses[posture, first] += 1
-
-    def merge(self, other: "Tally") -> None:
-        self.frames += other.frames
-        self.counts += other.counts
-        self.guesses += other.guesses
-        self.confidences += other.confidences
-        self.errors += other.errors
-        for figure, value in other.sums.items():
-            self.sums[figure] += value
-
-    def _curve(self) -> list[dict[str, float]]:
-        """The shares of frames with and without a posture that each threshold would accept."""
-        steps = range(_CURVE_STEPS + 1)
-        counts = np.array([[self.confidences[shown, k] for k in steps] for shown in (True, False)])
-        above = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
-        true, false = (above / above[:, :1]).round(4).tolist()
-        return [
-            {"threshold": k / _CURVE_STEPS, "true_positives": true[k], "false_positives": false[k]}
-            for k in steps[1:-1]
-        ]
-
-    def figures(self) -> dict[str, Any]:
-        summary: dict[str, Any] = {"frames": self.frames}
-        summary |= {name: round(self.sums[name] / count, 4) for name, count in self.counts.items()}
-        confusion: dict[str, dict[str, int]] = defaultdict(dict)
-        for (posture, first), count in self.guesses.items():
-            confusion[posture]["none" if first is None else first] = count
-        if confusion:
-            summary["top1_by_posture"] = {
-                name: round(fmean([k == name for k in row], list(row.values())), 2)
-                for name, row in confusion.items()
-            }
-            summary["confusion"] = dict(confusion)
-            if "false_postures" in summary:
-                summary["roc"] = self._curve()
-        return summary | ({"errors": self.errors} if self.errors else {})
+_FRAMES_A_TASK = 200
+_log = logging.getLogger(__name__)
 
 
 @lru_cache(maxsize=1)
@@ -117,17 +34,26 @@ def _unpacked(model: Part) -> Model:
     return Model.read(io.BytesIO(model.load()["model"].tobytes()), str(model.file))
 
 
+def _frames(corpus: Corpus, rows: slice) -> Iterator[Frame]:
+    for depth, lens in zip(corpus.read("depth", rows), corpus.read("camera", rows), strict=True):
+        yield Frame(str(corpus.path), depth.astype(np.float32), Camera(*lens.tolist()))
+
+
+def _sample(corpus: Corpus, row: str | int) -> Frame:
+    return next(_frames(corpus, slice(int(row), int(row) + 1)))
+
+
 def _on_corpus(packed: Part, corpus: Corpus, rows: slice) -> Tally:
     model = _unpacked(packed)
     recognizer, tally, names = Recognizer(model), Tally(), corpus.names
-    arrays = (corpus.read(name, rows) for name in ("depth", "camera", "joints", "posture"))
-    for depth, lens, joints, posture in zip(*arrays, strict=True):
-        centre = sk.palm_centre(joints)
-        truth = {"centre_mm": centre, "joints_mm": joints, "tips_visible": [True] * 5}
+    arrays = (corpus.read(name, rows) for name in ("joints", "rotation", "posture"))
+    samples = zip(_frames(corpus, rows), *arrays, strict=True)
+    for row, (frame, joints, rotation, posture) in enumerate(samples, rows.start):
+        truth = {"centre_mm": sk.palm_centre(joints), "rotation": rotation}
+        truth |= {"joints_mm": joints, "tips_visible": [True] * 5}
         if posture >= 0:
             truth["posture"] = names[posture] if names[posture] in model.postures else None
-        frame = Frame(str(corpus.path), depth.astype(np.float32), Camera(*lens.tolist()))
-        tally.add(truth, recognizer.recognize(frame))
+        tally.add(truth, recognizer.recognize(frame), row)
     return tally
 
 
@@ -135,10 +61,14 @@ def _on_frames(packed: Part, dataset: Path, frames: list[tuple[Path, Truth]]) ->
     recognizer, reader, tally = Recognizer(_unpacked(packed)), FrameReader(dataset=dataset), Tally()
     for path, truth in frames:
         try:
-            tally.add(truth, recognizer.recognize(reader.read(path)))
+            frame = reader.read(path)
         except FrameError as error:
             tally.add(truth, [])
             tally.errors.append(str(error))
+        else:
+            hands = recognizer.recognize(frame)
+            tally.add(truth, hands, os.path.relpath(path, dataset))
+            tally.units.see(frame, bool(hands))
     return tally
 
 
@@ -152,11 +82,13 @@ def read_truths(dataset: Path, postures: list[str]) -> list[tuple[Path, Truth]]:
         for line in filter(str.strip, labels.read_text(encoding="utf-8-sig").splitlines()):
             row = json.loads(line)
             truth: Truth = {"centre_mm": np.array(row["centre_mm"], float).reshape(3)}
+            if not np.isfinite(truth["centre_mm"]).all():
+                raise ValueError("centre_mm is not a number")
             if "tips_visible" in row:
                 truth["joints_mm"] = np.array(row["joints_mm"], float).reshape(len(sk.JOINTS), 3)
                 truth["tips_visible"] = np.array(row["tips_visible"], bool).reshape(5)
             truths.append((dataset / row["file"], truth))
-    except (OSError, ValueError, LookupError, TypeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise HandfarmError(
             f"{labels}: label {len(truths) + 1} cannot be read ({error!r}). "
             'Give one JSON object a line, with "file" and "centre_mm".'
@@ -164,25 +96,35 @@ def read_truths(dataset: Path, postures: list[str]) -> list[tuple[Path, Truth]]:
     return truths
 
 
-def _figures(tallies: Iterable[Tally]) -> dict[str, Any]:
+def _total(tallies: Iterable[Tally]) -> Tally:
     total = Tally()
     for tally in tallies:
         total.merge(tally)
-    return total.figures()
+    return total
+
+
+def _holds_training(corpus: Corpus, model: Model) -> bool:
+    made = model.provenance
+    return corpus.first(made.get("samples") or 1).digest == made.get("corpus_digest")
 
 
 def evaluate(
     model: Model | str | Path,
     data: Corpus | str | Path,
     *,
+    report: str | Path | None = None,
     work: str | Path | None = None,
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Recognise every frame of a corpus or dataset, and give the figures that its labels allow.
 
-    Workers fetch the model from a work folder: `work`, or one that is removed in the end.
+    `report` names an HTML page to write. Workers fetch the model from a work folder: `work`, or
+    one that is removed in the end.
     """
+    if report is not None:
+        check_report_path(report)
+    name = "A model" if isinstance(model, Model) else Path(model).name
     model = model if isinstance(model, Model) else Model.load(model)
     content = {"model": np.frombuffer(model.to_bytes(), np.uint8)}
     run = partial(run_jobs, stage="Evaluating", progress=progress)
@@ -192,11 +134,21 @@ def evaluate(
             packed = parts.put(content)
             shards = [(packed, corpus, rows) for rows in corpus.shards()]
             steps = [rows.stop - rows.start for *_, rows in shards]
-            return _figures(run(_on_corpus, shards, jobs=jobs, steps=steps))
-    dataset = Path(data).absolute()
-    frames = read_truths(dataset, model.postures)
-    with workspace() as parts:
-        packed = parts.put(content)
-        tasks = [(packed, dataset, frames[i]) for i in split(slice(0, len(frames)), _FRAMES_A_TASK)]
-        steps = [len(some) for *_, some in tasks]
-        return _figures(run(_on_frames, tasks, jobs=here(jobs), steps=steps))
+            tally = _total(run(_on_corpus, shards, jobs=jobs, steps=steps))
+        seen = report is not None and _holds_training(corpus, model)
+        subject = Subject(name, Path(corpus.path).name, True, seen, partial(_sample, corpus))
+    else:
+        dataset = Path(data).absolute()
+        frames = read_truths(dataset, model.postures)
+        with workspace() as parts:
+            packed, groups = parts.put(content), split(slice(0, len(frames)), _FRAMES_A_TASK)
+            tasks = [(packed, dataset, frames[group]) for group in groups]
+            steps = [len(some) for *_, some in tasks]
+            tally = _total(run(_on_frames, tasks, jobs=here(jobs), steps=steps))
+        reader = FrameReader(dataset=dataset)
+        subject = Subject(name, dataset.name, False, False, lambda f: reader.read(dataset / str(f)))
+    if tally.units.hint:
+        _log.warning("%s", tally.units.hint)
+    if report is not None:
+        write_report(report, model, tally, subject, progress)
+    return tally.figures()
