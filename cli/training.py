@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import missing_extra
-from ..core.jobs import WAIT_S
+from ..core.progress import WAIT_S
 from .arguments import (
     RECIPE,
     Destination,
@@ -56,6 +56,9 @@ def train(
             jobs=jobs, progress=progress,
         )  # fmt: skip
     print(f"{output}: {len(model.postures)} postures from {model.provenance['samples']} samples")
+    if roc := model.provenance.get("roc"):
+        true = f"{roc['true_positives']:.1%} true and " if "true_positives" in roc else ""
+        print(f"Rejection, cross-validated: {true}{roc['false_positives']:.1%} false positives")
 
 
 def evaluate(

@@ -36,6 +36,8 @@ def read_pixels(path: Path) -> Array:
         raise FrameError(
             f"{path}: this is {'an 8-bit' if pixels.ndim == 2 else 'a colour'} picture, which "
             "holds no distances. Save the camera's raw depth, as one channel of 16 bits or floats."
+            + " For a picture of edges, add --edges."
+            * (pixels.ndim == 2)
         )
     return pixels
 

@@ -21,6 +21,7 @@ COLUMNS = tuple(name for name in sk.ANGLES if not re.search("wrist|cup", name))
 # Wrists follow the view and the palm cups as the fingers close, so neither is part of a posture.
 _IGNORED = re.compile(r"(t|time|timestamp|date|frame|sample|wrist)(_.*)?|(ring|little)_cup")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_SUMMARY = re.compile(r"[^\W\d][^\d]*")  # Such as "Total" or "Max", where a row's time would stand.
 _MOST_RADIANS = sk.LIMITS.max() + np.radians(SLACK_DEG)
 _TRIED, _TITLE_LINES = 4 * MAX_KEPT, 20
 
@@ -93,6 +94,7 @@ def read_glove(path: Path, where: str) -> tuple[list[str], Floats]:
         raise HandfarmError(f"{where}: has no angles under its header. Add a row for each sample.")
     # Only the first column may go unnamed, as the row numbers that pandas and R write there do.
     named = {0, *(place for place, typed in enumerate(header) if typed)}
+    stamped = 0 not in places.values() and not _SUMMARY.fullmatch(rows[0][1][0])
     degrees = np.empty((len(rows), len(places)))
     for values, (number, cells) in zip(degrees, rows, strict=True):
         row = f"{where}, row {number}"
@@ -101,6 +103,8 @@ def read_glove(path: Path, where: str) -> tuple[list[str], Floats]:
                 f"{row}: its cells do not match the header. Give one for each named column, "
                 "with semicolons between them if numbers have decimal commas."
             )
+        if stamped and _SUMMARY.fullmatch(cells[0]):
+            raise HandfarmError(f"{row}: {cells[0]!r} sums up the samples, and is none. Delete it.")
         values[:] = [_degrees(cells[place], name, row) for name, place in places.items()]
     if np.abs(degrees).max() <= _MOST_RADIANS and (degrees % 1).any():
         raise HandfarmError(
