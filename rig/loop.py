@@ -92,16 +92,16 @@ def run(
             on_event(replace(event, event="end", frame=index, time_s=time_s))
 
     with until_interrupted(), ExitStack() as stack:
+        # Between their small jobs, these libraries' threads would spin on the decoder's core.
+        stack.enter_context(threadpool_limits(1))
+        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
         # The source comes first where it can, so that a missing camera is named at once.
         current = _current_model(model, stack, say) if is_simulated(source) else None
         recipe = current().provenance.get("recipe") if current else None
         opened = stack.enter_context(open_source(source, options, recipe=recipe, say=say))
         current = current or _current_model(model, stack, say)
         recognizer = Recognizer(current())
-        # Between their small jobs, these libraries' threads would spin on the decoder's core.
-        stack.enter_context(threadpool_limits(1))
-        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
-        cv2.setNumThreads(1)
         stack.callback(end_all)
         begun = time.perf_counter()
         for timed in opened.frames:

@@ -51,7 +51,7 @@ def _video_frames(rig: Rig, path: Path) -> Iterator[TimedFrame]:
     try:
         for timed in decoded(rig, pictures(), str(path)):
             yield timed
-        length_s = video.get(cv2.CAP_PROP_FRAME_COUNT) / (fps or FPS)
+        length_s = (video.get(cv2.CAP_PROP_FRAME_COUNT) - 1) / (fps or FPS)
     finally:
         video.release()
     if timed is None:
