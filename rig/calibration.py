@@ -26,8 +26,10 @@ _LEAST_TILT_DEG = 10.0  # Between each two of three poses. Parallel boards fix n
 _MOST_ERROR_PX, _AT_WIDTH_PX = 1.0, 1280
 _MOST_FOCAL_DOUBT = 0.02
 # k1 and k2 alone: further terms fit no unseen board better, and run wild beyond the board.
-_MODEL = cv2.CALIB_ZERO_TANGENT_DIST | cv2.CALIB_FIX_K3
-# A projector's centre lies near its picture's edge, and OpenCV's 30 steps end far short of that.
+_MODEL = cv2.CALIB_ZERO_TANGENT_DIST | cv2.CALIB_FIX_K3 | cv2.CALIB_USE_INTRINSIC_GUESS
+# A projector's centre often lies at its picture's edge. From the middle, OpenCV's 30 steps end far
+# short of that, and more may end in another minimum.
+_CENTRES = 0.01, 0.5, 0.99
 _CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 500, 1e-12)
 
 
@@ -112,34 +114,50 @@ def _device(size: Size, matrix: Any, distortion: Any) -> Device:
     return Device(*size, pinhole, tuple(distortion.ravel()[:5].tolist()))
 
 
-def solve(poses: Sequence[Pose], camera: Size, projector: Size) -> Calibration:
-    """The rig that best explains `poses`. Raises, saying what to retake, if it is unsure."""
-    _check_tilts(poses, Device(*camera, Camera.centred(camera[0], *camera)))
+def _fit_alone(boards: Any, pixels: Any, size: Size, centres: Sequence[float]) -> Any:
+    """One device's best fit, from starts with its centre at these shares of its height."""
+    focal, fits = cv2.initCameraMatrix2D(boards, pixels, size)[0, 0], []
+    for centre in centres:
+        start = Device(*size, Camera(focal, focal, size[0] / 2, centre * size[1])).matrix
+        fits.append(
+            cv2.calibrateCameraExtended(
+                boards, pixels, size, start, np.zeros(5), flags=_MODEL, criteria=_CONVERGED
+            )
+        )
+    return min(fits, key=lambda fit: fit[0])
+
+
+def _fit(poses: Sequence[Pose], camera: Size, projector: Size) -> tuple[Any, float]:
+    """OpenCV's joint fit, and the larger doubt in a focal length, as a share of it."""
     boards: Any = [pose.board for pose in poses]
     seen: Any = [pose.camera for pose in poses]
     cast: Any = [pose.projector for pose in poses]
     unknown: Any = None
-    alone = [
-        cv2.calibrateCameraExtended(
-            boards, pixels, size, unknown, unknown, flags=_MODEL, criteria=_CONVERGED
-        )
-        for pixels, size in ((seen, camera), (cast, projector))
-    ]
+    alone = _fit_alone(boards, seen, camera, [0.5]), _fit_alone(boards, cast, projector, _CENTRES)
     lenses = alone[0][1], alone[0][2], alone[1][1], alone[1][2]
     both = cv2.stereoCalibrateExtended(
-        *(boards, seen, cast, *lenses, camera, unknown, unknown),
-        flags=_MODEL | cv2.CALIB_USE_INTRINSIC_GUESS,
-        criteria=_CONVERGED,
+        *(boards, seen, cast, *lenses, camera, unknown, unknown), flags=_MODEL, criteria=_CONVERGED
     )
+    return both, max(float(fit[5].ravel()[0] / fit[1][0, 0]) for fit in alone)
+
+
+def solve(poses: Sequence[Pose], camera: Size, projector: Size) -> Calibration:
+    """The rig that best explains `poses`. Raises, saying what to retake, if it is unsure."""
+    _check_tilts(poses, Device(*camera, Camera.centred(camera[0], *camera)))
+    both, doubt = _fit(poses, camera, projector)
     errors = np.sqrt((np.asarray(both[-1]) ** 2).mean(axis=1))
     limit = _MOST_ERROR_PX * max(max(camera) / _AT_WIDTH_PX, 1)
     if not errors.max() <= limit:
+        # A bad pose drags the others along, so it is the one without which they agree.
+        worst = min(
+            poses, key=lambda bad: _fit([p for p in poses if p is not bad], camera, projector)[0][0]
+        )
         raise HandfarmError(
-            f"the error is {errors.max():.1f} px in {poses[errors.argmax()].name}, above "
-            f"{limit:.1f}. Retake or remove that pose: the board must be flat and still, and the "
+            f"the error is {errors.max():.1f} px, above {limit:.1f}, and the fault seems to be in "
+            f"{worst.name}. Retake or remove that pose: the board must be flat and still, and the "
             "camera and projector must not move or refocus."
         )
-    if (doubt := max(float(fit[5].ravel()[0] / fit[1][0, 0]) for fit in alone)) > _MOST_FOCAL_DOUBT:
+    if not doubt <= _MOST_FOCAL_DOUBT:
         raise HandfarmError(
             f"the poses fix a focal length only to {doubt:.0%}. Add poses in which the board is "
             "larger in the picture, and tilted further."
@@ -187,5 +205,10 @@ def calibrate(
         solved = solve(poses, (shape[1], shape[0]), projector)
     except HandfarmError as error:
         raise HandfarmError(f"{captures}: {error}") from error
+    except cv2.error as error:
+        raise HandfarmError(
+            f"{captures}: no lens explains these poses. Retake them, and check that each picture "
+            "shows its own code."
+        ) from error
     write_rig(output, solved.rig)
     return Calibration(solved.rig, solved.rms_px, solved.poses, tuple(skipped))

@@ -117,5 +117,5 @@ def projector_corners(pictures: Sequence[Bytes], corners: Floats, reach: int, si
             near = cv2.perspectiveTransform(seen[None], plane)[0] - cast
             kept = np.linalg.norm(near, axis=1) < 2 * _STRAY_PX
             plane = cv2.findHomography(seen[kept], cast[kept].astype(float))[0]
-            found[i] = plane[:2, 2] / plane[2, 2]
+            found[i] = np.nan if plane is None else plane[:2, 2] / plane[2, 2]
     return found

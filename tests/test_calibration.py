@@ -180,6 +180,17 @@ def test_captures_through_a_real_window_hold_each_code_in_turn(screen, captures,
     assert len(list(folder.iterdir())) == 3
 
 
+def test_the_capture_command_notices_a_camera_that_looks_elsewhere(screen, tmp_path):
+    video = cv2.VideoWriter(tmp_path / "camera.avi", cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
+    for _ in range(100):
+        video.write(np.full((48, 64, 3), 90, np.uint8))
+    video.release()
+    options = "--board", "7x5", "--camera", "camera.avi", "--size", "64x48", "--display", 0
+    result = handfarm("rig", "capture", "-o", "taken", *options, cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "does not see the projector" in result.stderr.splitlines()[-1]
+
+
 def test_a_camera_is_read_until_it_stops(tmp_path):
     path = str(tmp_path / "camera.avi")
     with pytest.raises(HandfarmError, match="no such camera"):
