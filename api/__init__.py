@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ..rig.deployment import rollback as rollback
     from ..rig.events import Event as Event
     from ..rig.loop import run as run
+    from ..train.check import check as check
     from ..train.eigenspace import Eigenspace as Eigenspace
     from ..train.evaluate import evaluate as evaluate
     from ..train.fit import train as train
@@ -48,6 +49,7 @@ else:
         "rig.deployment": ["deploy", "rollback"],
         "rig.events": ["Event"],
         "rig.loop": ["run"],
+        "train.check": ["check"],
         "train.eigenspace": ["Eigenspace"],
         "train.evaluate": ["evaluate"],
         "train.fit": ["train"],

@@ -1,20 +1,42 @@
-"""Wall time and peak memory of `generate` and `train`, through the command line.
+"""Every command and its Python function, on a small input and on one ten times as large.
 
-    python benchmarks/commands.py [SAMPLES...]
+    python benchmarks/commands.py [NAME...]
 
-Without sizes it times a new recipe of 10 postures from text to model. Peak memory is that of the
-largest single process.
+A command's time is that of the whole process, and its memory the peak of its largest process. The
+function runs in this process, after one call to warm it. `learn` runs for as long as it is told,
+and `rig capture` for as long as the user holds up boards, so those two are left out.
 """
 
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir
+from functools import cache, partial
 from pathlib import Path
 
+import cv2
+import numpy as np
+
+from handfarm import api
+from handfarm.cli.demo import demo
+from handfarm.core.camera import Camera
+from handfarm.render.recipe import load_recipe
+from handfarm.render.samples import Sampler
+from handfarm.rig.calibration import calibrate
+from handfarm.rig.flashes import write_edges
+from handfarm.rig.graycode import Board, gray_pictures
+from handfarm.rig.record import record
+from handfarm.rig.rig_file import Device, Rig, write_rig
+from handfarm.rig.simulator.flashes import photograph_flashes
+from handfarm.rig.simulator.stills import stills
+from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
+from handfarm.rig.stripes.files import decode_file, write_pattern
+from handfarm.train.isosom.pictures import draw_map
+
 TEN = """
-[postures]
 fist = {}
 one = { index = "straight" }
 two = { index = "straight", middle = "straight" }
@@ -26,23 +48,181 @@ roof = { index = "bent", middle = "bent", ring = "bent", little = "bent", thumb 
 cup = { index = "curved", middle = "curved", ring = "curved", little = "curved", thumb = "opposed" }
 up = { thumb = "out", pointing = "side", palm = "away" }
 """
+NUMBERS = itertools.count()
 
 
-def timed(*arguments):
+def written(name, text):
+    Path(name).write_text(text)
+    return name
+
+
+@cache
+def recipe(postures=10):
+    rows = TEN.strip().splitlines()
+    shapes = itertools.product(("straight", "curled", "hooked"), repeat=4)
+    for i, words in enumerate(itertools.islice(shapes, max(postures - 10, 0))):
+        rows.append(
+            'p{} = {{index = "{}", middle = "{}", ring = "{}", little = "{}"}}'.format(i, *words)
+        )
+    return written(f"{postures}.toml", "\n".join(["[postures]", *rows[:postures]]))
+
+
+@cache
+def corpus(samples):
+    return str(api.generate(recipe(), f"{samples}.zarr", samples=samples).path)
+
+
+@cache
+def model(samples=2000, method="eigenspace"):
+    api.train(corpus(samples), name := f"{samples}-{method}.model", method=method)
+    return name
+
+
+@cache
+def frames(count):
+    """A dataset of whole 640x480 frames."""
+    seen = {"camera": {"frames": "whole", "focal": 525}, "views": {"distance_mm": [500, 900]}}
+    known = api.Recipe.from_dict(load_recipe(recipe()).to_dict() | seen)
+    for i in range(count):
+        (folder := Path(f"frames{count}", known.names[i % 10])).mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(folder / f"{i}.png"), Sampler(known, 1).draw([i]).depth[0])
+    written(f"frames{count}/camera.json", '{"fx": 525, "fy": 525}')
+    return f"frames{count}"
+
+
+@cache
+def optics(pixels):
+    """A folder with a RIG of so many pixels, a striped shot, and the flashes' pictures."""
+    usual, zoom = simulated_rig(), (pixels / (768 * 576)) ** 0.5
+    size = round(768 * zoom), round(576 * zoom)
+    camera = Device(*size, Camera.centred(1000 * zoom, *size))
+    rig = Rig(camera, usual.projector, usual.projector_from_camera, usual.pattern)
+    (folder := Path(f"optics{pixels}")).joinpath("flashes").mkdir(parents=True)
+    layers = next(stills(load_recipe(recipe()), 1, 750, seed=3))[0]
+    write_rig(folder / "rig.json", rig)
+    cv2.imwrite(str(folder / "shot.png"), photograph_stripes(rig, layers))
+    for name, picture in photograph_flashes(usual.camera, layers).items():
+        cv2.imwrite(str(folder / f"flashes/{name}.png"), cv2.resize(picture, size))
+    return folder
+
+
+@cache
+def boards(poses):
+    """Gray codes on a 7x5 board of 40 mm squares, from a 320x240 projector."""
+    camera, projector = (
+        np.array([[f, 0, x], [0, f, 190], [0, 0, 1]]) for f, x in ((700, 240), (420, 160))
+    )
+    squares = np.pad(np.indices((6, 8)).sum(axis=0) % 2 * 0.7 + 0.2, 2, constant_values=0.9)
+    printed = cv2.GaussianBlur(np.kron(squares, np.ones((40, 40))), (0, 0), 1.2)
+    for pose in range(poses):
+        turn = cv2.Rodrigues(0.5 * np.array([np.cos(2.4 * pose), np.sin(2.4 * pose), 0]))[0]
+        plane = np.c_[turn[:, :2], [0, 0, 850] - turn[:, :2] @ [240, 200]]
+        moved = cv2.Rodrigues(np.array([0.18, 0.2, 0]))[0] @ plane + np.outer(
+            [-170, 0, 30], [0, 0, 1]
+        )
+        albedo = cv2.warpPerspective(printed, camera @ plane, (480, 360), borderValue=0.9)
+        cast = camera @ plane @ np.linalg.inv(projector @ moved)
+        (folder := Path(f"boards{poses}/{pose}")).mkdir(parents=True)
+        for i, slide in enumerate(gray_pictures((320, 240))):
+            lit = albedo * (20 + 0.9 * cv2.warpPerspective(slide, cast, (480, 360)))
+            cv2.imwrite(str(folder / f"{i}.png"), lit.astype(np.uint8))
+    return folder.parent
+
+
+def grid(trials):
+    settings = f"samples = 600\n[train]\ncomponents = {list(range(20, 20 + trials))}"
+    return written("grid.toml", f'recipe = "{recipe(3)}"\n{settings}\n[score]\nsamples = 150')
+
+
+@cache
+def rigdir(samples):
+    for each in samples, 1000:
+        api.deploy(model(each), f"rig{samples}")
+    return f"rig{samples}"
+
+
+def cases(n, out):
+    """For each command, what makes its words and the same job as a call. `n` is 1 or 10."""
+    png, samples, pixels = Path(f"{out}.png"), 2000 * n, 768 * 576 * n
+
+    def case(words, function, *arguments, **options):
+        return words.format(*arguments).split(), partial(function, *arguments, **options)
+
+    def recognize(model, folder):
+        return list(api.recognize_files(model, [folder]))
+
+    calibrating = "{} -o {} --board 7x5 --square 40 --projector 320x240"
+    return {
+        ("check", "4 postures"): lambda: case("{}", api.check, recipe(4 * n)),
+        ("preview", "4 postures"): lambda: case("{} -o {}", api.preview, recipe(4 * n), png),
+        ("generate", "2,000 samples"): lambda: case(
+            f"{{}} -o {{}} --samples {samples}", api.generate, recipe(), out, samples=samples
+        ),
+        ("verify", "2,000 samples"): lambda: case("{}", api.verify, corpus(samples)),
+        ("train", "2,000 samples"): lambda: case("{} -o {}", api.train, corpus(samples), out),
+        ("map", "600 samples"): lambda: case("{} -o {}", draw_map, model(600 * n, "isosom"), png),
+        ("recognize", "30 frames"): lambda: case("{} {}", recognize, model(), frames(30 * n)),
+        ("evaluate", "30 frames"): lambda: case("{} {}", api.evaluate, model(), frames(30 * n)),
+        ("sweep", "1 trial"): lambda: case("{} -o {}", api.sweep, grid(n), out),
+        ("rig calibrate", "4 poses"): lambda: case(
+            calibrating, calibrate, boards(4 * n), Path(f"{out}.json"), Board(7, 5), 40, (320, 240)
+        ),
+        ("rig pattern", "768x576"): lambda: case(
+            "{} -o {}", write_pattern, optics(pixels) / "rig.json", png
+        ),
+        ("rig decode", "768x576"): lambda: case(
+            "{} {} -o {}",
+            decode_file,
+            optics(pixels) / "rig.json",
+            optics(pixels) / "shot.png",
+            png,
+        ),
+        ("rig edges", "768x576"): lambda: case(
+            "{} -o {}", write_edges, optics(pixels) / "flashes", png
+        ),
+        ("rig record", "30 frames"): lambda: case(
+            "{} -o {} --postures fist", record, frames(30 * n), out, ["fist"]
+        ),
+        ("rig deploy", "2,000 samples"): lambda: case("{} {}", api.deploy, model(samples), out),
+        ("rig rollback", "2,000 samples"): lambda: case("{}", api.rollback, rigdir(samples)),
+        ("rig run", "30 frames"): lambda: case("{} {}", api.run, model(), frames(30 * n)),
+        ("demo", "one size"): lambda: case("-o {}", demo, Path(out)),
+    }
+
+
+def timed_command(words):
     start = time.perf_counter()
-    command = ["handfarm", *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    with open("errors", "w") as errors:  # noqa: PTH123
+        process = subprocess.Popen(["handfarm", *words], stdout=subprocess.DEVNULL, stderr=errors)
     _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return f"{arguments[0]} {time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1024:.0f} MB"
+    assert status == 0, Path("errors").read_text()
+    return f"{time.perf_counter() - start:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
+
+
+def timed_call(call):
+    start = time.perf_counter()
+    call()
+    return f"{time.perf_counter() - start:.2f} s"
+
+
+def main(names):
+    def new(key, n):
+        return cases(n, f"out{next(NUMBERS)}")[key]()
+
+    one = next(Path(frames(30)).glob("one/*.png"))
+    list(api.recognize_files(model(), [one]))  # Compiles.
+    print("--help:", timed_command(["--help"]))
+    print("recognize, one frame:", timed_command(["recognize", model(), one]))
+    print("\n| | small | command | function | 10x, command | function |\n" + "|---" * 6 + "|")
+    for name, small in (key for key in cases(1, "") if not names or key[0] in names):
+        cells, key = [], (name, small)
+        if name != "demo":
+            new(key, 1)[1]()
+        for n in (1,) if name == "demo" else (1, 10):
+            cells += timed_command(name.split() + new(key, n)[0]), timed_call(new(key, n)[1])
+        print(f"| `{name}` | {small} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        recipe, corpus, model = (Path(scratch, name) for name in ("ten.toml", "corpus", "model"))
-        recipe.write_text(TEN)
-        for samples in sys.argv[1:] or [20_000]:
-            generating = timed("generate", recipe, "-o", corpus, "--samples", samples)
-            training = timed("train", corpus, "-o", model)
-            size = model.stat().st_size / 2**20
-            print(f"{samples} samples: {generating}; {training}; model {size:.1f} MB", flush=True)
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        main(sys.argv[1:])

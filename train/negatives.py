@@ -67,7 +67,7 @@ def negative_recipe(recipe: Recipe, seed: int) -> Recipe:
     )
 
 
-def _places(hands: Hands) -> tuple[Floats, Floats]:
+def pose_places(hands: Hands) -> tuple[Floats, Floats]:
     """(n, 15) fingertips, and (n, 9) rotations as a right hand would have them."""
     turns = hands.camera_from_hand[..., :3] * np.where(hands.left[:, None], MIRROR, 1)[..., None]
     return reference_joints(hands.angles)[:, 4::4].reshape(-1, 15), turns.reshape(-1, 9)
@@ -83,10 +83,10 @@ class Territory:
         for posture in range(count):
             indices = posture + count * np.arange(_KNOWN_HANDS)
             hands = sampler.draw(Draws.of(seed, indices), indices, np.zeros((len(indices), 3)))
-            self._trees.append([KDTree(places) for places in _places(hands)])
+            self._trees.append([KDTree(places) for places in pose_places(hands)])
 
     def holds(self, hands: Hands) -> Bools:
-        tips, turns = _places(hands)
+        tips, turns = pose_places(hands)
         chord = np.sqrt(8) * np.sin(np.radians(self._deg) / 2)  # Between rotation matrices.
         inside = np.zeros(len(tips), bool)
         for shapes, rotations in self._trees:

@@ -15,7 +15,7 @@ from ..recognize.stages import Stages
 from ..render.recipe import Recipe, Settings
 from ..render.samples import Sampler
 from .eigenspace import Eigenspace, Moments
-from .negatives import _places
+from .negatives import pose_places
 from .vectors import Describer
 
 Variants = tuple[Posture, ...]
@@ -56,7 +56,7 @@ def look(
         made = sampler.draw(indices)
         arrays = made.depth, made.lenses, made.hands[0].joints, made.edges
         vectors = Describer(Stages()).rendered(Draws.of(seed, indices), *arrays)
-        tips, turns = _places(made.hands[0])
+        tips, turns = pose_places(made.hands[0])
         found.append(Looks(vectors, np.hstack([tips, _TURN_MM * turns]), kinds))
     return Looks(*map(np.concatenate, zip(*found, strict=True)))
 
