@@ -28,6 +28,12 @@ _EXAMPLE = '{"fx": 580, "fy": 580}'
 Settings = dict[str, Any]
 
 
+def _shown(value: Any) -> str:
+    short = reprlib.Repr()
+    short.maxlevel = 1  # By YAML's aliases, a small file can hold a vast value.
+    return short.repr(value)
+
+
 @dataclass(frozen=True)
 class CameraFile:
     """What a camera file states. Lengths are in pixels, and None is unstated."""
@@ -130,7 +136,7 @@ def _settings(content: Any) -> Settings:
     model = loose.get("distortionmodel")
     if model and not (isinstance(model, str) and model.strip().lower() in _DISTORTION_MODELS):
         raise ValueError(
-            f"the distortion model {reprlib.repr(model)} is not supported. "
+            f"the distortion model {_shown(model)} is not supported. "
             f"Use {choices(_DISTORTION_MODELS)}."
         )
     if first("fisheyemodel") not in (None, 0, "0"):
@@ -148,7 +154,7 @@ def _lower_keys(pairs: Iterable[tuple[str, Any]]) -> Settings:
     settings: Settings = {}
     for key, value in pairs:
         if (plain := key.strip().lower()) in settings:
-            raise ValueError(f"{reprlib.repr(key)} is given twice. Remove one.")
+            raise ValueError(f"{_shown(key)} is given twice. Remove one.")
         settings[plain] = value
     return settings
 
@@ -179,9 +185,7 @@ def _checked(settings: Settings) -> CameraFile:
     keys = [field.name for field in fields(CameraFile)]
     for key in settings:
         if key not in keys:
-            raise ValueError(
-                f"{reprlib.repr(key)} is not a key of a camera file. Use {choices(keys)}."
-            )
+            raise ValueError(f"{_shown(key)} is not a key of a camera file. Use {choices(keys)}.")
     stated = {key: value for key, value in settings.items() if value is not None}
     distortion = _distortion(stated.pop("distortion", []))
     numbers: Settings = {key: _number(key, value) for key, value in stated.items()}
@@ -203,7 +207,7 @@ def _checked(settings: Settings) -> CameraFile:
 def _distortion(value: Any) -> tuple[float, ...]:
     if not isinstance(value, list) or len(value) not in (0, *_COEFFICIENT_COUNTS):
         raise ValueError(
-            f"distortion is {reprlib.repr(value)}. Give a list of "
+            f"distortion is {_shown(value)}. Give a list of "
             f"{choices(map(str, _COEFFICIENT_COUNTS))} numbers: k1, k2, p1, p2, k3 and so on."
         )
     coefficients = tuple(_number("an entry of distortion", entry) for entry in value)
@@ -216,5 +220,5 @@ def _number(name: str, value: Any) -> float:
     except (TypeError, ValueError, OverflowError):
         number = math.nan
     if isinstance(value, bool) or not abs(number) < _LARGEST:
-        raise ValueError(f"{name} is {reprlib.repr(value)}. Give a number under a million, as 1.5.")
+        raise ValueError(f"{name} is {_shown(value)}. Give a number under a million, as 1.5.")
     return number

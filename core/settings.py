@@ -14,20 +14,14 @@ from pydantic import (
 
 from .errors import choices
 
-_MOST_SHOWN = 120
-
 
 def _plain(text: str) -> str:
     return text.strip().casefold()
 
 
-def clipped(text: str) -> str:
+def clipped(text: str, half: int = 60) -> str:
     """A user's text, short enough for a message."""
-    return (
-        text
-        if len(text) <= _MOST_SHOWN
-        else f"{text[: _MOST_SHOWN // 2]}…{text[-_MOST_SHOWN // 2 :]}"
-    )
+    return text if len(text) <= 2 * half else f"{text[:half]}…{text[-half:]}"
 
 
 def _shown(value: Any) -> str:

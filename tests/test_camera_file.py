@@ -1,3 +1,5 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -15,6 +17,8 @@ camera_matrix: {rows: 3, cols: 3, data: [500, 0, 300, 0, 510, 200, 0, 0, 1]}
 distortion_model: plumb_bob
 distortion_coefficients: {rows: 1, cols: 5, data: [0.1, 0, 1e-3, 0, 0]}
 """
+ECHO = "height: 480\nwidth: 640\nD: [0.1, 0, 0, 0]\nK: [500, 0, 300, 0, 510, 200, 0, 0, 1]\n---\n"
+ROWS = "[[500, 0, 300],\n [0, 510, 200],\n [0, 0, 1]]"
 OPEN3D = '{"width": 640, "height": 480, "intrinsic_matrix": [500,0,0, 0,510,0, 300,200,1]}'
 
 
@@ -31,6 +35,18 @@ def read(folder, name, text):
         ("a.json", '{"fx": 50, "fy": 51, "distortion": [0, 0, 0, 0]}', {"fx": 50, "fy": 51}),
         ("a.JSON", OPEN3D, LENS | SIZE),
         ("a.yaml", ROS, LENS | SIZE | {"distortion": (0.1, 0, 0.001, 0, 0)}),
+        ("a.yaml", ECHO, LENS | SIZE | {"distortion": (0.1, 0, 0, 0)}),
+        ("a.json", f'{{"extrinsic": [], "intrinsic": {OPEN3D}}}', LENS | SIZE),
+        ("a.json", f'{{"camera": {json.dumps(LENS)}, "projector": {{"fx": 1}}}}', LENS),
+        (
+            "a.json",
+            f'{{"mtx": {ROWS}, "dist": [[0, 1, 0, 0]]}}',
+            LENS | {"distortion": (0, 1, 0, 0)},
+        ),
+        ("a.json", ROWS, LENS),
+        ("a.txt", ROWS, LENS),
+        ("a.txt", json.dumps(LENS), LENS),
+        ("a.csv", "500;0;300\n\n0;510;200,5\n0;0;1\n", LENS | {"cy": 200.5}),
         ("a.txt", "# K\n5e2 0 300\n0\t510\t200\n0, 0, 1\n", LENS),
     ],
 )
@@ -39,7 +55,7 @@ def test_each_form(tmp_path, name, text, expected, windows):
     assert read(tmp_path, name, text) == CameraFile(**expected)
 
 
-@pytest.mark.parametrize("name", ["a.yml", "a.json"])
+@pytest.mark.parametrize("name", ["a.yml", "a.json", "a.xml"])
 def test_what_opencv_writes_is_read_back(tmp_path, name):
     random = np.random.default_rng(0)
     for count in (4, 5, 8, 12, 14):
@@ -82,6 +98,8 @@ def test_the_centre_defaults_to_the_images():
         ("a.yaml", "camera_matrix: [1,", "line 1: this is not YAML"),
         ("a.yaml", "\0\0", "control characters"),
         ("a.yaml", ROS.replace("plumb_bob", "equidistant"), "equidistant"),
+        ("a.yaml", ROS + "fisheye_model: 1", "fisheye"),
+        ("a.xml", "<a>", "not XML"),
         ("a.txt", "500 0 0\n0 500 0\n320 240 1", "transposed"),
         ("a.txt", "500 500 320 240", "nine numbers"),
     ],

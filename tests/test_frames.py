@@ -12,6 +12,7 @@ from handfarm.core.frames import (
     Frame,
     FrameError,
     FrameReader,
+    UnitWatch,
     clean_depth,
     find_frames,
     read_dataset,
@@ -116,6 +117,23 @@ def test_a_contradicted_size_names_both(tmp_path):
         FrameReader().read(save(tmp_path / "a.png"))
 
 
+def test_a_centre_far_from_a_whole_frames_reveals_another_resolution(tmp_path):
+    describe(tmp_path, cx=320, cy=240)
+    with pytest.raises(FrameError, match=r"320x240.*camera\.json.*another resolution"):
+        FrameReader().read(path := save(tmp_path / "a.png", np.ones((240, 320), "u2")))
+    assert FrameReader().read(save(tmp_path / "crop.png")).camera.cx == 320
+    describe(tmp_path, cx=320, cy=240, width=320, height=240)
+    assert FrameReader().read(path).camera.cx == 320
+
+
+def test_a_folders_camera_file_may_be_of_any_form_and_case(tmp_path):
+    path = save(tmp_path / "a" / "1.png")
+    (tmp_path / "CAMERA.TXT").write_text("70 0 16 0 70 12 0 0 1")
+    assert FrameReader().read(path).camera.fx == 70
+    describe(tmp_path)
+    assert FrameReader().read(path).camera.fx == 100
+
+
 def test_undistortion_follows_the_radial_formula_and_blends_nothing(tmp_path):
     describe(tmp_path, distortion=[-0.2, 0, 0, 0])
     y, x = np.mgrid[-50:51, -60:61]
@@ -180,6 +198,18 @@ def test_a_hint_is_given_for_wrong_units_and_not_for_rooms(near, far, hinted):
     depth = np.linspace(near, far, 400, dtype=np.float32).reshape(20, 20)
     hint = unit_hint(Frame("a.png", depth, Camera.centred(100, 20, 20)))
     assert "--depth-unit" in hint if hinted else hint is None
+
+
+@pytest.mark.parametrize(
+    ("depths", "hinted"),
+    [([3200, 9000], True), ([0], True), ([9000, 700, 9000], False), ([700], False), ([], False)],
+)
+def test_a_run_gets_a_hint_only_if_no_frame_has_anything_within_reach(depths, hinted):
+    whole, merged = UnitWatch(), UnitWatch()
+    for depth in depths:
+        frame, part = Frame("a", np.full((4, 4), depth, "f4"), Camera(9, 9, 2, 2)), UnitWatch()
+        whole.see(frame, found=False), part.see(frame, found=False), merged.merge(part)
+    assert ("--depth-unit" in (whole.hint or "")) == hinted and merged.hint == whole.hint
 
 
 def test_float_millimetres_read_as_metres_get_the_hint(folder):

@@ -6,7 +6,7 @@ import pytest
 from handfarm.core.draws import Draws
 from handfarm.core.errors import HandfarmError
 from handfarm.handmodel import skeleton as sk
-from handfarm.render.glove import COLUMNS, MAX_MB
+from handfarm.render.glove import COLUMNS, MAX_MB, read_glove
 from handfarm.render.hands import HandSampler
 from handfarm.render.recipe import Recipe, load_recipe
 
@@ -177,3 +177,9 @@ def test_a_file_past_the_size_limit_is_refused_unread(load):
 def test_a_wrong_key_shows_the_right_form(posture, words):
     with pytest.raises(HandfarmError, match=words):
         Recipe.from_dict({"postures": {"p": posture}})
+
+
+def test_a_spreadsheets_summary_row_is_no_sample(tmp_path):
+    (tmp_path / "a.csv").write_text("time,index_mcp,index_pip\n0.1,31,48\n0.2,32,48\nTotal,63,96\n")
+    with pytest.raises(HandfarmError, match=r"row 4: 'Total'.*Delete"):
+        read_glove(tmp_path / "a.csv", "a.csv")
