@@ -2,9 +2,11 @@
 
 import ctypes
 import gc
+import multiprocessing
 import os
 import platform
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -12,7 +14,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import closing
 from contextvars import ContextVar
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -62,13 +64,8 @@ class _Pool(NamedTuple):
     settings: object
 
     def stop(self) -> None:
-        """Left to itself, the pool prints a KeyError for tasks that are not yet queued, and its
-        feeder thread can outlive the program and so leak semaphores."""
-        queue = self.executor._call_queue
-        self.executor._work_ids.queue.clear()
+        self.executor._work_ids.queue.clear()  # or it prints a KeyError for tasks not yet sent
         self.executor.shutdown(kill_workers=True)
-        if queue._thread is not None:
-            queue._thread.join(1)
 
 
 _idle: list[_Pool] = []  # Workers take seconds to start, so they serve the next stage too.
@@ -148,7 +145,12 @@ def killer_task(stage: str, number: int, deaths: int) -> HandfarmError:
 
 
 def prepare_worker() -> None:
-    """Cap its threads, since a parallel sum changes its last digits with their number."""
+    _prepare(len(sys.modules))  # Only an import can bring another library's threads.
+
+
+@lru_cache(maxsize=1)
+def _prepare(_modules: int) -> None:
+    """Cap the threads, since a parallel sum changes its last digits with their number."""
     cv2.setNumThreads(1)
     threadpool_limits(1)
     if platform.libc_ver()[0] == "glibc":
@@ -181,6 +183,8 @@ def _start_worker(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":  # Otherwise blosc's lock has a name, and a warning when it is left.
+        multiprocessing.set_start_method("fork", force=True)
     threading.Thread(target=watch, daemon=True).start()
     prepare_worker()
 

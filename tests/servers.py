@@ -184,7 +184,7 @@ def run_with_kills(command, log, kills, finished, nannies=(), seed=0):
             while len(victims) < kills and driver.poll() is None:
                 before = finished()
                 until(lambda: finished() > before or driver.poll() is not None)  # noqa: B023
-                time.sleep(chance.uniform(0, 0.1))
+                time.sleep(chance.uniform(0, 0.05))
                 workers = [one for parent in nannies or [driver] for one in workers_of(parent)]
                 if driver.poll() is not None:
                     break

@@ -40,7 +40,8 @@ def test_ctrl_c_and_kills_leave_no_worker_and_change_no_sample(command, tmp_path
             assert driver.wait() in (130, -9) and len(workers) == 2
             servers.until(lambda workers=workers: all(map(gone, workers)))
         assert not verify(tmp_path / "c", jobs=1).complete
-    assert "Traceback" not in (tmp_path / "log").read_text()
+        if driver.returncode == 130:
+            assert not re.search("Traceback|Warning", (tmp_path / "log").read_text())
 
     assert servers.run_with_kills(command, tmp_path / "log", 1, finished, seed=3) == ["worker"]
     assert re.search(r"Generating: ([\d,]+) of \1, [\d,.]+/s", (tmp_path / "log").read_text())
