@@ -46,10 +46,10 @@ def _named_postures(postures: str) -> tuple[list[str], dict[str, Any] | None]:
     from ..render.recipe import BUILT_IN, load_recipe
 
     path = Path(postures)
-    if path.is_file() and is_model(path):
+    if path.suffix.lower() == ".model" or (path.is_file() and is_model(path)):
         model = Model.load(path)
         return model.postures, model.provenance.get("recipe")
-    if path.suffix.lower() in (".toml", ".model") or postures.strip().casefold() in BUILT_IN:
+    if path.suffix.lower() == ".toml" or postures.strip().casefold() in BUILT_IN:
         recipe = load_recipe(postures)
         return recipe.names, recipe.to_dict()
     return [name.strip() for name in postures.split(",")], None

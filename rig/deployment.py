@@ -17,8 +17,9 @@ import numpy as np
 
 from ..core.camera import Camera
 from ..core.errors import HandfarmError, choices
-from ..core.files import refuse_foreign, replacing
+from ..core.files import fetched, refuse_foreign, replacing
 from ..core.frames import Frame
+from ..core.store import OnDisk, place
 from ..recognize.model import Model, is_model
 from ..recognize.recognizer import Recognizer
 from .events import contenders
@@ -78,17 +79,20 @@ def _next_file(rigdir: str | Path) -> Path:
 
 
 def deploy(model: str | Path, rigdir: str | Path) -> Verified:
-    """Verify a model file and make it the rig's current one. The folder is created if need be.
+    """Verify a model, on disk or in S3, and make it current in a rig's folder, new or old.
 
     Deploying the current model again changes nothing, so the previous one is not lost.
     """
+    if not isinstance(place(rigdir), OnDisk):
+        raise HandfarmError(f"{place(rigdir)}: a rig's folder must be on a disk. Give a path.")
     refuse_foreign(_next_file(rigdir), is_model, "model")
     verified = verify_model(model)
     try:
-        if not any(filecmp.cmp(model, path, shallow=False) for path in deployed(rigdir)[:1]):
-            with replacing(_next_file(rigdir), is_model, "model") as partial:
-                shutil.copyfile(model, partial)
-                Model.load(partial)
+        with fetched(model) as file:
+            if not any(filecmp.cmp(file, path, shallow=False) for path in deployed(rigdir)[:1]):
+                with replacing(_next_file(rigdir), is_model, "model") as partial:
+                    shutil.copyfile(file, partial)
+                    Model.load(partial)
         # What a killed deployment left goes too.
         for path in *deployed(rigdir)[2:], *Path(rigdir, _FOLDER).glob(".partial-*.model"):
             path.unlink(missing_ok=True)
@@ -121,13 +125,13 @@ class Deployment:
     A new model is verified on another thread, and is taken up only if it passes.
     """
 
-    def __init__(self, place: str | Path, say: Callable[[str, str], None]) -> None:
-        self._place, self._say, self._stop = Path(place), say, threading.Event()
+    def __init__(self, where: str | Path, say: Callable[[str, str], None]) -> None:
+        self._place, self._say, self._stop = Path(where), say, threading.Event()
         self._thread = threading.Thread(target=self._watch, name="deployment", daemon=True)
-        files = deployed(place) if self._place.is_dir() else [self._place]
+        files = deployed(where) if self._place.is_dir() else [self._place]
         if not files:
             raise HandfarmError(
-                f"{place}: no model is deployed here. Use `handfarm rig deploy MODEL {place}`."
+                f"{where}: no model is deployed here. Use `handfarm rig deploy MODEL {where}`."
             )
         self._seen = _identity(files[0])
         try:

@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 import pytest
+from servers import s3
 
 from handfarm.core.errors import HandfarmError
 from handfarm.recognize import model as model_module
@@ -13,6 +14,8 @@ from handfarm.recognize.networks import Networks
 from handfarm.rig.deployment import Deployment, deploy, deployed, rollback
 from handfarm.rig.folder import TimedFrame
 from handfarm.rig.loop import run
+
+__all__ = ["s3"]  # A fixture, which pytest looks for here.
 
 # Dies at the first, second, ... call that touches a file, each time from the same beginning.
 KILLS = """
@@ -104,6 +107,14 @@ def test_damage_in_the_rig_is_not_rolled_back_to_and_does_not_stop_it(models, tm
     rollback(tmp_path)
     with pytest.raises(HandfarmError, match="damaged"):
         rollback(tmp_path)
+
+
+def test_a_model_in_a_bucket_is_deployed_and_run(models, s3, tmp_path):
+    Model.load(models[1]).save(address := f"{s3}/one.model")
+    deploy(address, tmp_path)
+    assert running(tmp_path) == [1] and run(address, []).frames == 0
+    with pytest.raises(HandfarmError, match="must be on a disk"):
+        deploy(address, f"{s3}/rig")
 
 
 def test_a_kill_at_any_moment_leaves_the_old_model_or_the_new(models, tmp_path):
