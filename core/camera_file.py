@@ -90,11 +90,11 @@ def _content(path: Path) -> Any:
             raise ValueError(
                 f"this is over 256 kB, so it is no camera file. Write it as {_EXAMPLE}."
             )
-    text, suffix = data.decode("utf-8-sig").strip(), path.suffix.lower()
+    text, suffix = "\n".join(data.decode("utf-8-sig").strip().splitlines()), path.suffix.lower()
     if suffix in (".yaml", ".yml"):
         # OpenCV's first line is not YAML. BaseLoader passes over its tags and builds no objects.
         # ROS ends each message that it prints with a rule, which starts another document.
-        return next(yaml.load_all(re.sub(r"\A%YAML.*", "", text), yaml.BaseLoader), None)
+        return next(yaml.load_all(re.sub(r"(?m)^%YAML.*", "", text), yaml.BaseLoader), None)
     if suffix == ".xml":
         return {node.tag: _xml_value(node) for node in ElementTree.fromstring(text)}
     if suffix == ".json" or text.startswith("{"):

@@ -19,7 +19,9 @@ SLACK_DEG = 20.0
 
 COLUMNS = tuple(name for name in sk.ANGLES if not re.search("wrist|cup", name))
 # Wrists follow the view and the palm cups as the fingers close, so neither is part of a posture.
-_IGNORED = re.compile(r"(t|time|timestamp|date|frame|sample|wrist)(_.*)?|(ring|little)_cup")
+_IGNORED = re.compile(
+    r"(t|time|timestamp|date|frame|sample|wrist)(_.*)?|(ring|little)_cup|(note|remark|comment)s?"
+)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _SUMMARY = re.compile(r"[^\W\d][^\d]*")  # Such as "Total" or "Max", where a row's time would stand.
 _MOST_RADIANS = sk.LIMITS.max() + np.radians(SLACK_DEG)

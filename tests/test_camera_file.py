@@ -71,6 +71,7 @@ def test_what_opencv_writes_is_read_back(tmp_path, name):
 
 def test_opencvs_older_first_line(tmp_path):
     assert read(tmp_path, "a.yaml", "%YAML:1.0\n" + ROS).fy == 510
+    assert read(tmp_path, "a.yaml", f"# Mine\n%YAML:1.0\n{ROS}".replace("\n", "\r")).fy == 510
 
 
 def test_the_centre_defaults_to_the_images():
