@@ -42,10 +42,10 @@ def recognize(
     known: Known = None,
 ) -> None:
     """Find the hands in depth frames and name their postures."""
-    from ..core.frames import unit_hint
+    from ..core.frames import UnitWatch
     from ..recognize.files import recognize_files
 
-    damaged = hinted = False
+    damaged, units = False, UnitWatch()
     for answer in recognize_files(
         model,
         inputs,
@@ -60,9 +60,10 @@ def recognize(
         if answer.error:
             damaged = True
             say("error", answer.error)
-        elif answer.frame and not (answer.hands or hinted) and (hint := unit_hint(answer.frame)):
-            hinted = True
-            say("warning", hint)
+        elif answer.frame:
+            units.see(answer.frame, bool(answer.hands))
+    if units.hint:
+        say("warning", units.hint)
     raise typer.Exit(int(damaged))
 
 

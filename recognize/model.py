@@ -17,13 +17,24 @@ from ..core.files import fetched, replacing
 from ..core.store import place
 from .networks import Networks
 from .retrieval import Index
+from .soundness import check_sound, refusing_unsound
 from .stages import Stages
 
 FORMAT, VERSION = "handfarm-model", 1
 _HEADER, _CHECKSUMS = "handfarm-model.json", "checksums.json"
 _FACTS = ("postures", "threshold", "side", "provenance")
 _PICTURES = ("icons", "smoke_depth", "smoke_cameras")
-MAX_BYTES = 4 << 30
+MAX_BYTES, _MOST_MEMBERS, _MOST_PACKING = 4 << 30, 100, 50
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 def is_model(path: Path) -> bool:
@@ -86,15 +97,15 @@ class Model:
     def read(cls, file: Path | IO[bytes], path: str) -> "Model":
         """`path` names the file in messages."""
         members = _read_members(file, path)
-        header = json.loads(members[_HEADER])
-        if header["version"] > VERSION:
-            raise HandfarmError(
-                f"{path}: the model has format version {header['version']}, and this handfarm "
-                f"reads up to {VERSION}. Upgrade handfarm."
-            )
+        with refusing_unsound(path):
+            check_sound(model := cls._of(members))
+        return model
 
-        arrays = {
-            name.removesuffix(".npy"): np.load(io.BytesIO(data), allow_pickle=False)
+    @classmethod
+    def _of(cls, members: dict[str, bytes]) -> "Model":
+        header = json.loads(members[_HEADER])
+        arrays: dict[str, Any] = {
+            name.removesuffix(".npy"): np.lib.format.read_array(io.BytesIO(data))
             for name, data in members.items()
             if name.endswith(".npy")
         }
@@ -118,14 +129,32 @@ def _require_model(file: Path, path: str) -> None:
         ) from None
 
 
+def _unpack(archive: zipfile.ZipFile, path: str) -> dict[str, bytes]:
+    """Sizes are checked before any unpacking, and no member is read past the size it states."""
+    listed = archive.infolist()
+    if (size := sum(member.file_size for member in listed)) > MAX_BYTES:
+        raise HandfarmError(f"{path}: the model is over 4 GiB. Train on a smaller corpus.")
+    packed = archive.start_dir  # Where the members end.
+    usual = {member.compress_type for member in listed} <= {
+        zipfile.ZIP_STORED,
+        zipfile.ZIP_DEFLATED,
+    }
+    if not usual or len(listed) > _MOST_MEMBERS or size > _MOST_PACKING * packed:
+        raise HandfarmError(f"{path}: this unpacks as no model does. Copy or train it again.")
+    return {member.filename: archive.open(member).read(member.file_size + 1) for member in listed}
+
+
 def _read_members(file: Path | IO[bytes], path: str) -> dict[str, bytes]:
     try:
         with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise HandfarmError(f"{path}: the model is over 4 GiB. Train on a smaller corpus.")
-            members = {name: archive.read(name) for name in archive.namelist()}
+            members = _unpack(archive, path)
+        if (version := json.loads(members[_HEADER])["version"]) > VERSION:
+            raise HandfarmError(
+                f"{path}: the model has format version {version}, and this handfarm reads up to "
+                f"{VERSION}. Upgrade handfarm."
+            )
         if json.loads(members.pop(_CHECKSUMS)) == _checksums(members):
             return members
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError):
+    except _DAMAGE:
         pass
     raise HandfarmError(f"{path}: the model is cut short or damaged. Copy or train it again.")
