@@ -2,7 +2,7 @@
 
     python benchmarks/confusion.py [RECIPE]
 
-The default recipe has near misses of several kinds, and played no part in designing `check`.
+The default recipe has near misses of several kinds.
 """
 
 import sys

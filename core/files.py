@@ -1,6 +1,7 @@
 """Users' files: read as they were saved, and written whole and never over what is not ours."""
 
 import os
+import re
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
@@ -12,6 +13,8 @@ from .errors import HandfarmError
 from .store import OnDisk, partial_beside, place
 
 MAX_TOML_BYTES = 1 << 20
+# tomllib's time and memory grow with the square of the number of a key's dotted parts.
+_DEEP_KEY = re.compile(r"""(\.[ \t]*+([\w-]++|"(\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){32}""")
 
 
 def read_toml(path: Path, source: str, what: str) -> dict[str, Any]:
@@ -19,7 +22,13 @@ def read_toml(path: Path, source: str, what: str) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_TOML_BYTES:
             raise HandfarmError(f"{source}: is over 1 MB, so it is no {what}. Give a TOML file.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if _DEEP_KEY.search(text := path.read_text(encoding="utf-8-sig")):
+            raise RecursionError
+        return tomllib.loads(text)
+    except RecursionError:
+        raise HandfarmError(
+            f"{source}: nests far deeper than a {what}. Give a TOML file."
+        ) from None
     except tomllib.TOMLDecodeError as error:
         raise HandfarmError(f"{source}: is not valid TOML: {error}. Correct that line.") from None
     except OSError as error:

@@ -231,7 +231,9 @@ def read_dataset(folder: str | Path) -> dict[str, list[Path]]:
 def _walk(folder: Path, suffixes: Sequence[str], above: tuple[Path, ...] = ()) -> Iterator[Path]:
     try:
         with os.scandir(folder) as listing:
-            entries = [(entry.name, entry.is_dir()) for entry in listing]
+            # A broken link stays, to be reported. Opening a pipe would wait for ever.
+            kept = (e for e in listing if e.is_file() or e.is_dir() or not Path(e).exists())
+            entries = [(entry.name, entry.is_dir()) for entry in kept]
     except OSError as error:
         raise HandfarmError(f"{folder}: {error.strerror}. Check the path.") from error
     if (real := folder.resolve()) in above:  # A link that leads back up.

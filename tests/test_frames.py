@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import cv2
@@ -223,6 +224,7 @@ def test_folders_are_walked_in_natural_order_for_frames_alone(folder, monkeypatc
         save(Path(name))
     write_picture(Path("in/overlay.png"), np.zeros((4, 4, 3), np.uint8))
     Path("in/notes.txt").touch()
+    os.mkfifo("in/pipe.png")
     Path("in/a/up").symlink_to("..")
     assert find_frames(["in", "in/._2.png"]) == [Path(name) for name in [*frames, "in/._2.png"]]
 

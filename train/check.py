@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 _FIRST_HANDS, _FIRST_IN_ALL = (32, 96), 800
 _ROUNDS = {"Looking closer": 96, "Settling doubts": 256}
 _NEIGHBOURS = 8  # Each posture is compared with so many of the nearest.
-_SUSPECT, _DOUBT, _CLOSE = 0.04, (0.035, 0.085), 0.025
+_SUSPECT, _DOUBT, _CLOSE = 0.04, (0.035, 0.2), 0.025
 _HIDDEN = 0.5  # Poses that differ err this much less often than their renders do.
 
 
