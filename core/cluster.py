@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -89,7 +90,7 @@ class _Cluster:
         except (OSError, AttributeError, CancelledError) as error:  # The client may have closed.
             raise self._lost() from error
         self._looked = now
-        if self.workers - self.cut_off:
+        if self.workers:
             self._deadline = None
         elif self._deadline is None:
             self._deadline = now + self.wait_s
@@ -103,7 +104,9 @@ class _Cluster:
             )
 
     def _allowed(self) -> list[str] | None:
-        return sorted(self.workers - self.cut_off) or None if self.workers & self.cut_off else None
+        """The workers that a task may use, or None for any."""
+        able = self.workers - self.cut_off
+        return sorted(able) if able and able != self.workers else None
 
     def _submit(self, function: Callable[..., Any], task: jobs.Task) -> "Future[Outcome | str]":
         if self.client.status != "running":
@@ -176,6 +179,11 @@ class _Cluster:
                 future.cancel()
 
 
+class _Client(distributed.Client):
+    def __del__(self) -> None:
+        """One that failed to start would wait 20 s to close, and then print a traceback."""
+
+
 def _address(scheduler: str) -> str:
     """A scheduler file may be a moment behind the job that starts its scheduler."""
     file, deadline = Path(scheduler), time.monotonic() + _CONNECT_S
@@ -202,14 +210,15 @@ def on_cluster(scheduler: Any, wait_s: float = WAIT_S) -> Iterator[None]:
         raise HandfarmError(f"--wait is {wait_s:g}. Give the seconds to wait, 0 or more.")
     if isinstance(scheduler, str | Path):
         scheduler = _address(str(scheduler).strip())
+    if not scheduler:  # Dask would start a cluster of its own.
+        raise HandfarmError("--scheduler is empty. Give an address, such as tcp://10.0.0.1:8786.")
     name = getattr(scheduler, "scheduler_address", scheduler)
     try:
-        # Given no address, Dask would start a cluster of its own.
-        client: Any = distributed.Client(  # type: ignore[no-untyped-call]
-            scheduler or "(none)", timeout=_CONNECT_S, set_as_default=False, name="handfarm"
+        client: Any = _Client(  # type: ignore[no-untyped-call]
+            scheduler, timeout=_CONNECT_S, set_as_default=False, name="handfarm"
         )
     except (OSError, ValueError, TypeError, RuntimeError) as error:
-        cause = " ".join(str(error.__cause__ or error).split())
+        cause = " ".join(re.sub("in <.*?>:", "", str(error.__cause__ or error)).split())
         raise HandfarmError(
             f"{name}: cannot reach the scheduler ({cause}). Check the address, that "
             "`dask scheduler` is running there, and Dask's TLS settings."

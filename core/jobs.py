@@ -14,7 +14,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import closing
 from contextvars import ContextVar
-from functools import lru_cache, partial
+from functools import cache, partial
 from importlib import import_module
 from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -25,7 +25,6 @@ from joblib.externals import loky
 from threadpoolctl import threadpool_limits
 
 from .errors import HandfarmError
-from .progress import WAIT_S as WAIT_S
 from .progress import Progress as Progress
 from .progress import silent as silent
 from .store import s3_settings
@@ -145,11 +144,12 @@ def killer_task(stage: str, number: int, deaths: int) -> HandfarmError:
 
 
 def prepare_worker() -> None:
-    _prepare(len(sys.modules))  # Only an import can bring another library's threads.
+    # Only an import can bring another library's threads, and OpenMP's cap holds for one thread.
+    _prepare(len(sys.modules), threading.get_ident())
 
 
-@lru_cache(maxsize=1)
-def _prepare(_modules: int) -> None:
+@cache
+def _prepare(_modules: int, _thread: int) -> None:
     """Cap the threads, since a parallel sum changes its last digits with their number."""
     cv2.setNumThreads(1)
     threadpool_limits(1)

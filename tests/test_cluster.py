@@ -154,7 +154,8 @@ def test_a_scheduler_that_is_absent_or_dies_is_named(empty, tmp_path, monkeypatc
         monkeypatch.setattr(cluster, "_CONNECT_S", 0.3)
         threading.Timer(0.2, empty.kill).start()
         list(run(abs, [(1,)]))
-    for name, cause in (empty.address, "cannot reach"), (tmp_path / "no.json", "scheduler file"):
+    causes = {empty.address: "cannot reach", tmp_path / "no.json": "scheduler file"}
+    for name, cause in (causes | {servers.LOOPBACK: "missing port", " ": "empty"}).items():
         with pytest.raises(HandfarmError, match=cause), on_cluster(name):
             pass
 
