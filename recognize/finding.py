@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from scipy.special import expit
 
@@ -20,6 +21,7 @@ _WORTH_A_LOOK, _WORTH_READING = -4.0, -2.5
 # The descriptor's log odds. A second hand is rarer than a head or an elbow, so needs more.
 _IS_HAND, _IS_SECOND_HAND = 2.0, 5.0
 _SAME_HAND_MM = 95.0
+_ROWS_WEIGHED = 16
 _OFF_CENTRE_MM = 16.0  # A hand further than this from its crop's centre is cropped again.
 
 
@@ -68,6 +70,13 @@ def find_hands(
 
     The whole frame is searched if `search` is set or an expected hand has gone.
     """
+    # The networks are only nearly symmetric. So that a mirroring camera changes no answer, a frame
+    # and its mirror image are both read the same way round.
+    rows = frame.depth[:: max(len(frame.depth) // _ROWS_WEIGHED, 1)]
+    if not len(expected) and (rows - rows[:, ::-1])[:, : rows.shape[1] // 2].sum(dtype=float) > 0:
+        camera = replace(frame.camera, cx=frame.depth.shape[1] - 1 - frame.camera.cx)
+        mirror = replace(frame, depth=np.asarray(cv2.flip(frame.depth, 1)), camera=camera)
+        return [hand.mirrored() for hand in find_hands(networks, mirror, search=search)]
     hands: list[Readings] = []
 
     def is_new(point: Floats) -> bool:

@@ -29,6 +29,12 @@ class Readings(NamedTuple):
     shape: Floats  # (n, size) the fingers' arrangement, whatever the side and the view
     angles: Floats  # (n, angles) radians
 
+    def mirrored(self) -> "Readings":
+        """The same hands in the frame's mirror image."""
+        crops = np.ascontiguousarray(self.crops[..., ::-1])
+        joints, axes = self.joints * MIRROR, self.axes * MIRROR
+        return self._replace(crops=crops, left=1 - self.left, joints=joints, axes=axes)
+
     def joined(self, other: "Readings") -> "Readings":
         """The mean with another reading of the same hands, unless it takes them for the other side.
 

@@ -111,3 +111,13 @@ def test_a_hand_cut_by_the_border_gives_finite_answers(recognizer, whole_frames)
     cuts = [replace(frame, depth=frame.depth[:, : middle + i].copy()) for i in range(-60, 80, 10)]
     answers = [[hand.to_json() for hand in recognizer.recognize(cut)] for cut in cuts]
     assert answers[-1] and json.dumps(answers, allow_nan=False)
+
+
+def test_a_mirrored_frame_gives_the_same_answer_for_the_other_hand(model_file, whole_frames):
+    recognizer = Recognizer(model_file)
+    for frame in whole_frames(range(5))[0]:
+        (hand,) = recognizer.recognize(frame)
+        (other,) = recognizer.recognize(Frame("", frame.depth[:, ::-1].copy(), frame.camera))
+        assert dict(other.candidates) == pytest.approx(dict(hand.candidates), abs=1e-4)
+        assert other.side != hand.side
+        assert other.joints_mm * [-1, 1, 1] == pytest.approx(hand.joints_mm)
