@@ -98,9 +98,8 @@ class Findings:
 
 
 def _cure_lines(cures: list[Cure], otherwise: str) -> list[str]:
-    return [f"  {' or' if i else 'Try'}: {cure}" for i, cure in enumerate(cures)] or [
-        f"  {otherwise}"
-    ]
+    lines = [f"  {' or' if i else 'Try'}: {cure}" for i, cure in enumerate(cures)]
+    return lines or [f"  {otherwise}"]
 
 
 def _each(
