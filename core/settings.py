@@ -25,7 +25,8 @@ def clipped(text: str, half: int = 60) -> str:
 
 
 def _shown(value: Any) -> str:
-    return clipped(json.dumps(value, ensure_ascii=False, default=str))
+    text = clipped(json.dumps(value, ensure_ascii=False, default=str))
+    return text.encode(errors="backslashreplace").decode()  # pydantic refuses lone surrogates.
 
 
 class Table(BaseModel):

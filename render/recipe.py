@@ -152,6 +152,7 @@ class _Including:
 
     trail: tuple[Path, ...] = ()  # the files that are being read, from the outermost
     hands: HandSettings | None = None  # the outermost recipe's
+    by: str = ""  # the one whose include is being read
     read: dict[Path, Recipe] = field(default_factory=dict)
 
 
@@ -175,7 +176,7 @@ def _resolve(data: dict[str, Any], source: str, folder: Path, state: _Including)
     if len(settings.include) > MAX_INCLUDES:
         raise HandfarmError(f"{source}: includes over {MAX_INCLUDES} files. Join some of them.")
     for included in settings.include:
-        inner = _load(included.strip(), folder, replace(state, hands=hands))
+        inner = _load(included.strip(), folder, replace(state, hands=hands, by=source))
         for name, variants in inner.settings.postures.items():
             if tables.setdefault(name, variants) != variants and name not in own:
                 raise HandfarmError(
@@ -201,7 +202,7 @@ def _load(name: str, folder: Path, state: _Including) -> Recipe:
     path, source, trail = folder / name, str(folder / name), state.trail
     if not os.path.isfile(path):  # noqa: PTH113  (Path's raises for a name that is too long)
         if name.strip().casefold() not in BUILT_IN:
-            where = f"{trail[-1].name}, include {clipped(source)}" if trail else source
+            where = f"{state.by}, include {clipped(source)!r}" if state.by else source
             raise HandfarmError(f"{where}: no such recipe. Give a TOML file, {choices(BUILT_IN)}.")
         source = name.strip().casefold()
         path = BUILT_IN[source]

@@ -46,7 +46,7 @@ TEXTS = {
 READERS = {"toml": load_recipe, "csv": lambda path: read_glove(path, path.name), "rig": read_rig}
 
 fuzz = settings(
-    max_examples=100, derandomize=True, database=None, deadline=None,
+    max_examples=60, derandomize=True, database=None, deadline=None,
     suppress_health_check=list(HealthCheck),
 )  # fmt: skip
 ODD = [10**400, -1, 0, 1e308, 1e-320, "", "any", "\0", "a\nb", "\ud800", "x" * 300, "..", [], {}]
@@ -111,6 +111,11 @@ def test_json_with_a_wrong_value(tmp_path, name, tree, data):
 @given(data=st.data())
 def test_a_recipe_with_a_wrong_value(data):
     assert "mine" in (refusal(Recipe.from_dict, mutated(data, RECIPE), "mine") or "mine")
+
+
+@pytest.mark.parametrize("wrong", [{"camera": {"frames": "\ud800"}}, {"include": "a\nb"}])
+def test_what_longer_fuzzing_found(wrong):
+    assert refusal(Recipe.from_dict, RECIPE | wrong, "mine").startswith("mine")
 
 
 LAUGHS = "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(30))

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from handfarm.core.errors import HandfarmError
 from handfarm.recognize.model import Model
 from handfarm.recognize.recognizer import Hand, Recognizer
-from handfarm.train import roc
+from handfarm.train import lookalikes, roc
 from handfarm.train.evaluate import evaluate
 from handfarm.train.fit import train
 from handfarm.train.lookalikes import Lookalikes, hand_picture
@@ -21,6 +21,12 @@ from handfarm.train.tally import STEPS, WORST, Tally
 __all__ = ["browser", "page"]
 
 MARKUP = '<img id="injected" src=x>"&amp;'
+
+
+@pytest.fixture
+def few_renders(monkeypatch):
+    monkeypatch.setattr(lookalikes, "_POSES", 50)
+    monkeypatch.setattr(lookalikes, "_RENDERS", 4)
 
 
 def opened(page, path):
@@ -88,6 +94,7 @@ def test_the_nearest_render_looks_like_the_hand(model_file, whole_frames):
         assert own.distance < other.distance / 2 and upper[0] < upper[1]
 
 
+@pytest.mark.usefixtures("few_renders")
 def test_a_datasets_page_has_its_figures_and_names_stay_text(
     page, model_file, whole_frames, tmp_path
 ):
