@@ -51,10 +51,12 @@ def rms(values):
     return np.sqrt(np.mean(np.square(values)))
 
 
-def errors(name, scenes, studio):
+def errors(name, scenes, studio, rim_rows=0):
     decoder, found = Decoder(RIG), []
     for seed, layers in enumerate(scenes):
-        depth = decoder.decode(photograph_stripes(RIG, layers, seed, studio)).depth
+        depth = decoder.depth(
+            decoder.identify(photograph_stripes(RIG, layers, seed, studio)), rim_rows
+        )
         true, parts = draw(layers, RIG.camera)
         found.append(
             np.where(depth, depth - true, np.nan)[(parts >= PALM_PART) & (parts < SLEEVE_PART)]
@@ -134,6 +136,13 @@ def hand(folder):
         f"fist: {read.sum() / skin.sum():.3f} of the skin, {disordered} rows out of order, "
         f"{milliseconds(decoder.decode, picture):.0f} ms"
     )
+    for gain in (1.5, 2.5):
+        bright = decoder.columns(decoder.identify(cv2.convertScaleAbs(picture, alpha=gain)))
+        shifts = abs(bright - columns)[np.isfinite(bright + columns)]
+        print(
+            f"  {gain} times as bright: {len(shifts) / np.isfinite(columns).sum():.3f} are kept, "
+            f"{np.mean(shifts > decoder.rig.pattern.pitch / 2):.4f} of them half a stripe off"
+        )
 
 
 if __name__ == "__main__":
@@ -143,8 +152,9 @@ if __name__ == "__main__":
     ball = trimesh.creation.icosphere(5, 100).apply_translation([0, 0, 1100])
     errors("a board", [[solid(slab, PALM_PART)]], Studio())
     errors("a ball", [[solid(ball, PALM_PART)]], Studio())
-    errors("hands alone", [layers[1:] for layers in hands], Studio())
-    errors("hands in rooms", hands, Studio())
+    for name, scenes in (("alone", [layers[1:] for layers in hands]), ("in rooms", hands)):
+        errors(f"hands {name}", scenes, Studio())
+        errors("  without two rows of rim", scenes, Studio(), rim_rows=2)
     for name, studio in STUDIOS.items():
         errors(f"  with {name}", hands[: HANDS // 2], studio)
     for data in map(Path, sys.argv[1:]):

@@ -80,6 +80,8 @@ def read_flashes(folder: Path) -> dict[str, Bytes]:
         )
     pictures = {name: read_photo(path, grey=True) for name, path in paths.items()}
     for name, picture in pictures.items():
+        if min(picture.shape) < _SHORTEST_PX:
+            raise HandfarmError(f"{paths[name]}: it is too small to hold an edge. Give it whole.")
         if picture.shape != pictures[FLASHES[0]].shape:
             raise HandfarmError(
                 f"{paths[name]}: its size differs from that of {paths[FLASHES[0]].name}. "

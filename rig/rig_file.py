@@ -15,7 +15,7 @@ from ..core.camera_file import LEAST_FOCAL_PX, CameraFile
 from ..core.errors import HandfarmError, choices
 from ..core.files import refuse_foreign, replacing
 from ..core.frames import LARGEST_SIDE_PX
-from ..core.settings import Table, explain
+from ..core.settings import Table, clipped, explain
 from ..core.transforms import affine
 from .stripes.pattern import COLOURS, MOST_STRIPES, Pattern
 
@@ -174,10 +174,10 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _parse(path: Path) -> _RigFile:
     with path.open("rb") as file:
         content = json.loads(file.read(_MOST_BYTES), object_pairs_hook=_unique)
-    if isinstance(content, dict) and content.get("version", VERSION) != VERSION:
+    if isinstance(content, dict) and content.get("version", VERSION) not in (VERSION, str(VERSION)):
         raise ValueError(
-            f"this RIG has version {content['version']!r}, and handfarm reads {VERSION}. "
-            "Update handfarm, or calibrate again."
+            f"this RIG has version {clipped(repr(content['version']))}, and handfarm reads "
+            f"{VERSION}. Update handfarm, or calibrate again."
         )
     return _RigFile.model_validate(content)
 

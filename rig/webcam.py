@@ -1,5 +1,6 @@
 """A colour camera, through OpenCV, with its automatic settings held still."""
 
+import re
 from typing import Self
 
 import cv2
@@ -31,7 +32,8 @@ class Webcam:
     ) -> None:
         self._name, self._exposure, self._locked = f"camera {device}", exposure, False
         level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        self._capture = cv2.VideoCapture(int(device) if str(device).isdecimal() else device)
+        numbered = re.fullmatch(r"\d{1,9}", str(device))  # OpenCV takes 32 bits.
+        self._capture = cv2.VideoCapture(int(device) if numbered else str(device))
         cv2.utils.logging.setLogLevel(level)
         if not self._capture.isOpened():
             raise HandfarmError(

@@ -80,6 +80,7 @@ def test_the_command_reads_pictures_as_people_name_them(tmp_path):
         ({"up": None}, "no up.png"),
         ({"top": np.s_[:]}, 'both "up"'),
         ({"up": np.s_[1:]}, "size differs"),
+        (dict.fromkeys(FLASHES, np.s_[:2]), "too small"),
         (dict.fromkeys(FLASHES, np.s_[:]), "no shadows"),
     ],
 )

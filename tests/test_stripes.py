@@ -12,7 +12,7 @@ from handfarm.core.errors import HandfarmError
 from handfarm.core.frames import find_frames
 from handfarm.core.transforms import affine, compose, rotation_about
 from handfarm.handmodel.mesh import PALM_PART
-from handfarm.render.recipe import Recipe
+from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.rig.rig_file import write_rig
 from handfarm.rig.simulator.lighting import Studio, draw
 from handfarm.rig.simulator.stills import backdrop, solid, stills
@@ -153,6 +153,32 @@ def test_fingers_too_narrow_for_a_unique_run_are_read():
     assert np.sqrt(np.mean(errors[abs(errors) <= 10] ** 2)) < 1
 
 
+def test_a_hand_takes_no_depth_from_the_wall_behind_it():
+    decoder, errors, measured = Decoder(RIG), [], []
+    for seed, (layers, _) in enumerate(stills(load_recipe("asl"), 6, 1000, seed=1)):
+        scene = [backdrop(1500), *layers[1:]]
+        stripes = decoder.identify(photograph_stripes(RIG, scene, seed))
+        true, parts = draw(scene, RIG.camera)
+        for found, rim_rows in ((errors, 0), (measured, 2)):
+            depth = decoder.depth(stripes, rim_rows)
+            found.extend((depth - true)[(depth > 0) & (parts >= PALM_PART) & (parts < 255)])
+        assert np.mean(abs(depth - 1500)[true > 1499] < 5) > 0.75
+    assert max(errors) < 200
+    assert np.sqrt(np.mean(np.square(measured))) < 1 and len(measured) > 0.8 * len(errors)
+
+
+@pytest.mark.parametrize("pattern", [RIG.pattern, ADJOINING], ids=["lines", "adjoining"])
+def test_clipped_stripes_give_no_reading_rather_than_a_wrong_one(pattern):
+    rig, scene = replace(RIG, pattern=pattern), [backdrop(1300), *BALL]
+    depth = (
+        Decoder(rig).decode(photograph_stripes(rig, scene, 0, Studio(lamp=6, ambient=1.2))).depth
+    )
+    assert np.mean(depth > 0) > 0.2
+    assert np.mean(abs(depth - draw(scene, rig.camera)[0])[depth > 0] > 20) < 0.001
+    with pytest.raises(NoStripes, match="overexposed"):
+        Decoder(rig).decode(photograph_stripes(rig, scene, 0, Studio(lamp=60)))
+
+
 def test_pictures_without_this_pattern_give_no_depth():
     scene, decoder = [backdrop(1300), *BALL], Decoder(RIG)
     picture = photograph_stripes(RIG, scene)
@@ -185,6 +211,16 @@ def test_the_commands_write_the_pattern_depth_and_columns(shot):
     across = np.arange(768) - 383.5 - 180  # On the wall, in mm from the projector.
     expected = 511.5 + 1250 * np.tan(np.arctan(across / 1000) + np.arctan(0.18))
     assert np.sqrt(np.nanmean((columns - expected) ** 2)) < 0.15
+
+
+def test_a_rig_that_gives_no_depth_is_named(shot):
+    rig, picture = shot / "rig.json", shot / "shot.png"
+    write_rig(rig, replace(RIG, projector_from_camera=RIG.projector_from_camera * [1, 1, 1, -1]))
+    with pytest.raises(HandfarmError, match=r"rig\.json gives them no depth"):
+        decode_file(rig, picture, shot / "d.png")
+    assert not (shot / "d.png").exists()
+    decode_file(rig, picture, shot / "d.png", shot / "c.npy")
+    assert np.isfinite(np.load(shot / "c.npy")).mean() > 0.9
 
 
 def test_decoding_writes_over_its_own_files_only(shot):

@@ -10,6 +10,7 @@ from ...core.frames import Frame, FrameError
 from ...core.zbuffer import nearness_to_depth
 from ..rig_file import Rig
 from .colours import colour_cells, evidence_table
+from .doubts import drop_clipped, overexposed, trim_outlines
 from .following import follow, link_rows
 from .geometry import light_planes, projector_gradient, ray_grid, triangulate
 from .marks import find_marks
@@ -79,6 +80,11 @@ class Decoder:
                 if max(seen_px / pitch_px, pitch_px / seen_px) < _NEAR_ENOUGH:
                     return stripes
                 return self._stripes(picture, seen_px) or stripes
+        if overexposed(bgr):
+            raise NoStripes(
+                f"{name}: it is overexposed, and shows no stripes of {self.rig.source}. Shorten "
+                "the exposure, or dim the projector or the room."
+            )
         raise NoStripes(
             f"{name}: it shows no stripes of {self.rig.source}. Check that the projector shows "
             "this rig's pattern, unmirrored, and the camera's focus and exposure."
@@ -101,6 +107,8 @@ class Decoder:
         if light[places[::_SAMPLE] >= 0].sum() < _LEAST_SHARE * light.sum():
             return None
         stripes = Stripes(*join(starts, x, places, shifts, pitch_px, jitter, tolerance))
+        flat = picture.reshape(len(picture), -1)
+        drop_clipped(flat, stripes.starts, stripes.x, stripes.joined, pitch_px)
         return stripes if np.count_nonzero(stripes.joined) >= _LEAST_MARKS else None
 
     def _nearness(self, stripes: Stripes) -> Floats:
@@ -115,10 +123,14 @@ class Decoder:
         image = fill(starts, x, joined, self._nearness(stripes), values, self._width)
         return self._turn_back(np.where(image > 0, image - shift, np.float32(np.nan)))
 
-    def depth(self, stripes: Stripes) -> Floats:
-        """(H, W) float32: the depth in mm at each pixel of the picture, or 0."""
+    def depth(self, stripes: Stripes, rim_rows: int = 0) -> Floats:
+        """(H, W) float32: the depth in mm at each pixel of the picture, or 0.
+
+        `rim_rows` are left out where stripes end. They measure worst, but recognition needs them.
+        """
         nearness = self._nearness(stripes)
         image = fill(stripes.starts, stripes.x, stripes.joined, nearness, nearness, self._width)
+        trim_outlines(image, self._pitch_px, rim_rows)
         nearness_to_depth(image)
         return self._turn_back(image)
 

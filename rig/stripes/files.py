@@ -59,6 +59,11 @@ def decode_file(rig_file: Path, image: Path, output: Path, columns: Path | None 
     stripes = decoder.identify(read_photo(image), str(image))
     depth = decoder.depth(stripes)
     depth[depth > _FURTHEST_MM] = 0
+    if columns is None and not depth.any():
+        raise HandfarmError(
+            f"{image}: its stripes are found, but {rig_file} gives them no depth. Check the "
+            "signs in projector_from_camera, or calibrate again."
+        )
     text = PngImagePlugin.PngInfo()
     text.add_text("Software", _DEPTH_MARK)
     with replacing(output, _is_depth, "depth frame") as partial:
