@@ -24,7 +24,7 @@ check:
 	links=$$(mktemp -d) && trap 'rm -r "$$links"' EXIT && \
 		ln -s "$(CURDIR)" "$$links/handfarm" && MYPYPATH="$$links" $(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 system-packages:
 	@if ! command -v apt-get >/dev/null; then \

@@ -1,9 +1,14 @@
+import signal
+
 import pytest
 
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe
 from handfarm.render.samples import Sampler
 from handfarm.train.fit import train
+
+# A run in the background ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 OPEN = dict.fromkeys(("index", "middle", "ring", "little"), "straight")
 POSTURES = {

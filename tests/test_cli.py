@@ -99,3 +99,9 @@ def test_the_demo_recognises_and_draws(tmp_path):
     assert done.returncode == 0 and int(done.stdout.split()[1]) >= 11
     for name in "postures.png", "recognised.png":
         assert cv2.imread(str(tmp_path / "shown" / name)).std() > 20
+
+
+def test_help_imports_nothing_heavy(tmp_path):
+    script = f"import sys, atexit; atexit.register(lambda: print(*sys.modules)); {MAIN}"
+    loaded = handfarm("--help", cwd=tmp_path, script=script).stdout.split()
+    assert "typer" in loaded and not {"numpy", "cv2", "numba", "joblib"} & set(loaded)

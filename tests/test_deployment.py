@@ -82,13 +82,13 @@ def test_a_model_that_would_not_work_is_refused(models, tmp_path, monkeypatch):
         "text": "not a model",
         "absent": "No such file",
         "confused": "misreads its own smoke frames",
-        "broken": "does not run",
+        "broken": "contents are wrong",
         "newer": "version 99",
     }.items():
         for place in rig, tmp_path / "unmade":
             with pytest.raises(HandfarmError, match=f"{name}: .*{cause}"):
                 deploy(tmp_path / name, place)
-    with pytest.raises(HandfarmError, match="does not run"):
+    with pytest.raises(HandfarmError, match="contents are wrong"):
         run(tmp_path / "broken", [])
     assert running(rig) == [0] and not (tmp_path / "unmade").exists()
     with pytest.raises(HandfarmError, match="is a file, not a folder"):

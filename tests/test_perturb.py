@@ -13,8 +13,8 @@ from handfarm.render.hands import HandSampler
 from handfarm.render.recipe import BUILT_IN, Recipe, load_recipe
 
 
-def draw(recipe, count):
-    indices, centres = np.arange(count), np.tile([0.0, 0, 600], (count, 1))
+def draw(recipe, count, step=1):
+    indices, centres = step * np.arange(count), np.tile([0.0, 0, 600], (count, 1))
     return HandSampler(recipe).draw(Draws.of(1, indices), indices, centres)
 
 
@@ -25,7 +25,7 @@ def draw_posture(count, hands=None, **posture):
 @pytest.fixture(scope="module", params=BUILT_IN)
 def built_in(request):
     recipe = load_recipe(request.param)
-    return recipe, draw(recipe, 480)
+    return recipe, draw(recipe, 480, step=41)  # Neighbours on a view sphere share their form.
 
 
 def test_every_built_in_posture_is_possible_and_varies(built_in):

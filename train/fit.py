@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from ..core.arrays import Array, Bytes
 from ..core.errors import HandfarmError
 from ..core.files import refuse_foreign
-from ..core.frames import read_dataset
+from ..core.frames import camera_file_in, read_dataset
 from ..core.jobs import Progress, silent
 from ..core.shading import relief
 from ..core.store import place
@@ -34,7 +34,7 @@ _ICON_PX = 96
 def _opened(source: Corpus | str | Path) -> Corpus | None:
     """The corpus, or None for what looks like a dataset."""
     if not isinstance(source, Corpus):
-        if not is_corpus(source) and any(Path(source).glob("[Cc]amera.*")):
+        if not is_corpus(source) and camera_file_in(Path(source)):
             return None
         source = Corpus.open(source)
     if not source.names:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import HandfarmError
-from ...core.frames import SUFFIXES, FrameError
+from ...core.frames import SUFFIXES, FrameError, camera_file_in
 from ..folder import FolderSource, TimedFrame
 from .live import Capture, LiveSource, Outage
 
@@ -92,7 +92,7 @@ def _kind(source: SourceLike, options: Options) -> str:
     if suffix in _KIND_OF:
         return _KIND_OF[suffix]
     has_rig = _rig_beside(path).exists()
-    has_camera = options.camera or _rig_beside(path).with_name("camera.json").exists()
+    has_camera = options.camera or camera_file_in(_rig_beside(path).parent)
     if options.rig or (has_rig and not has_camera):
         return "striped"
     if path.is_dir() or suffix in SUFFIXES:

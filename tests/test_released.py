@@ -1,0 +1,47 @@
+"""What users stored with a release must open whole in every later one. Never remake these files."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from handfarm.api import Camera, Corpus, Frame, Model, Recognizer, verify
+from handfarm.render.recipe import load_recipe
+from handfarm.rig.rig_file import read_rig
+
+RELEASES = sorted((Path(__file__).parent / "released").iterdir())
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def stated(release):
+    return json.loads((release / "expected.json").read_text())
+
+
+def test_its_corpus_is_whole(release):
+    verdict = verify(release / "corpus.zarr", jobs=1)
+    assert (verdict.complete, verdict.digest) == (True, stated(release)["digest"])
+
+
+def test_its_recipe_means_what_it_meant(release):
+    assert load_recipe(release / "recipe.toml") == Corpus.open(release / "corpus.zarr").recipe
+
+
+def test_its_models_give_the_answers_that_they_gave(release):
+    for name, wanted in stated(release)["models"].items():
+        model = Model.load(release / name)
+        for depth, lens, (posture, score) in zip(
+            model.smoke_depth, model.smoke_cameras, wanted, strict=True
+        ):
+            hand = Recognizer(model).recognize(Frame("", depth.astype(np.float32), Camera(*lens)))[
+                0
+            ]
+            assert hand.candidates[0] == (posture, pytest.approx(score, abs=0.05))
+
+
+def test_its_rig_file_reads_the_same(release):
+    rig, written = read_rig(release / "rig.json"), json.loads((release / "rig.json").read_text())
+    assert rig.pattern.colours == written["pattern"]["colours"]
+    assert rig.camera.pinhole.fx == written["camera"]["fx"]
+    shift = written["projector_from_camera"]["translation_mm"]
+    assert rig.projector_from_camera[:, 3] == pytest.approx(shift)
