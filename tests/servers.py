@@ -178,7 +178,7 @@ def run_with_kills(command, log, kills, finished, nannies=(), seed=0):
     A kill comes once `finished()` has grown, so that it strikes work and not only start-up.
     Gives the victims: "driver" or "worker".
     """
-    chance, victims = random.Random(seed), []
+    chance, victims, struck = random.Random(seed), [], set()
     while True:
         with running(command, log) as driver:
             while len(victims) < kills and driver.poll() is None:
@@ -186,11 +186,13 @@ def run_with_kills(command, log, kills, finished, nannies=(), seed=0):
                 until(lambda: finished() > before or driver.poll() is not None)  # noqa: B023
                 time.sleep(chance.uniform(0, 0.05))
                 workers = [one for parent in nannies or [driver] for one in workers_of(parent)]
+                workers = [one for one in workers if one not in struck]  # It may be slow to die.
                 if driver.poll() is not None:
                     break
                 if workers and chance.random() < 0.6:
                     with suppress(psutil.NoSuchProcess):
-                        chance.choice(workers).kill()
+                        (victim := chance.choice(workers)).kill()
+                        struck.add(victim)
                         victims.append("worker")
                 else:
                     driver.kill()
