@@ -1,9 +1,9 @@
-"""The embedding beside scikit-learn's Isomap, and the SOM beside torchsom, on every core.
+"""The embedding beside scikit-learn's Isomap, and the SOM beside torchsom.
 
     pip install torchsom
-    python benchmarks/isosom_parts.py
+    OMP_NUM_THREADS=1 taskset -c 0 python benchmarks/isosom_parts.py
 
-The vectors are the shape contexts of the ISOSOM paper's corpus. torchsom runs at several batch
+The vectors are the shape contexts of the ISOSOM paper's corpus. torchsom runs at large batch
 sizes, because its default of 5 is far from its best.
 """
 
@@ -59,7 +59,7 @@ def maps(points):
 
     units, fast = timed(fit_som, points, SHAPE, USUAL.n_epochs, np.random.default_rng(0))
     print(f"SOM: {fast:.2f} s, quantisation error {error(units):.4f}")
-    for batch in 256, 1024, 4096:
+    for batch in 256, 1024:
         units, slow = timed(torch_som, points, batch)
         print(f"torchsom, batches of {batch}: {slow:.2f} s, {slow / fast:.0f}x, {error(units):.4f}")
 
