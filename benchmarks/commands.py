@@ -2,13 +2,12 @@
 
     python benchmarks/commands.py [NAME...]
 
-A command's time is that of the whole process, and its memory the peak of its largest process. The
-function runs in this process, after one call to warm it. `learn` runs for as long as it is told,
-and `rig capture` for as long as the user holds up boards, so those two are left out.
+A command's time is that of the whole process. The function runs in this process, after one call to
+warm it. `learn` runs for as long as it is told, and `rig capture` for as long as the user holds up
+boards, so those two are left out.
 """
 
 import itertools
-import os
 import subprocess
 import sys
 import tempfile
@@ -192,11 +191,9 @@ def cases(n, out):
 
 def timed_command(words):
     start = time.perf_counter()
-    with open("errors", "w") as errors:  # noqa: PTH123
-        process = subprocess.Popen(["handfarm", *words], stdout=subprocess.DEVNULL, stderr=errors)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, Path("errors").read_text()
-    return f"{time.perf_counter() - start:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
+    done = subprocess.run(["handfarm", *words], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return f"{time.perf_counter() - start:.2f} s"
 
 
 def timed_call(call):

@@ -11,7 +11,7 @@ from ..core.progress import WAIT_S
 from .arguments import RECIPE, CorpusFolder, Destination, Jobs, Json, Output, Scheduler, Seed, Wait
 from .output import farm, progress_bars
 
-_MANY_SAMPLES = 4096  # Fewer may not need every worker.
+_MANY_SAMPLES = 6000  # Fewer may not need every worker.
 
 
 def demo(output: Output = Path("demo"), jobs: Jobs = None) -> None:

@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that the others start quickly."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -35,6 +37,10 @@ app.add_typer(rig.app, name="rig")
 
 
 def main() -> None:
+    # Imports make a million objects that stay. The collector would go through them again and again,
+    # and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -36,7 +36,7 @@ TASKS_A_WORKER = 16
 """How far each worker may run ahead of the caller."""
 
 _MOST_DEATHS = 4  # So many in a row, with no result between them, are the task's own doing.
-_IDLE_S = 300
+_START_S, _IDLE_S = 4.0, 300  # The first is what starting workers costs, in one core's seconds.
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD: a task's arrays reuse the last one's pages.
 _MALLOC = {-1: 256 << 20, -3: 32 << 20}
@@ -73,6 +73,11 @@ _idle: list[_Pool] = []  # Workers take seconds to start, so they serve the next
 def here(jobs: int | None) -> int:
     """`jobs` for tasks that read this machine's files, and so stay off a cluster."""
     return int(joblib.cpu_count()) if jobs is None else jobs
+
+
+def worth(jobs: int | None, seconds: float) -> int | None:
+    """`jobs`, or 1 if that was left open and one core would be done before workers had started."""
+    return 1 if jobs is None and seconds < _START_S and not (_idle or cluster.get()) else jobs
 
 
 def on_other_machines(jobs: int | None) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import HandfarmError, choices
-from ..core.jobs import Progress, run_jobs, silent
+from ..core.jobs import Progress, run_jobs, silent, worth
 from ..core.store import SHARE_IT, OnDisk, Place, place
 from .layout import ARRAYS, FORMAT, METADATA, VERSION, sample_hashes, shard_key, split
 from .recipe import Recipe
@@ -30,6 +30,7 @@ from .shards import (
 
 __all__ = ["ARRAYS", "Corpus", "Verdict", "is_corpus", "split", "verify"]
 
+_VERIFIED_A_SECOND = 250e6  # stored bytes, on one core
 _SHARDS_A_CHECK = 16
 
 
@@ -201,6 +202,7 @@ def verify(path: str | Path, *, jobs: int | None = None, progress: Progress = si
         corpus._check_listing()
         tasks = [(corpus, rows) for rows in corpus.shards()]
         steps = [rows.stop - rows.start for _, rows in tasks]
+        jobs = worth(jobs, corpus.attributes["bytes"] / _VERIFIED_A_SECOND)
         hashes = run_jobs(
             _hash_shard, tasks, jobs=jobs, stage="Verifying", progress=progress, steps=steps
         )
