@@ -105,3 +105,10 @@ def test_help_imports_nothing_heavy(tmp_path):
     script = f"import sys, atexit; atexit.register(lambda: print(*sys.modules)); {MAIN}"
     loaded = handfarm("--help", cwd=tmp_path, script=script).stdout.split()
     assert "typer" in loaded and not {"numpy", "cv2", "numba", "joblib"} & set(loaded)
+
+
+def test_onnx_runtime_is_told_to_report_nothing_before_it_loads(tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    script = "import handfarm.recognize, os, sys; print('onnxruntime' in sys.modules, os.environ)"
+    said = handfarm(cwd=tmp_path, script=script).stdout
+    assert said.startswith("False") and "'ORT_DISABLE_TELEMETRY': '1'" in said
