@@ -1,4 +1,5 @@
 import signal
+import sys
 
 import pytest
 
@@ -9,6 +10,9 @@ from handfarm.train.fit import train
 
 # A run in the background ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# PyTorch's CUDA builds bring Triton, which crashes on import once Mesa has loaded its own LLVM.
+sys.modules["triton"] = None
 
 OPEN = dict.fromkeys(("index", "middle", "ring", "little"), "straight")
 POSTURES = {
