@@ -17,7 +17,8 @@ try:
 except ModuleNotFoundError as error:
     raise missing_extra("s3", "An s3:// address") from error
 
-_PATIENCE = Config(connect_timeout=5, read_timeout=15, retries={"mode": "standard"})
+# A new SeaweedFS takes 15 s over its first write.
+_PATIENCE = Config(connect_timeout=5, read_timeout=40, retries={"mode": "standard"})
 _NO_ANSWER = (
     exceptions.ConnectionError,
     exceptions.HTTPClientError,
