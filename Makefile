@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 PACKAGES := libegl1 libgl1-mesa-dri libgl1 libglu1-mesa xvfb chromium fonts-dejavu-core libusb-1.0-0
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test check system-packages
+.PHONY: demo test check real system-packages
 
 # Install, then generate, train and recognise, with pictures in demo/.
 demo: $(VENV)/.installed
@@ -25,6 +25,11 @@ check:
 		ln -s "$(CURDIR)" "$$links/handfarm" && MYPYPATH="$$links" $(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+# Score default models on real captures, which are not part of the project: make real DATA=FOLDER
+real: $(VENV)/.installed
+	@test -d "$(DATA)" || { echo "Give the folder of real sets: make real DATA=FOLDER"; exit 1; }
+	$(BIN)/python benchmarks/real.py "$(DATA)"
 
 system-packages:
 	@if ! command -v apt-get >/dev/null; then \

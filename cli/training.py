@@ -102,16 +102,27 @@ def learn(
     output: Output,
     recipe: Annotated[str, typer.Option(help=RECIPE)] = "free",
     minutes: Annotated[float, typer.Option(help="How long to train.")] = 20.0,
+    from_scratch: Annotated[
+        bool, typer.Option("--from-scratch", help="Start a new folder from random weights.")
+    ] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
 ) -> None:
-    """Retrain the networks, or go on. Needs the extra `learn`."""
+    """Tune the networks on new renders, or go on. Needs the extra `learn`."""
     try:
         from ..train.learn.run import learn
     except ModuleNotFoundError as error:
         raise missing_extra("learn", "`handfarm learn`") from error
 
     with progress_bars() as progress:
-        record = learn(output, recipe, minutes=minutes, seed=seed, jobs=jobs, progress=progress)
+        record = learn(
+            output,
+            recipe,
+            minutes=minutes,
+            from_scratch=from_scratch,
+            seed=seed,
+            jobs=jobs,
+            progress=progress,
+        )
     error_mm = record["stages"][-1]["joint_mm"]
     print(f"{output}: joints within {error_mm} mm on renders. Use it with `train --networks`.")

@@ -69,7 +69,7 @@ def _resample(
                 nearest = far
                 for tap in taps:
                     nearest = min(nearest, tap if tap > 0 else far)
-                if nearest * scales[j] > distance + side / 2:
+                if nearest * scales[j] > distance + side / (2 * gain):
                     out[n, i, j] = EMPTY
                     continue
                 a, b = np.float64(x - np.floor(x)), np.float64(y - np.floor(y))
@@ -91,19 +91,20 @@ def crop(
     lens: Floats,
     centres: Floats,
     cube: Cube,
+    zoom: Floats | float = 1.0,
     warps: Floats | None = None,
-    gain: float = 1.0,
 ) -> tuple[Bytes, Floats]:
     """Crop (H, W) depth in mm around (n, 3) centres.
 
-    Returns (n, pixels, pixels) codes and each crop's (n, 3, 3) `camera_from_view`. The (n, 3, 3)
-    `warps` make the hand look turned or scaled, and are no part of that rotation. `gain` deepens
-    its relief.
+    Returns (n, pixels, pixels) codes and each crop's (n, 3, 3) `camera_from_view`. Things look
+    larger by `zoom`, which is one number or one for each axis of the view. The (n, 3, 3) `warps`
+    make them look turned or stretched too, and are no part of that rotation.
     """
     turns = rotation_towards(np.asarray(centres, float))
     out = np.empty((len(centres), cube.pixels, cube.pixels), np.uint8)
     ranges = np.linalg.norm(np.asarray(centres, float), axis=1)
     depth, lens = np.ascontiguousarray(depth, np.float32), np.ascontiguousarray(lens, float)
+    across, down, gain = zoom * np.ones(3)
     views = turns if warps is None else turns @ warps
-    _resample(depth, lens, views, ranges, cube.side_mm, gain, out)
+    _resample(depth, lens, views / (across, down, 1), ranges, cube.side_mm, gain, out)
     return out, turns

@@ -45,6 +45,7 @@ def _skin(
     weights: Floats,
     transforms: Floats,
     padding: Floats,
+    relief: Floats,
     out: Floats,
 ) -> None:
     for n in range(len(out)):
@@ -54,9 +55,10 @@ def _skin(
             k = np.uint64(starts[v])
             while k < starts[v + 1]:
                 b, weight = bones[k], weights[k]
-                p = vertices[v, 0] + padding[n, b] * normals[v, 0]
-                q = vertices[v, 1] + padding[n, b] * normals[v, 1]
-                r = vertices[v, 2] + padding[n, b] * normals[v, 2]
+                height = padding[n, b] + relief[n, v]
+                p = vertices[v, 0] + height * normals[v, 0]
+                q = vertices[v, 1] + height * normals[v, 1]
+                r = vertices[v, 2] + height * normals[v, 2]
                 x += weight * (m[b, 0] * p + m[b, 1] * q + m[b, 2] * r + m[b, 3])
                 y += weight * (m[b, 4] * p + m[b, 5] * q + m[b, 6] * r + m[b, 7])
                 z += weight * (m[b, 8] * p + m[b, 9] * q + m[b, 10] * r + m[b, 11])
@@ -64,17 +66,24 @@ def _skin(
             out[n, v, 0], out[n, v, 1], out[n, v, 2] = x, y, z
 
 
-def skin(mesh: SkinnedMesh, camera_from_bone: Floats, padding: Floats | None = None) -> Floats:
+def skin(
+    mesh: SkinnedMesh,
+    camera_from_bone: Floats,
+    padding: Floats | None = None,
+    relief: Floats | None = None,
+) -> Floats:
     """Pose the mesh: (n, bones, 3, 4) transforms give (n, V, 3) vertices in mm.
 
-    `padding`, (n, bones) mm, first moves the skin of each bone outwards.
+    `padding`, (n, bones) mm, first moves the skin of each bone outwards, and `relief`, (n, V) mm,
+    each vertex.
     """
     count, bones = camera_from_bone.shape[:2]
     transforms = np.ascontiguousarray(camera_from_bone, np.float32).reshape(count, bones, 12)
     padding = np.zeros((count, bones)) if padding is None else padding
     out = np.empty((count, len(mesh.vertices), 3), np.float32)
+    relief = np.zeros(out.shape[:2], np.float32) if relief is None else relief
     _skin(
         mesh.vertices, mesh.normals, mesh.starts, mesh.bones, mesh.weights,
-        transforms, np.ascontiguousarray(padding, np.float32), out,
+        transforms, np.ascontiguousarray(padding, np.float32), relief, out,
     )  # fmt: skip
     return out

@@ -55,6 +55,17 @@ def capsules(shapes: Shapes) -> tuple[Floats, Floats]:
     return ends.reshape(-1, 20, 2, 3), radii.reshape(-1, 20)
 
 
+def parting(fixed: Floats, moving: Floats, way: Floats, apart_mm: float) -> Floats:
+    """How far (n, k, 3) `moving` points go along `way` until all have passed the `fixed` ones.
+
+    The last pair to part is then `apart_mm` apart.
+    """
+    offsets = (fixed[:, :, None] - moving[:, None]).reshape(len(way), -1, 3)
+    along = rotate(offsets, way)
+    room = apart_mm**2 - np.square(offsets).sum(axis=-1) + along**2
+    return np.asarray(np.where(room > 0, along + np.sqrt(abs(room)), 0).max(axis=1))
+
+
 def meeting_points(shapes: Shapes, finger: Ints, place: Floats) -> tuple[Ints, Floats]:
     """The (n, 2) frames and (n, 2, 3) points that coincide when the thumb lies at `place`.
 

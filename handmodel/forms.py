@@ -51,9 +51,6 @@ _CROSSED: dict[str, Span] = {
     "middle_mcp": (-18, 1), "middle_pip": (10, 34), "middle_spread": (6, 15),
 }  # fmt: skip
 
-_THUMB_ANGLES = [
-    sk.ANGLE[f"thumb_{j}"] for j in ("cmc", "abduction", "twist", "spread", "mcp", "ip")
-]
 _THUMBS: dict[str, tuple[Span, ...]] = {
     "out": ((-30, -4), (-30, -2), (-20, 8), (-6, 14), (-10, 16), (-25, 14)),
     "opposed": ((6, 36), (-10, 14), (0, 24), (-4, 16), (-5, 28), (-8, 40)),
@@ -176,7 +173,7 @@ def _spans(posture: Posture) -> tuple[Floats, list[Goal]]:
     closed = _closed(posture)
     spans[sk.SPREAD] = _spread_spans(posture, closed)
     word, goals = _thumb(posture, closed)
-    spans[_THUMB_ANGLES] = _THUMBS[word]
+    spans[sk.THUMB] = _THUMBS[word]
     given = posture.degrees()
     for name, (least, most) in ((_CROSSED if posture.spread == "crossed" else {}) | given).items():
         jitter = (least == most) * _JITTER_DEG / (2 if name.endswith("spread") else 1)
@@ -202,7 +199,7 @@ class Forms:
         for posture in postures:
             spans, goals = _spans(posture)
             bounds = np.sort(spans) + np.array([-_GIVE_DEG, _GIVE_DEG])
-            free = {"ring_cup", "little_cup", *(sk.ANGLES[i] for i in _THUMB_ANGLES if goals[0][0])}
+            free = {"ring_cup", "little_cup", *(sk.ANGLES[i] for i in sk.THUMB if goals[0][0])}
             bounds[[sk.ANGLE[name] for name in free - set(posture.degrees())]] = -180, 180
             opening, lag, looseness = np.zeros((3, len(sk.ANGLES)))
             if any(posture.fingers.count(word) == 4 for word in ("curled", "curved", "hooked")):
@@ -212,11 +209,11 @@ class Forms:
             loose = np.array([shape == "any" for shape in posture.fingers])
             looseness[[*sk.MCP[loose], *sk.PIP[loose]]] = 1
             looseness[sk.SPREAD] = posture.spread == "any"
-            looseness[_THUMB_ANGLES] = posture.thumb == "any"
+            looseness[sk.THUMB] = posture.thumb == "any"
             for goal in goals:
                 start, opened = spans.copy(), opening.copy()
                 if goal.under:
-                    start[_THUMB_ANGLES] = _THUMBS["tucked"]
+                    start[sk.THUMB] = _THUMBS["tucked"]
                     opened[sk.PIP] = _OPENING_DEG * np.array(_closed(posture))
                 rows.append((start, bounds, opened, lag, looseness, np.hstack(goal)))
             first_row.append(len(rows))

@@ -30,7 +30,8 @@ SHAPE = (
 `bulge` is how many times thicker the flesh is in a fist than in the flat hand.
 """
 
-LENGTH_RANGE_MM = (150.0, 220.0)
+LENGTH_RANGE_MM = (110.0, 230.0)
+_CHILD_MM = (110.0, 165.0)  # From about three years of age to about twelve.
 # ANSUR II has 189.3 (SD 11.5) by 85.0 (SD 6.3). Soldiers are large, so ours is wider.
 _LENGTH_MM, _LENGTH_SD_MM = 188.0, 14.5
 _BREADTH_MM, _BREADTH_EXPONENT, _BREADTH_SD = 84.2, 0.75, 0.06
@@ -88,17 +89,29 @@ class Shapes:
 
 
 def draw_shapes(
-    draws: Draws, length_mm: tuple[float, float] = LENGTH_RANGE_MM, gloves: float = 0.05
+    draws: Draws,
+    length_mm: tuple[float, float] = LENGTH_RANGE_MM,
+    gloves: float = 0.05,
+    children: float = 0.0,
 ) -> Shapes:
-    """Draw hands with lengths in `length_mm`, of which the share `gloves` wears one."""
+    """Draw hands with lengths in `length_mm`, of which the share `gloves` wears one.
+
+    `children` is their share of the whole population, before the lengths narrow it.
+    """
 
     def spread(sd: float, *shape: int) -> Floats:
         return np.asarray(np.exp(sd * np.clip(draws.normal(*shape), -2.5, 2.5)))
 
     low, high = ndtr((np.array(length_mm) - _LENGTH_MM) / _LENGTH_SD_MM)
     length = np.clip(_LENGTH_MM + _LENGTH_SD_MM * ndtri(draws.uniform(low, high)), *length_mm)
-    size = (length / sk.LENGTH_MM) ** _BREADTH_EXPONENT * spread(_BREADTH_SD)
-    flesh = spread(0.055)
+    least, most = np.clip(length_mm, *_CHILD_MM)
+    young = children * (most - least) / np.ptp(_CHILD_MM)
+    is_child = draws.uniform(0, young + (1 - children) * (high - low)) < young
+    length = np.where(is_child, draws.uniform(least, most), length)
+    # A child's hand is a little broader and plumper for its length, and has shorter fingers.
+    youth = np.maximum(_CHILD_MM[1] - length, 0) / np.ptp(_CHILD_MM)
+    size = (length / sk.LENGTH_MM) ** _BREADTH_EXPONENT * spread(_BREADTH_SD) * (1 - 0.07 * youth)
+    flesh = spread(0.055) * (1 + 0.05 * youth)
     columns = [
         length,
         _BREADTH_MM * size,
@@ -107,9 +120,9 @@ def draw_shapes(
         size * flesh * spread(0.05),
         draws.chance(gloves) * draws.uniform(0.3, 2.0),
         draws.uniform(-1.5, 3.0),
-        draws.uniform(-2.5, 2.5, 3),
+        draws.uniform(-2.5, 2.5, 3) * size[:, None],
         draws.uniform(1, 1.42),
-        spread(0.06)[:, None] * spread(0.012, 4),
+        (spread(0.06) * (1 + 0.05 * youth))[:, None] * spread(0.012, 4),
         (spread(0.02, 5, 1) * spread(0.04, 5, 3)).reshape(-1, 15),
     ]
     return Shapes(np.column_stack(columns))

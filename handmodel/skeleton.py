@@ -123,6 +123,7 @@ MCP, SPREAD, PIP, DIP = (
     np.array([ANGLE[f"{finger}_{joint}"] for finger in FINGERS])
     for joint in ("mcp", "spread", "pip", "dip")
 )
+THUMB = [ANGLE[f"thumb_{joint}"] for joint in ("cmc", "abduction", "twist", "spread", "mcp", "ip")]
 
 SEGMENT_FRAMES = np.array(
     [
@@ -155,6 +156,16 @@ def spread_limits(mcp: Floats) -> Floats:
 def crop_centre(joints: Floats) -> Floats:
     """The point that crops are taken around: the mean of the (..., 21, 3) joints."""
     return np.asarray(joints.mean(axis=-2))
+
+
+def hand_size(joints: Floats) -> Floats:
+    """The length of the bones between (..., 21, 3) joints, over that of the reference hand's."""
+
+    def length(points: Floats) -> Floats:
+        digits = points[..., np.column_stack([[WRIST] * 5, CHAINS[:, 1:]]), :]
+        return np.asarray(np.linalg.norm(np.diff(digits, axis=-2), axis=-1).sum(axis=(-2, -1)))
+
+    return length(joints) / length(POINTS_MM)
 
 
 def palm_centre(joints: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,20 +15,28 @@ from ..handmodel.skeleton import crop_centre
 from .networks import Networks, Readings
 from .seeds import REACH_MM, find_seeds, without_pinholes
 
-MOST_HANDS = 2
-_LOOKS = 4  # The most places that get a second look.
-# Log odds from the finder: at its first look, and two for its second. Only the best place may be
-# read without being likely.
-_WORTH_A_LOOK, _LIKELY, _HOPELESS = -4.0, -2.5, -8.0
-# The descriptor's log odds. A second hand is rarer than a head or an elbow, so needs more.
-_IS_HAND, _IS_SECOND_HAND = 2.0, 5.0
-_TOGETHER = 8.0  # With so much from both, one network that is sure outweighs the other's doubt.
-_SAME_HAND_MM = 95.0
+MOST_HANDS = 4
+SAME_HAND_MM = 95.0
+_LOOKS = 6  # The most places that get a second look.
 _ROWS_WEIGHED = 16
-_OFF_CENTRE_MM = 16.0  # A hand further than this from its crop's centre is cropped again.
+# A hand further than this from its crop's centre, or from the size assumed, is cropped again.
+_OFF_CENTRE_MM, _OFF_SIZE = 16.0, 0.14
+_SIZES = (0.5, 1.4)
+_STEADY = 0.8  # The share of a tracked hand's size that it keeps from one frame to the next.
 
 Votes = tuple[Floats, list[float]]
 """(k, 3) centres, and the log odds of a hand at each."""
+
+
+class Place(NamedTuple):
+    """Where a hand's crop is taken, and the size of hand that it is scaled for."""
+
+    centre: Floats
+    size: float = 1.0
+
+    @classmethod
+    def of(cls, reading: Readings) -> "Place":
+        return cls(crop_centre(reading.joints[0]), min(max(reading.size[0], _SIZES[0]), _SIZES[1]))
 
 
 def _search(networks: Networks, frame: Frame, points: Floats, least: float) -> Votes:
@@ -42,42 +51,62 @@ def _search(networks: Networks, frame: Frame, points: Floats, least: float) -> V
     while weights.any() and len(distinct) < _LOOKS:
         apart = np.linalg.norm(centres - centres[weights.argmax()], axis=1)
         odds.append(float(presence[weights.argmax()]))
-        votes = weights**2 * (apart < _SAME_HAND_MM / 2)
+        votes = weights**2 * (apart < SAME_HAND_MM / 2)
         distinct.append(votes @ centres / votes.sum())
-        weights[apart < _SAME_HAND_MM] = 0
+        weights[apart < SAME_HAND_MM] = 0
     return np.reshape(distinct, (-1, 3)), odds
 
 
-def _read_hand(
-    networks: Networks, frame: Frame, centre: Floats, odds: float | None
-) -> Readings | None:
-    """The hand whose crop centre is about `centre`, or None if there is none.
+def searches(networks: Networks, frame: Frame) -> tuple[Votes, Votes]:
+    """The finder's votes from the seeds, and then from the places that it voted for."""
+    # The finder's crops are too coarse to average lost pixels away.
+    solid = replace(frame, depth=without_pinholes(frame.depth))
+    seeds = find_seeds(solid.depth, frame.camera.lens)
+    first = _search(networks, solid, seeds, networks.thresholds.look)
+    return first, _search(networks, solid, first[0], networks.thresholds.hopeless)
 
-    `odds` are the finder's, for a hand that is new. That is read again, exactly centred and
-    mirrored, and the two readings are averaged.
-    """
-    depth, lens = frame.depth, frame.camera.lens
+
+def _read(networks: Networks, frame: Frame, place: Place, *, mirrored: bool = False) -> Readings:
+    centres, zoom = place.centre[None], 1 / place.size
+    crops, turns = crop(frame.depth, frame.camera.lens, centres, HAND_CUBE, zoom)
+    return (networks.read_mirrored if mirrored else networks.read)(crops, centres, turns, zoom)
+
+
+def read_hand(networks: Networks, frame: Frame, place: Place) -> Readings | None:
+    """A well framed reading of what is about `place`, or None if it is surely no hand."""
     for _ in range(3):
-        crops, turns = crop(depth, lens, centre[None], HAND_CUBE)
-        reading = networks.read(crops, centre[None], turns)
-        aimed, centre = centre, crop_centre(reading.joints[0])
-        if reading.presence[0] < _WORTH_A_LOOK or centre[2] < REACH_MM[0] / 2:
+        reading = _read(networks, frame, place)
+        aimed, place = place, Place.of(reading)
+        if reading.presence[0] < networks.thresholds.look or place.centre[2] < REACH_MM[0] / 2:
             return None
-        if np.linalg.norm(centre - aimed) < _OFF_CENTRE_MM:
+        centred = np.linalg.norm(place.centre - aimed.centre) < _OFF_CENTRE_MM
+        if centred and abs(np.log(place.size / aimed.size)) < _OFF_SIZE:
             break
-    plain = reading.presence[0] > _IS_HAND and (odds is None or odds > _LIKELY)
-    if not plain and (odds is None or odds + reading.presence[0] < _TOGETHER):
-        return None
-    if odds is not None:
-        crops, turns = crop(depth, lens, centre[None], HAND_CUBE)
-        reading = networks.read_mirrored(crops, centre[None], turns).joined(reading)
     return reading
 
 
+def _tracked_hand(networks: Networks, frame: Frame, place: Place) -> Readings | None:
+    reading = read_hand(networks, frame, place)
+    if reading is None or reading.presence[0] <= networks.thresholds.hand:
+        return None
+    return reading._replace(size=place.size**_STEADY * reading.size ** (1 - _STEADY))
+
+
+def _new_hand(networks: Networks, frame: Frame, centre: Floats, odds: float) -> Readings | None:
+    """With the finder's `odds`. It is read again, exactly framed and mirrored, and averaged."""
+    least = networks.thresholds
+    if (reading := read_hand(networks, frame, Place(centre))) is None:
+        return None
+    plain = reading.presence[0] > least.hand and odds > least.likely
+    if not plain and odds + reading.presence[0] < least.together:
+        return None
+    return _read(networks, frame, Place.of(reading), mirrored=True).joined(reading)
+
+
 def find_hands(
-    networks: Networks, frame: Frame, expected: Sequence[Floats] = (), *, search: bool = True
+    networks: Networks, frame: Frame, expected: Sequence[Place] = (), *, search: bool = True
 ) -> list[Readings]:
-    """One reading a hand, clearest first. `expected` centres are tried first.
+    """One reading a hand, clearest first. `expected` places are tried first.
 
     The whole frame is searched if `search` is set or an expected hand has gone.
     """
@@ -89,30 +118,25 @@ def find_hands(
         mirror = replace(frame, depth=np.asarray(cv2.flip(frame.depth, 1)), camera=camera)
         return [hand.mirrored() for hand in find_hands(networks, mirror, search=search)]
     hands: list[Readings] = []
+    least = networks.thresholds
 
     def is_new(point: Floats) -> bool:
         centres = (crop_centre(hand.joints[0]) for hand in hands)
-        return all(np.linalg.norm(point - centre) > _SAME_HAND_MM for centre in centres)
+        return all(np.linalg.norm(point - centre) > SAME_HAND_MM for centre in centres)
 
     def is_full() -> bool:
-        return sum(bool(hand.presence[0] > _IS_SECOND_HAND) for hand in hands) >= MOST_HANDS
+        return sum(bool(hand.presence[0] > least.further_hand) for hand in hands) >= MOST_HANDS
 
-    def read(centre: Floats, odds: float | None = None) -> None:
-        if not is_full() and is_new(centre):
-            hand = _read_hand(networks, frame, centre, odds)
-            if hand is not None and is_new(crop_centre(hand.joints[0])):
-                hands.append(hand)
+    def add(hand: Readings | None) -> None:
+        if hand is not None and is_new(crop_centre(hand.joints[0])):
+            hands.append(hand)
 
-    for centre in expected:
-        read(centre)
+    for place in expected:
+        if is_new(place.centre):
+            add(_tracked_hand(networks, frame, place))
     if (search or len(hands) < len(expected)) and not is_full():
-        # The finder's crops are too coarse to average lost pixels away.
-        solid = replace(frame, depth=without_pinholes(frame.depth))
-        seeds = find_seeds(solid.depth, frame.camera.lens)
-        guesses = _search(networks, solid, seeds, _WORTH_A_LOOK)[0]
-        centres, odds = _search(networks, solid, guesses, _HOPELESS)
-        for rank, (centre, own) in enumerate(zip(centres, odds, strict=True)):
-            if own > _LIKELY or not (rank or hands):
-                read(centre, own)
+        for rank, (centre, odds) in enumerate(zip(*searches(networks, frame)[1], strict=True)):
+            if (odds > least.likely or not (rank or hands)) and not is_full() and is_new(centre):
+                add(_new_hand(networks, frame, centre, odds))
     hands.sort(key=lambda hand: -hand.presence[0])
-    return hands[:1] + [hand for hand in hands[1:MOST_HANDS] if hand.presence[0] > _IS_SECOND_HAND]
+    return hands[:1] + [h for h in hands[1:MOST_HANDS] if h.presence[0] > least.further_hand]

@@ -19,8 +19,9 @@ from .networks import Networks
 from .retrieval import Index
 from .soundness import check_sound, refusing_unsound
 from .stages import Stages
+from .thresholds import Thresholds
 
-FORMAT, VERSION = "handfarm-model", 1
+FORMAT, VERSION = "handfarm-model", 2
 _HEADER, _CHECKSUMS = "handfarm-model.json", "checksums.json"
 _FACTS = ("postures", "threshold", "side", "provenance")
 _PICTURES = ("icons", "smoke_depth", "smoke_cameras")
@@ -76,10 +77,12 @@ class Model:
 
     def to_bytes(self) -> bytes:
         header = {"format": FORMAT, "version": VERSION} | {k: getattr(self, k) for k in _FACTS}
+        if self.networks:
+            header["thresholds"] = asdict(self.networks.thresholds)
         arrays = self.index.arrays() | {name: getattr(self, name) for name in _PICTURES}
         members = {_HEADER: json.dumps(header | {"stages": asdict(self.stages)}, indent=1).encode()}
         if self.networks:
-            members |= {f"{name}.onnx": graph for name, graph in vars(self.networks).items()}
+            members |= {f"{name}.onnx": graph for name, graph in self.networks.graphs.items()}
         members |= {f"{name}.npy": _npy(np.asarray(array)) for name, array in arrays.items()}
         members[_CHECKSUMS] = json.dumps(_checksums(members), indent=1).encode()
         with zipfile.ZipFile(content := io.BytesIO(), "w") as z:
@@ -109,12 +112,15 @@ class Model:
             for name, data in members.items()
             if name.endswith(".npy")
         }
-        graphs = [members[name] for name in ("finder.onnx", "descriptor.onnx") if name in members]
+        networks = None
+        if "finder.onnx" in members or "descriptor.onnx" in members:
+            thresholds = Thresholds(**header["thresholds"] if header["version"] > 1 else {})
+            networks = Networks(members["finder.onnx"], members["descriptor.onnx"], thresholds)
         return cls(
             stages=Stages(**header["stages"]),
             **{name: header[name] for name in _FACTS},
             index=Index.of(arrays),
-            networks=Networks(*graphs) if graphs else None,
+            networks=networks,
             **{name: arrays[name] for name in _PICTURES},
         )
 

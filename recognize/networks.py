@@ -1,7 +1,8 @@
 """Running the two ONNX networks: the finder, and the descriptor that reads a hand's pose."""
 
+import json
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +13,10 @@ from scipy.special import expit
 from ..core.arrays import Array, Bytes, Floats, stacked
 from ..core.errors import HandfarmError
 from ..core.transforms import MIRROR, rotate
+from .thresholds import Thresholds
 
 SHIPPED = Path(__file__).parent / "weights"
+RECORD = "networks.json"
 _BATCH = 16  # Larger batches fall out of the processor's cache.
 _FATAL = 4
 
@@ -29,6 +32,10 @@ class Readings(NamedTuple):
     doubt: Floats  # (n, 21) log of each joint's expected error over 10 mm
     shape: Floats  # (n, size) the fingers' arrangement, whatever the side and the view
     angles: Floats  # (n, angles) radians
+    # Networks of format 1 read none of these: they give even odds, and a size of 1.
+    visible: Floats  # (n, 21) probability that each joint is in sight
+    holding: Floats  # (n,) log odds that the hand holds something
+    size: Floats  # (n,) over that of the reference hand
 
     def mirrored(self) -> "Readings":
         """The same hands in the frame's mirror image."""
@@ -81,37 +88,57 @@ class Networks:
 
     finder: bytes = field(repr=False)
     descriptor: bytes = field(repr=False)
+    thresholds: Thresholds = field(default_factory=Thresholds)
 
     def __post_init__(self) -> None:
-        vars(self).update({name: _shared(graph) for name, graph in vars(self).items()})
+        vars(self).update({name: _shared(graph) for name, graph in self.graphs.items()})
+
+    @property
+    def graphs(self) -> dict[str, bytes]:
+        return {"finder": self.finder, "descriptor": self.descriptor}
+
+    @cached_property
+    def read_size(self) -> bool:
+        """Whether the descriptor tells a hand's size, its visible joints and if it holds."""
+        return any(output.name == "size" for output in _session(self.descriptor).get_outputs())
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> "Networks":
         """Those in a folder that `handfarm learn` wrote; by default, those that ship."""
         folder = Path(folder or SHIPPED)
         graphs = []
-        for path in folder / "finder.onnx", folder / "descriptor.onnx":
-            try:
-                graphs.append(_shared(path.read_bytes()))
+        try:
+            for name in "finder", "descriptor":
+                graphs.append(_shared((path := folder / f"{name}.onnx").read_bytes()))
                 _session(graphs[-1])
-            except Exception as error:  # ONNX Runtime's errors share no narrower base.
-                raise HandfarmError(
-                    f"{path}: this is missing or damaged. Give a folder from `handfarm learn`."
-                ) from error
-        return cls(*graphs)
+            # Two graphs that were copied alone do as well as a run of format 1.
+            record = json.loads(path.read_bytes()) if (path := folder / RECORD).exists() else {}
+            networks = cls(graphs[0], graphs[1], Thresholds(**record.get("thresholds", {})))
+            if networks.read_size and "thresholds" not in record:
+                raise ValueError("it has no thresholds")
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise HandfarmError(
+                f"{path}: this is missing or damaged. Give a folder from `handfarm learn`."
+            ) from error
+        return networks
 
     def search(self, crops: Bytes, centres: Floats, turns: Floats) -> tuple[Floats, Floats]:
         """The log odds of a hand near each search crop, and that hand's crop centre."""
         presence, offset = _run(self.finder, crops)
         return presence, centres + rotate(turns, offset)
 
-    def read(self, crops: Bytes, centres: Floats, turns: Floats) -> Readings:
-        presence, left, joints, axes, doubt, shape, angles = _run(self.descriptor, crops)
+    def read(self, crops: Bytes, centres: Floats, turns: Floats, zoom: float = 1.0) -> Readings:
+        presence, left, joints, axes, doubt, shape, angles, *more = _run(self.descriptor, crops)
+        visible, holding, size = more or (0 * doubt, 0 * left, 0 * left)
         back = turns.swapaxes(1, 2)
-        joints = joints @ back + centres[:, None]
-        return Readings(crops, presence, expit(left), joints, axes @ back, doubt, shape, angles)
+        pose = expit(left), joints @ back / zoom + centres[:, None], axes @ back, doubt
+        return Readings(
+            crops, presence, *pose, shape, angles, expit(visible), holding, np.exp(size) / zoom
+        )
 
-    def read_mirrored(self, crops: Bytes, centres: Floats, turns: Floats) -> Readings:
+    def read_mirrored(
+        self, crops: Bytes, centres: Floats, turns: Floats, zoom: float = 1.0
+    ) -> Readings:
         """The same readings by way of the crops' mirror images, in which the errors differ."""
-        readings = self.read(np.ascontiguousarray(crops[..., ::-1]), centres, turns * MIRROR)
+        readings = self.read(np.ascontiguousarray(crops[..., ::-1]), centres, turns * MIRROR, zoom)
         return readings._replace(crops=crops, left=1 - readings.left)

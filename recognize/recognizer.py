@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Floats
+from ..core.arrays import Array, Bools, Floats
 from ..core.errors import HandfarmError
 from ..core.frames import Frame
 from ..core.transforms import mirrored, rotation_from_yz, rotation_towards
@@ -15,7 +15,7 @@ from ..handmodel import skeleton as sk
 from .arms.hands import cut_out_hands
 from .arms.pose import Sighting, sight
 from .descriptors import describe_readings, describe_sighting
-from .finding import MOST_HANDS, find_hands
+from .finding import MOST_HANDS, Place, find_hands
 from .matches import TOP, Match, atlas_of, check_top, known_angles, retrieve
 from .model import Model
 from .networks import Readings
@@ -49,21 +49,27 @@ class Naming:
         answer = {
             "posture": self.posture,
             "candidates": [{"posture": p, "score": round(s, 4)} for p, s in self.candidates],
-        } | dict.fromkeys(("side", "centre_mm", "rotation", "joints_mm", "angles_deg"))
+        } | dict.fromkeys(
+            ("side", "centre_mm", "rotation", "joints_mm", "angles_deg", "visible", "holding")
+        )
         return answer | ({"matches": [m.to_json() for m in self.matches]} if self.matches else {})
 
 
 @dataclass(frozen=True, eq=False)
 class Hand(Naming):
-    """One hand in a frame, in the camera's coordinates. The last three need a network."""
+    """One hand in a frame, in the camera's coordinates. The last five need a network."""
 
     centre_mm: Floats  # midway between the wrist and the middle knuckle
     rotation: Floats  # (3, 3) `camera_from_hand`
     side: str | None = None
     joints_mm: Floats | None = None  # (21, 3)
     angles_deg: dict[str, float] | None = None
+    visible: Bools | None = None  # (21,) whether the camera sees each joint
+    holding: bool | None = None  # A hand that holds something shows no posture.
 
     def __str__(self) -> str:
+        if self.holding:
+            return f"none, holding something ({self.side})"
         return self._said(f", {self.side}" if self.side else "")
 
     def to_json(self) -> dict[str, Any]:
@@ -73,6 +79,8 @@ class Hand(Naming):
             "rotation": self.rotation.round(6).tolist(),
             "joints_mm": None if self.joints_mm is None else self.joints_mm.round(1).tolist(),
             "angles_deg": self.angles_deg and {k: round(v, 1) for k, v in self.angles_deg.items()},
+            "visible": None if self.visible is None else self.visible.tolist(),
+            "holding": self.holding,
         }
 
 
@@ -96,7 +104,7 @@ class Recognizer:
             atlas_of(self.model)
             check_top(self._top)
             known_angles(known or {})
-        self._centres: list[Floats] = []
+        self._places: list[Place] = []
         self._tracked = 0
 
     def recognize(self, frame: Frame) -> list[Hand]:
@@ -126,9 +134,9 @@ class Recognizer:
         """The hands in the next frame of a sequence. Networks seek them where they last were."""
         if not self.model.networks:
             return self.recognize(frame)
-        search = not self._centres or self._tracked % SEARCH_EVERY == 0
-        readings = find_hands(self.model.networks, frame, self._centres, search=search)
-        self._centres = [sk.crop_centre(reading.joints[0]) for reading in readings]
+        search = not self._places or self._tracked % SEARCH_EVERY == 0
+        readings = find_hands(self.model.networks, frame, self._places, search=search)
+        self._places = list(map(Place.of, readings))
         self._tracked += 1
         return self._read(readings)
 
@@ -171,7 +179,10 @@ class Recognizer:
             turn = rotation_towards(sk.crop_centre(joints))
             view, mirror = turn.T @ rotation if learned else None, learned and side == "left"
             hand = replace(hand, matches=self._matches(vector, turn, view, mirror=mirror))
-        if self.model.side not in ("either", side):
+        if (networks := self.model.networks) and networks.read_size:
+            holding = bool(reading.holding[0] > networks.thresholds.holding)
+            hand = replace(hand, visible=reading.visible[0] > 0.5, holding=holding)
+        if hand.holding or self.model.side not in ("either", side):
             hand = replace(hand, posture=None, confidence=0.0)
         degrees = np.degrees(np.clip(reading.angles[0], *sk.LIMITS)).tolist()
         angles = dict(zip(sk.ANGLES, degrees, strict=True))

@@ -60,7 +60,7 @@ def _learned_size(networks: Networks) -> int:
     blank = (np.ones((2, cube.pixels, cube.pixels), np.uint8) for cube in (SEARCH_CUBE, HAND_CUBE))
     votes, read = networks.search(next(blank), *place), networks.read(next(blank), *place)
     joints, angles = len(sk.JOINTS), len(sk.ANGLES)
-    shapes = (), (3,), (), (), (joints, 3), (2, 3), (joints,), (None,), (angles,)
+    shapes = (), (3,), (), (), (joints, 3), (2, 3), (joints,), (None,), (angles,), (joints,), (), ()
     for output, shape in zip((*votes, *read[1:]), shapes, strict=True):
         _sized("a network", output, _FLOATS, 2, *shape)
     return int(learned_vectors(read).shape[1])

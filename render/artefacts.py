@@ -16,6 +16,7 @@ TILE_PX = 512
 NOISE_FIELDS = 9
 _FAR_MM, _EDGE_MM = np.float32(2e4), np.float32(14)
 _FADE_MM = np.float32(55)  # Readings fade out in patches around the end of the range.
+_BOUNCING_MM, _DEEPEST_MM = 110.0, np.float32(28)  # behind the hand; the most that light is late
 _VECTOR_PX = 16  # as many as a vector register or a cache line holds
 _SQUARE = np.ones((3, 3), np.uint8)
 _GRAINS_PX = (0.0, 1.1, 2.2, 5.0)
@@ -47,6 +48,11 @@ class Faults(NamedTuple):
     speckle_above: float  # false readings where there is no signal
     disparity_step: float  # in 1 / mm
     step_mm: float
+    speckle_mm: float  # how far false readings scatter
+    hollow_px: float  # light bounces about in hollows up to this wide
+    hollow_gain: float  # and deepens them by so many times their depth
+    fill_px: float  # holes are filled for so many pixels
+    fill_from: float  # 0 for the left, 1 for the furthest neighbour and 2 for the nearest
 
 
 _FAULTS = len(Faults._fields)
@@ -186,7 +192,8 @@ def _read(
             lost = (rim & (rims[x] > faults.rim_above)) | (holes[x] > faults.hole_above)
             lost |= unseen | (sparks[x] < -faults.dropout_above)
             false = unseen & (np.float32(0.6) * sparks[x] + patches[x] > faults.speckle_above)
-            guess = hand_mm * (np.float32(1.3) + np.float32(0.4) * ripple[x]) + white[x] * 40
+            guess = hand_mm * (np.float32(1.2) + np.float32(0.006) * faults.speckle_mm * ripple[x])
+            guess += white[x] * faults.speckle_mm
             line[x] = max(np.float32(guess), zero) if false else (zero if lost else z)
         if faults.disparity_step > 0:
             for x in range(width):
@@ -201,6 +208,33 @@ def _read(
 
 
 @kernel
+def _fill_holes(depth: Floats, reach: int, source: int) -> None:
+    """As a camera's own software does: each lost pixel takes from those before it."""
+    ages = np.zeros(depth.shape[1], np.int32)
+    for y in range(1, len(depth)):
+        for x in range(1, depth.shape[1]):
+            if depth[y, x] > 0:
+                ages[x] = 0
+                continue
+            left, above = depth[y, x - 1], depth[y - 1, x]
+            upwards = source > 0 and above > 0 and (left == 0 or (above > left) == (source == 1))
+            ages[x] = 1 + (ages[x] if upwards else ages[x - 1])
+            if ages[x] <= reach:
+                depth[y, x] = above if upwards else left
+
+
+def _deepen_hollows(depth: Floats, faults: Faults, hand_mm: float) -> None:
+    """Light that has bounced between facing surfaces comes back late."""
+    limit, width = hand_mm + _BOUNCING_MM, int(faults.hollow_px) | 1
+    near = np.minimum(depth, np.float32(limit))
+    lid = cv2.morphologyEx(near, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
+    hollow = np.where(depth < limit, np.minimum(near - lid, _DEEPEST_MM), 0)
+    soft = (width // 3 | 1,) * 2
+    late = faults.hollow_gain * cv2.blur(cv2.blur(hollow, soft), soft)
+    depth += late / np.sqrt(1 + np.square(late / _DEEPEST_MM))
+
+
+@kernel
 def _spoil(
     depth: Floats, closed: Floats, grown: Floats, noise: Floats, offsets: Ints, numbers: Floats
 ) -> Floats:
@@ -208,7 +242,10 @@ def _spoil(
     faults = Faults(*to_fixed_tuple(numbers, _FAULTS))  # type: ignore[call-arg]
     image = _misshape(depth, closed, grown, noise, offsets, faults)
     _blur(image, int(faults.blurs), faults.blur_mm)
-    return _read(image, noise, offsets, faults, numbers[-2], numbers[-1])
+    read = _read(image, noise, offsets, faults, numbers[-2], numbers[-1])
+    if faults.fill_px > 0:
+        _fill_holes(read, int(faults.fill_px), int(faults.fill_from))
+    return read
 
 
 def sense(
@@ -224,8 +261,10 @@ def sense(
     `offsets`, (NOISE_FIELDS, 2) below TILE_PX, choose the noise. `canvas` bounds the image's size.
     """
     noise, depth = _noise(canvas[0] + 2, canvas[1] + 2 + _VECTOR_PX), _far_where_empty(depth)
+    if faults.hollow_gain:
+        _deepen_hollows(depth, faults, hand_mm)
     grown: Array = cv2.erode(depth, _SQUARE)
-    wide = grown if faults.gap_px == 1 else cv2.erode(grown, _SQUARE)
+    wide = grown if faults.gap_px == 1 else cv2.erode(depth, _SQUARE, iterations=int(faults.gap_px))
     closed: Array = cv2.dilate(wide, _SQUARE, iterations=int(faults.gap_px))
     numbers = np.array((*faults, focal, hand_mm), np.float32)
     return _spoil(depth, closed, grown, noise, offsets, numbers)

@@ -24,7 +24,7 @@ from .corpus import Corpus, is_corpus, read_record
 from .layout import ARRAYS, COLUMNS, FORMAT, METADATA, VERSION, Layout, arrays_of, sample_hashes
 from .raster import Renderer, rasterise
 from .recipe import Recipe, load_recipe
-from .samples import CROP_PX, Sampler
+from .samples import CROP_PX, SAMPLER, Sampler
 from .shards import (
     RECEIPTS,
     DamagedCorpusError,
@@ -116,16 +116,22 @@ def _agreed(
             receipts = folder / RECEIPTS.rstrip("/")
             read = (unseal((receipts / name).read()) for name, _ in receipts.files())
             if (first := next(filter(None, read), None)) and first.get("plan") != plan_id(wanted):
-                raise _refuse_other(folder, "another recipe, seed or renderer")
+                raise _refuse_other(folder, "another recipe, seed, renderer or sampler")
         elif not all(is_litter(name) for name, _ in folder.files()) and not is_corpus(folder):
             raise HandfarmError(
                 f"{folder}: this exists and is not a corpus that handfarm made. "
                 "Choose another name, or move it away."
             )
         return wanted
+    if (sampler := old.get("sampler", 1)) != SAMPLER:
+        raise HandfarmError(
+            f"{folder}: handfarm {old['handfarm']} made this corpus with sampler {sampler}, and "
+            f"sampler {SAMPLER} draws other samples, so cannot repair or extend it. If it is whole "
+            "it still trains. For new samples choose another name, or delete it."
+        )
     if old["postures"] != recipe.names or Recipe.from_dict(old["recipe"]) != recipe:
         raise _refuse_other(folder, "another recipe")
-    for key in ("seed", "renderer", "handfarm"):
+    for key in ("seed", "renderer"):
         if old[key] != wanted[key]:
             raise _refuse_other(folder, f"{key} {old[key]}, not {wanted[key]}")
     samples = wanted["samples"] if exact else max(wanted["samples"], old["samples"])
@@ -224,7 +230,7 @@ def generate(
     wanted = {
         "format": FORMAT, "version": VERSION, "samples": total, "digest": None,
         "postures": recipe.names, "recipe": recipe.to_dict(), "seed": seed, "renderer": renderer,
-        "handfarm": RELEASE, "image": sampler.shape,
+        "handfarm": RELEASE, "sampler": SAMPLER, "image": sampler.shape,
         "shard_samples": Layout.of(sampler.shape).shard_samples, "columns": COLUMNS,
     }  # fmt: skip
     file, exact = folder / METADATA, samples is not None

@@ -1,6 +1,6 @@
 """The hands of a batch of samples: whose they are, how they are posed and where they stand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,10 +8,11 @@ import numpy as np
 from ..core.arrays import Bools, Floats, Ints
 from ..core.draws import Draws
 from ..core.errors import HandfarmError
-from ..core.transforms import MIRROR, affine, apply, rotate
+from ..core.transforms import MIRROR, affine, apply, compose, rotate
 from ..handmodel import skeleton as sk
 from ..handmodel.forms import Forms
 from ..handmodel.free import free_postures
+from ..handmodel.grasp import SOLIDS, draw_grasps
 from ..handmodel.kinematics import pose_frames, pose_points
 from ..handmodel.perturb import attempt
 from ..handmodel.population import Shapes, draw_shapes
@@ -27,8 +28,17 @@ _SHOWN = np.concatenate(
     [Posture().orientations()] * 6
     + [Posture(palm=palm).orientations() for palm in ("away", "away", "side", "down")]
     + [Posture(pointing="side", palm="away").orientations()]
-    + [Posture(pointing="away", palm="down").orientations()]  # as seen from the head
+    + [Posture(pointing="camera", palm=palm).orientations() for palm in ("side", "down")]
+    + [Posture(pointing="away", palm=palm).orientations() for palm in ("down", "up")]  # own hands
 )
+# Hands at work are seen from the head, from across a table or from its side.
+_AT_WORK = np.concatenate(
+    [Posture(pointing=way, palm="side").orientations() for way in ("up", "away", "camera")]
+    + [Posture(pointing=way, palm="down").orientations() for way in ("side", "away", "camera")]
+    + [Posture(pointing="side", palm=palm).orientations() for palm in ("camera", "away")]
+    + [Posture(pointing=way, palm="away").orientations() for way in ("up", "down")]
+)
+_REACHING = 0.15  # Of grasps: the hand is shaped for a thing that is not there.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +49,7 @@ class Hands:
     left: Bools
     camera_from_hand: Floats  # (n, 3, 4) from a right hand's frame: a reflection where `left`
     points: Floats  # (n, 26, 3) camera mm: the joints, the metacarpal bases and the elbow
+    held: Floats | None = None  # (n, SOLIDS, 3, 4) `hand_from_solid`, zero for empty hands
 
     @classmethod
     def at(
@@ -49,12 +60,46 @@ class Hands:
         left: Bools,
         linear: Floats,
         centres: Floats,
+        held: Floats | None = None,
     ) -> "Hands":
         """Hands turned by (n, 3, 3) `linear`, with their crop centres at (n, 3) `centres`."""
         points = pose_points(pose_frames(angles, shapes.points), shapes.points)
         own_centre = sk.crop_centre(points[:, : len(sk.JOINTS)])
         placed = affine(linear, centres - rotate(linear, own_centre))
-        return cls(posture, shapes, angles, left, placed, apply(placed[:, None], points))
+        return cls(posture, shapes, angles, left, placed, apply(placed[:, None], points), held)
+
+    def moved(self, shift: Floats) -> "Hands":
+        placed = affine(self.camera_from_hand[..., :3], self.camera_from_hand[..., 3] + shift)
+        return replace(self, camera_from_hand=placed, points=self.points + shift[:, None])
+
+    def __getitem__(self, rows: Ints) -> "Hands":
+        held = None if self.held is None else self.held[rows]
+        posed = self.angles[rows], self.left[rows], self.camera_from_hand[rows], self.points[rows]
+        return Hands(self.posture[rows], Shapes(self.shapes.values[rows]), *posed, held)
+
+    @property
+    def holding(self) -> Bools:
+        return np.zeros_like(self.left) if self.held is None else self.held.any(axis=(1, 2, 3))
+
+    @cached_property
+    def things(self) -> Floats:
+        """(n, k, 3, 4) `camera_from_solid`. A solid that is absent shrinks into the wrist."""
+        held = np.zeros((len(self.left), 1, 3, 4)) if self.held is None else self.held
+        return compose(self.camera_from_hand[:, None], held)
+
+    @property
+    def outline(self) -> Floats:
+        """(n, k, 3): the joints, and the middles of the sides of what is held."""
+        centres, arms = self.things[..., None, :, 3], self.things[..., :3].mT
+        sides = np.concatenate([centres + 0.8 * arms, centres - 0.8 * arms], axis=2)
+        return np.hstack([self.joints, sides.reshape(len(sides), -1, 3)])
+
+    def reach(self, way: Floats) -> Floats:
+        """How far along (n, 3) `way` the skin reaches, or what is held."""
+        along = rotate(self.things.mT, way[:, None])
+        things = along[..., 3] + np.linalg.norm(along[..., :3], axis=-1)
+        flesh = rotate(self.joints, way).max(axis=1) + self.shapes.radii[:, 1, 2]
+        return np.asarray(np.maximum(things.max(axis=1), flesh))
 
     @property
     def joints(self) -> Floats:
@@ -108,7 +153,7 @@ class HandSampler:
         hands = self.settings.hands
         if not hands.vary:
             return Shapes.reference(len(draws))
-        return draw_shapes(draws, hands.length_mm, hands.gloves)
+        return draw_shapes(draws, hands.length_mm, hands.gloves, hands.children)
 
     def _form(self, draws: Draws, groups: Ints) -> tuple[Ints, Shapes, Floats]:
         """Each hand's variant, shape and angles. A hand that keeps failing gives way to another."""
@@ -126,10 +171,29 @@ class HandSampler:
                 return variants, Shapes(shapes), angles
         raise self._impossible(variants[todo[0]])
 
-    def _rotations(self, draws: Draws, variants: Ints) -> Floats:
+    def _grasp(self, draws: Draws, shapes: Shapes, angles: Floats) -> tuple[Bools, Floats | None]:
+        """Turn some free poses into grasps. Gives which, and what each hand holds."""
+        share = self.settings.hands.holding * self.settings.free
+        working = draws.chance(share / (1 - _REACHING))
+        if not share:
+            return working, None
+        held = np.zeros((len(angles), len(SOLIDS), 3, 4))
+        reaching = working & ~draws.chance(max(1 - _REACHING, share))
+        todo = np.flatnonzero(working)
+        for trial in range(_TRIALS):
+            if not len(todo):
+                break
+            retry = draws.fork(f"trial {trial}", todo)
+            angles[todo], things, holds = draw_grasps(retry, Shapes(shapes.values[todo]))
+            held[todo] = things * (holds & ~reaching[todo])[:, None, None, None]
+            todo = todo[~holds & ~reaching[todo]]
+        return working, held
+
+    def _rotations(self, draws: Draws, variants: Ints, working: Bools) -> Floats:
         anyhow, pick, tilt = views.any_rotation(draws), draws.uniform(), self.settings.views.tilt
         if self.settings.free:
             square, tilts = _SHOWN[(pick * len(_SHOWN)).astype(int)], np.full(len(pick), tilt + 10)
+            square[working] = _AT_WORK[(pick[working] * len(_AT_WORK)).astype(int)]
             loose = ~draws.chance(_FREE_SHOWN)
         else:
             ways = [self._orientations[v] for v in variants]
@@ -156,14 +220,15 @@ class HandSampler:
             forms = rounds // (sphere or 1) % count
             forming = Draws.of(draws.seed, forms * (len(self.first_variant) - 1) + groups)
         variants, shapes, angles = self._form(forming.fork("form"), groups)
+        working, held = self._grasp(forming.fork("grasp"), shapes, angles)
         if posed_for_show:
             linear = np.array([self.variants[v].orientations()[0] for v in variants])
         elif sphere:
             linear = views.on_sphere(rounds % sphere, sphere)
             angles[:, :2] = np.clip(_WRIST_SD * forming.fork("wrist").normal(2), *sk.LIMITS[:, :2])
         else:
-            linear = self._rotations(draws.fork("turn"), variants)
+            linear = self._rotations(draws.fork("turn"), variants, working)
             angles[:, :2] = views.wrist_angles(draws.fork("wrist"), linear)
         left = forming.chance({"either": 0.5, "right": 0, "left": 1}[self.settings.hands.side])
         linear[left] *= MIRROR[:, None]
-        return Hands.at(groups - self.settings.free, shapes, angles, left, linear, centres)
+        return Hands.at(groups - self.settings.free, shapes, angles, left, linear, centres, held)

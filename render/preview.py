@@ -15,7 +15,8 @@ from .corpus import Corpus, is_corpus
 from .hands import Hands, HandSampler
 from .raster import rasterise
 from .recipe import HandSettings, Recipe, load_recipe
-from .samples import CROP_PX, Sampler, hand_layer
+from .samples import CROP_PX, Sampler
+from .staging import hand_layer
 
 _EXAMPLES, _FREE_ROWS, _MOST_POSTURES = 4, 12, 240
 _SHOWN = ("depth", "camera", "joints")

@@ -49,12 +49,21 @@ class SensorSettings(Table):
     model: Annotated[
         tuple[Annotated[str, one_of(SENSORS, "a sensor model")], ...], _LIST, Field(min_length=1)
     ] = SENSORS[:3]
+    lost_forearm: Share = 0.2
+    cleared: Share = 0.15
+    multipath: Share = 0.6
+    smoothing: Share = 0.15
+    whole_disparities: Share = 0.08
+    filled_holes: Share = 0.08
 
 
 class HandSettings(Table):
     side: Annotated[str, one_of(("either", "right", "left"), "a side")] = "either"
     vary: bool = True
-    length_mm: Annotated[Range, _within(120, 240)] = LENGTH_RANGE_MM
+    length_mm: Annotated[Range, _within(110, 240)] = LENGTH_RANGE_MM
+    children: Share = 0.1
+    surface_mm: Annotated[float, Field(ge=0, le=3)] = 1.3
+    holding: Share = 0.2
     gloves: Share = 0.05
     sleeves: Share = 0.35
     perturbations: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
@@ -71,6 +80,11 @@ class SceneSettings(Table):
     wall: Share = 0.6
     desk: Share = 0.25
     clutter: Share = 0.3
+    resting: Share = 0.4
+    joined_arms: Share = 0.6
+    face: Share = 0.08
+    other_hand: Share = 0.04
+    second_person: Share = 0.1
 
 
 class Settings(Table):

@@ -1,12 +1,13 @@
 """Sensor models: each is a distribution over the faults that `artefacts` applies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Bools, Floats, Ints
 from ..core.draws import Draws
 from .artefacts import Faults
+from .recipe import SensorSettings
 
 Columns = dict[str, Floats]
 _PITCH_MM = 2.4
@@ -58,7 +59,8 @@ def _time_of_flight(draws: Draws, depth: Floats) -> Columns:
         "ripple_mm": draws.log_uniform(0.3, 2.5),
         "sag_mm": _sometimes(draws, 0.6, 0, 9),
         "speckle_above": _sometimes(draws, 0.5, -1.2, 3.2, _NEVER),
-        "step_mm": _sometimes(draws, 0.45, 3, 17),
+        "speckle_mm": draws.log_uniform(4, 60),
+        "step_mm": _sometimes(draws, 0.3, 3, 17),
     }
 
 
@@ -88,10 +90,51 @@ _MODELS: dict[str, Callable[[Draws, Floats], Columns]] = {
 }
 
 
+def _passes(deviation_mm: Floats) -> Floats:
+    """Of the sensor's blur, which has a variance of 0.54 square pixels."""
+    return np.rint((deviation_mm / _PITCH_MM) ** 2 / 0.54)
+
+
+def _instead(where: Bools, columns: Columns, changes: Columns) -> Columns:
+    return columns | {k: np.where(where, v, columns.get(k, _UNSET[k])) for k, v in changes.items()}
+
+
+def _with_multipath(draws: Draws, columns: Columns, share: float, pitch_mm: Floats) -> Columns:
+    """Timed light bounces about in hollows, and scatters in the skin, which smooths relief."""
+    changes = {
+        "hollow_px": np.maximum(draws.uniform(22, 62) / pitch_mm, 3),
+        "hollow_gain": draws.uniform(0.1, 2.4),
+        "blurs": _passes(draws.uniform(1, 6)),
+        "blur_mm": draws.uniform(20, 55),
+    }
+    return _instead(draws.chance(share), columns, changes)
+
+
+def _with_matching(
+    draws: Draws, columns: Columns, sensor: SensorSettings, depth: Floats
+) -> Columns:
+    """What a camera that matches patterns may do to its depth: smooth, round and fill it."""
+    smoothed = {
+        "gap_px": 2.0 + draws.integers(3),
+        "gap_above": draws.uniform(-3, 0),
+        "fatten_above": draws.uniform(-3, 0),
+        "blurs": _passes(draws.uniform(3.5, 7.5)),
+        "blur_mm": draws.uniform(25, 80),
+        "noise_mm": draws.uniform(0.05, 0.4),
+        "ripple_mm": draws.uniform(0.2, 1.6),
+    }
+    whole = {"disparity_step": draws.uniform(6, 26) / depth**2}
+    filled = {"fill_px": np.floor(draws.log_uniform(2, 40)), "fill_from": 1.0 * draws.integers(3)}
+    columns = _instead(draws.chance(sensor.smoothing), columns, smoothed)
+    columns = _instead(draws.chance(sensor.whole_disparities), columns, whole)
+    return _instead(draws.chance(sensor.filled_holes), columns, filled)
+
+
 def _coarsened(columns: Columns, pitch_mm: Floats) -> Columns:
     """The models are stated for pixels of _PITCH_MM. Faults span fewer of any coarser ones."""
     fine = np.clip(_PITCH_MM / pitch_mm, 0.3, 1)
     return columns | {
+        "gap_px": np.ceil(columns["gap_px"] * fine),
         "ragged_px": columns["ragged_px"] * fine,
         "blurs": np.rint(columns["blurs"] * fine**2),
         "gap_above": columns["gap_above"] + 6 * (1 - fine),
@@ -100,18 +143,24 @@ def _coarsened(columns: Columns, pitch_mm: Floats) -> Columns:
 
 
 def draw_faults(
-    draws: Draws, models: Sequence[str], depth: Floats, pitch_mm: Floats
+    draws: Draws, sensor: SensorSettings, depth: Floats, pitch_mm: Floats
 ) -> tuple[Ints, list[Faults | None]]:
-    """For hands at `depth`, each one's index into `models` and its faults (None if ideal)."""
-    chosen = draws.integers(len(models))
+    """For hands at `depth`, each one's index into the models and its faults (None if ideal)."""
+    chosen = draws.integers(len(sensor.model))
     shared = {
         "range_mm": depth + _sometimes(draws, 0.4, 240, 750, 1e4),
         "dropout_above": _sometimes(draws, 0.05, 0.3, 2.5, _NEVER),
     }
     faults: list[Faults | None] = [None] * len(draws)
-    for i, model in enumerate(models):
+    for i, model in enumerate(sensor.model):
         if model != "ideal":
-            columns = _coarsened(shared | _MODELS[model](draws.fork(model), depth), pitch_mm)
+            own = draws.fork(model)
+            columns = shared | _MODELS[model](own, depth)
+            if model == "time-of-flight":
+                columns = _with_multipath(own, columns, sensor.multipath, pitch_mm)
+            else:
+                columns = _with_matching(own, columns, sensor, depth)
+            columns = _coarsened(columns, pitch_mm)
             table = np.column_stack(
                 [columns.get(name, np.full(len(draws), unset)) for name, unset in _UNSET.items()]
             )

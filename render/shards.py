@@ -18,7 +18,7 @@ from ..core.store import Place
 from .layout import ARRAYS, FORMAT, HASH_BYTES, Layout, shard_key
 
 RECEIPTS = "depth/receipts/"  # zarr warns of a folder in a group, but not of one in an array.
-PLAN = ("recipe", "seed", "renderer", "handfarm", "image", "shard_samples")
+PLAN = ("recipe", "seed", "renderer", "sampler", "image", "shard_samples")
 """The attributes of a corpus that decide what each shard holds."""
 
 
@@ -55,7 +55,8 @@ def unseal(content: bytes | None) -> dict[str, Any] | None:
 
 
 def plan_id(attributes: Mapping[str, Any]) -> str:
-    return checksum(json.dumps([attributes[key] for key in PLAN]).encode())
+    stated = {"sampler": attributes["handfarm"], **attributes}  # Format 1 names only its release.
+    return checksum(json.dumps([stated[key] for key in PLAN]).encode())
 
 
 def content_digest(names: list[str], hashes: Iterable[bytes]) -> str:

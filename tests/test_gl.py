@@ -9,7 +9,8 @@ from handfarm.render.generate import generate
 from handfarm.render.gl import draw_with_gl
 from handfarm.render.raster import rasterise
 from handfarm.render.recipe import Recipe, load_recipe
-from handfarm.render.samples import Sampler, hand_layer
+from handfarm.render.samples import Sampler
+from handfarm.render.staging import hand_layer
 
 
 def assert_agree(*arguments):

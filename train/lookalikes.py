@@ -23,7 +23,8 @@ from ..recognize.retrieval import locate
 from ..render.hands import Hands, HandSampler
 from ..render.raster import rasterise
 from ..render.recipe import Recipe
-from ..render.samples import CROP_MM, CROP_PX, hand_layer
+from ..render.samples import CROP_MM, CROP_PX
+from ..render.staging import hand_layer
 
 _SHOWN = Cube(160, 260.0)
 _POSES, _RENDERS = (

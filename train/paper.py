@@ -26,7 +26,7 @@ from ..recognize.stages import Stages
 from ..render.corpus import Corpus
 from .eigenspace import Eigenspace
 from .enrichment import GRIDS, enriched
-from .framing import TIGHT_SHARE, cut, tight_windows
+from .framing import TIGHT_SHARE, draw_windows
 from .indexing import indexed
 from .moments import Moments
 from .options import Plan
@@ -71,10 +71,10 @@ def _rendered(corpus: Corpus, rows: slice) -> Iterator[Capture]:
     """The hands that the finder comes upon in a shard, some of them tightly cut."""
     indices, postures = np.arange(rows.start, rows.stop), len(corpus.names)
     depth, lenses, joints = (corpus.read(name, rows) for name in ("depth", "camera", "joints"))
-    windows = tight_windows(Draws.of(corpus.seed, indices), lenses, joints, TIGHT_SHARE)
+    windows = draw_windows(Draws.of(corpus.seed, indices), lenses, joints, TIGHT_SHARE)
     poses, centres = shard_poses(corpus, rows), crop_centre(joints)
     for i, (place, label) in enumerate(zip(*np.divmod(indices, postures), strict=True)):
-        for hand in cut_out_hands(Frame.of(*cut(depth[i], lenses[i], windows[i]))):
+        for hand in cut_out_hands(Frame.of(*windows[i].cut(depth[i], lenses[i]))):
             if np.linalg.norm(hand.points.mean(axis=0) - centres[i]) < _SAME_HAND_MM:
                 yield Capture(sight(hand), label, place, -(-len(corpus) // postures), poses[i])
                 break

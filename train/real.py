@@ -16,8 +16,7 @@ from ..core.frames import FrameReader, find_frames, read_dataset
 from ..core.jobs import Progress, here, run_jobs
 from ..core.store import is_litter
 from ..core.transforms import mirrored, rotation_about
-from ..handmodel.skeleton import crop_centre
-from ..recognize.finding import find_hands
+from ..recognize.finding import Place, find_hands
 from .vectors import Describer
 
 NONE = -1
@@ -85,10 +84,11 @@ def _views(
             vectors.append(None)
             continue
         draws = Draws.of(number, np.arange(count))
-        centres = crop_centre(hands[0].joints[0]) + _SLIP_MM * draws.normal(3)
+        centre, size = Place.of(hands[0])
+        centres = centre + _SLIP_MM * draws.normal(3)
         warps = rotation_about(2, np.radians(_ROLL_DEG) * draws.normal())
         warps[:, :2] *= 1 + _SCALE * draws.normal(1, 1)
-        crops, turns = crop(frame.depth, frame.camera.lens, centres, HAND_CUBE, warps)
+        crops, turns = crop(frame.depth, frame.camera.lens, centres, HAND_CUBE, 1 / size, warps)
         # Every second view is the other hand, in the mirrored place.
         crops[1::2], turns[1::2] = crops[1::2, :, ::-1], mirrored(turns[1::2])
         vectors.append(describer.cropped(crops, centres, turns))

@@ -19,10 +19,11 @@ import joblib
 from ..core.errors import HandfarmError, choices
 from ..core.jobs import Progress, check_jobs, here, run_jobs, silent
 from ..core.store import Place, is_litter, place
-from ..core.version import RELEASE, fingerprint
+from ..core.version import fingerprint
 from ..recognize.model import Model
 from ..render.corpus import Corpus
 from ..render.generate import generate, samples_in
+from ..render.samples import SAMPLER
 from ..render.shards import seal, unseal
 from .evaluate import evaluate, read_truths
 from .fit import train
@@ -75,7 +76,7 @@ def _corpora(
     wanted: Sequence[Trial], folder: Place, jobs: int | None, progress: Progress
 ) -> list[Corpus]:
     """Each trial's corpus. Those that differ only in size are the starts of one."""
-    names = [_key(t.recipe.to_dict(), t.seed, t.renderer, RELEASE) for t in wanted]
+    names = [_key(t.recipe.to_dict(), t.seed, t.renderer, SAMPLER) for t in wanted]
     made: dict[str, Corpus] = {}
     for name, trial in sorted(zip(names, wanted, strict=True), key=lambda p: -p[1].samples):
         if name not in made:

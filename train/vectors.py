@@ -1,6 +1,6 @@
 """Describing rendered hands as recognition would describe them."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -9,15 +9,16 @@ from ..core.arrays import Array, Bytes, Floats
 from ..core.camera import project
 from ..core.draws import Draws
 from ..core.transforms import mirrored, rotation_towards, unit
-from ..core.work import Part, Work
+from ..core.work import Arrays, Part, Work
 from ..handmodel import skeleton as sk
 from ..recognize.atlas import pose_vectors
 from ..recognize.descriptors import describe_crops, learned_vectors
 from ..recognize.networks import Networks
 from ..recognize.shape_context import SIZE, shape_context
 from ..recognize.stages import Stages
+from ..recognize.thresholds import Thresholds
 from ..render.corpus import Corpus
-from .framing import hand_crops
+from .framing import TIGHT_SHARE, Framing, draw_windows
 from .spool import Batch
 
 _PICTURE_SHARE = 0.35  # Of shape contexts: those taken from rendered edges, as `--edges` gets them.
@@ -28,7 +29,9 @@ _FOREARM_MM = (-10.0, 160.0)  # How far beyond the wrist such a picture ends.
 def _networks(graphs: Part | None) -> Networks:
     if graphs is None:
         return Networks.load()
-    return Networks(**{name: graph.tobytes() for name, graph in graphs.load().items()})
+    stored = graphs.load()
+    thresholds = Thresholds(*stored["thresholds"].tolist())
+    return Networks(stored["finder"].tobytes(), stored["descriptor"].tobytes(), thresholds)
 
 
 def shard_poses(corpus: Corpus, rows: slice, *, as_right: bool = False) -> Floats:
@@ -59,8 +62,11 @@ class Describer:
 
     @classmethod
     def of(cls, stages: Stages, own: Networks | None, work: Work) -> "Describer":
-        graphs = own and {k: np.frombuffer(graph, np.uint8) for k, graph in vars(own).items()}
-        return cls(stages.describing, work.put(graphs) if graphs else None)
+        if own is None:
+            return cls(stages.describing)
+        graphs: Arrays = {k: np.frombuffer(graph, np.uint8) for k, graph in own.graphs.items()}
+        graphs["thresholds"] = np.array(astuple(own.thresholds))
+        return cls(stages.describing, work.put(graphs))
 
     @property
     def networks(self) -> Networks:
@@ -72,7 +78,11 @@ class Describer:
         return describe_crops(self.stages, crops, whole=True)
 
     def _sensed(self, draws: Draws, depth: Array, lenses: Floats, joints: Floats) -> Floats:
-        return self.cropped(*hand_crops(draws.fork("framing"), depth, lenses, joints)[:3])
+        draws = draws.fork("framing")
+        windows = draw_windows(draws, lenses, joints, TIGHT_SHARE)
+        framing = Framing.draw(draws, windows, joints, self.networks.read_size)
+        crops, turns = framing.crops(depth, lenses)
+        return self.cropped(crops, framing.centres, turns)
 
     def rendered(
         self, draws: Draws, depth: Array, lenses: Floats, joints: Floats, edges: Bytes

@@ -22,9 +22,9 @@ from ...handmodel.population import Shapes
 from ...render import views
 from ...render.hands import Hands, HandSampler
 from ...render.raster import Layer
-from ...render.recipe import Recipe, Settings
-from ...render.samples import hand_layer
+from ...render.recipe import Recipe, SceneSettings, Settings
 from ...render.scene import OWN_PROPS, draw_props, prop_mesh
+from ...render.staging import hand_layer
 from ..folder import FPS, TimedFrame, ahead
 from ..sources.stripe_reader import StripeReader
 from .stripes import photograph_stripes, simulated_rig
@@ -38,7 +38,7 @@ _SWAY_HZ = (0.25, 0.8)
 _NECK_MM = np.array([150.0, -60, 0])  # From a right hand, before the body steps back.
 _RELAXED = np.radians([{"mcp": 25, "pip": 25, "dip": 12}.get(a[-3:], 0) for a in sk.ANGLES])
 _UPRIGHT, _JOINTS = np.diag([1.0, -1, -1]), len(sk.JOINTS)
-_SCENE = Settings.model_validate({"scene": {"body": 1, "wall": 1, "desk": 0, "clutter": 0}})
+_SCENE = Settings(scene=SceneSettings(body=1, wall=1, desk=0, clutter=0, joined_arms=0))
 
 
 def script(text: str, names: Collection[str]) -> list[str | None]:

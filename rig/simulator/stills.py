@@ -11,8 +11,8 @@ from ...handmodel.mesh import SCENE_PART
 from ...render.hands import Hands, HandSampler
 from ...render.raster import Layer
 from ...render.recipe import Recipe
-from ...render.samples import hand_layer
 from ...render.scene import draw_props, prop_mesh
+from ...render.staging import hand_layer
 
 _OFF_AXIS = 0.1  # Of the distance.
 

@@ -1,112 +1,137 @@
 """Training examples for the two networks, straight from the renderer."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, Bools, Bytes, Floats, stacked
+from ...core.arrays import Bools, Bytes, Floats, stacked
 from ...core.camera import project
 from ...core.crop import HAND_CUBE, SEARCH_CUBE, crop
 from ...core.draws import Draws
-from ...core.transforms import rotate, unit
+from ...core.transforms import rotate
 from ...handmodel.kinematics import reference_joints
+from ...handmodel.skeleton import hand_size
+from ...recognize.networks import Networks
 from ...recognize.seeds import find_seeds, without_pinholes
-from ...render.hands import Hands
 from ...render.recipe import CameraSettings, Recipe
 from ...render.samples import Sampler, Samples
-from ..framing import aim, cut, hand_crops, tight_windows
+from ...render.visibility import visible_joints
+from ..framing import TIGHT_SHARE, Framing, Window, draw_windows
 
 CROPS_A_TASK = 768
-_BATCH = 128
-_FRAMES = {0: 26, 1: 36, 2: 8}  # Whole frames a task, by the number of hands in them.
+FRAMES = {0: 26, 1: 52, 2: 14, 3: 2}
+"""Whole frames a task, by the number of hands in them."""
+LEAST_VISIBLE = 5
+"""With fewer joints in sight, nobody could tell that a hand is there."""
+_BATCH = 256
 _FRAME_CAMERA = CameraSettings(frames="whole", width=320, height=240, focal=(200, 380))
-_NEAR_MM, _FAR_MM = 130.0, 185.0  # A crop this near a hand shows it; one this far does not.
+_NEAR_MM, _FAR_MM = 130.0, 175.0  # A crop this near a hand shows it; one this far does not.
+_BORDER_SHARE, _TIGHT_FRAMES = 0.07, 0.25
+# A hand's first crop is taken before its size is known, and from a rougher centre.
+_FIRST_LOOKS, _FIRST_SLIP = 0.2, 2.0
+_NEGATIVES_A_FRAME, _NEGATIVE_ZOOMS = 2, (0.8, 1.7)
+_LEAST_HELD_MM2 = 600.0
 
 # A hand example's targets. Vectors are in the crop's own view, and `local` in the hand's frame.
+# HOLDING is a half where the thing is hidden, and SIZE is the log of the size in the crop.
 PRESENT, LEFT, JOINTS, AXES = 0, 1, slice(2, 65), slice(65, 71)
-LOCAL, ANGLES, TARGETS = slice(71, 134), slice(134, 160), 160
+LOCAL, ANGLES, VISIBLE = slice(71, 134), slice(134, 160), slice(160, 181)
+HOLDING, SIZE, TARGETS = 181, 182, 183
 
 
 class Examples(NamedTuple):
-    hand_crops: Bytes
-    hand_targets: Floats
-    search_crops: Bytes
-    search_targets: Floats  # (n, 4): 1 if a hand is near, and the way to its centre in mm
+    hand_crops: Bytes = np.empty((0, HAND_CUBE.pixels, HAND_CUBE.pixels), np.uint8)
+    hand_targets: Floats = np.empty((0, TARGETS), np.float32)
+    search_crops: Bytes = np.empty((0, SEARCH_CUBE.pixels, SEARCH_CUBE.pixels), np.uint8)
+    # 1 if a hand is near, and the way to its centre in mm
+    search_targets: Floats = np.empty((0, 4), np.float32)
 
 
-def _targets(hands: Hands, centres: Floats, turns: Floats) -> Floats:
-    view_from_camera = turns.swapaxes(1, 2)[:, None]
-    # Posed on the reference skeleton, so that the shape vector does not describe the person.
-    local = reference_joints(hands.angles)
-    joints = rotate(view_from_camera, hands.joints - centres[:, None])
-    axes = rotate(view_from_camera, hands.rotation.swapaxes(1, 2)[:, 1:])
-    columns = [np.ones(len(centres)), hands.left, joints, axes, local, hands.angles]
-    return np.hstack([column.reshape(len(centres), -1) for column in columns]).astype(np.float32)
+def _visible(samples: Samples, hand: int, windows: list[Window]) -> Bools:
+    pixels = project(samples.lenses[:, None], samples.hands[hand].joints)
+    return visible_joints(samples, hand) & np.array(list(map(Window.holds, windows, pixels)))
 
 
-def _in_sight(depth: Array, lens: Floats, joints: Floats) -> bool:
-    """Whether enough of a hand is inside the image, and not hidden, for anyone to find it."""
-    x, y = np.rint(project(lens, joints)).astype(int).T
-    inside: Bools = (x >= 0) & (x < depth.shape[1]) & (y >= 0) & (y < depth.shape[0])
-    read = depth[y[inside], x[inside]]
-    own = (read > joints[:, 2].min() - 40) & (read < joints[:, 2].max() + 40)
-    return bool(own.sum() >= 9)
+def _hand_examples(draws: Draws, samples: Samples, hand: int, windows: list[Window]) -> Examples:
+    """A crop of this hand in each image that shows enough of it."""
+    hands, visible = samples.hands[hand], _visible(samples, hand, windows)
+    first = draws.chance(_FIRST_LOOKS)
+    framing = Framing.draw(draws, windows, hands.joints, ~first, np.where(first, _FIRST_SLIP, 1))
+    rows = np.flatnonzero(visible.sum(axis=1) >= LEAST_VISIBLE)
+    if not len(rows):
+        return Examples()
+    hands, centres, zooms = hands[rows], framing.centres[rows], framing.zooms[rows]
+    framing = Framing([windows[i] for i in rows], centres, zooms)
+    crops, turns = framing.crops(samples.depth[rows], samples.lenses[rows])
+    columns = [
+        np.ones(len(rows)),
+        hands.left,
+        (hands.joints - centres[:, None]) @ turns * zooms[:, None],
+        hands.rotation.mT[:, 1:] @ turns,
+        # Posed on the reference skeleton, so that the shape vector does not describe the person.
+        reference_joints(hands.angles),
+        hands.angles,
+        visible[rows],
+        hands.holding * np.where(samples.held_mm2[rows] < _LEAST_HELD_MM2, 0.5, 1),
+        np.log(hand_size(hands.joints) * zooms[:, :2].mean(axis=1)),
+    ]
+    targets = np.hstack([column.reshape(len(rows), -1) for column in columns])
+    return Examples(crops, targets.astype(np.float32))
 
 
-def _from_frames(draws: Draws, frames: Samples) -> list[Examples]:
-    """What the search would look at in whole frames, labelled by the hands that are there."""
-    aims = [aim(draws, hands.joints) for hands in frames.hands]
-    turns = [np.empty((len(draws), 3, 3)) for _ in aims]
-    slips = draws.normal(20, 3) * draws.uniform(0, 30, 20, 1)
-    depths = np.where(draws.chance(0.1, 3, 1), -110, draws.uniform(0, 40, 3, 1))
-    windows = np.tile([0, 0, 10**4, 10**4], (len(draws), 1))
-    if len(frames.hands) == 1:
-        windows = tight_windows(draws, frames.lenses, frames.hands[0].joints, 0.25)
-    examples, seen = [], []
-    for i, window in enumerate(windows):
-        depth, lens = cut(frames.depth[i].astype(np.float32), frames.lenses[i], window)
-        visible = [
-            h for h, hands in enumerate(frames.hands) if _in_sight(depth, lens, hands.joints[i])
-        ]
-        if len(visible) < len(frames.hands):
-            continue
+def _searches(draws: Draws, frames: Samples, windows: list[Window]) -> Iterator[Examples]:
+    """What the search would look at in whole frames, labelled by the hands that are there.
+
+    The places that most mislead the shipped finder are the descriptor's negatives.
+    """
+    in_sight = np.ones(len(draws), bool)
+    for hand in range(len(frames.hands)):
+        in_sight &= _visible(frames, hand, windows).sum(axis=1) >= LEAST_VISIBLE
+    slips = draws.normal(32, 3) * draws.uniform(0, 30, 32, 1)
+    zooms = np.where(draws.chance(0.6), 1, draws.log_uniform(*_NEGATIVE_ZOOMS))
+    # A tracked hand may leave mere air behind.
+    nearer = np.where(draws.chance(0.05), 0.85, 1)
+    for i in np.flatnonzero(in_sight):
+        depth, lens = windows[i].cut(frames.depth[i].astype(np.float32), frames.lenses[i])
         solid = without_pinholes(np.ascontiguousarray(depth))
-        centres = np.array([hands.centre[i] for hands in frames.hands]).reshape(-1, 3)
-        points = np.concatenate([centres, centres, find_seeds(solid, lens)])
+        centres = np.array([hands.centre[i] for hands in frames.hands] + [[0, 0, -1e4]])
+        points = np.concatenate([centres[:-1], centres[:-1], find_seeds(solid, lens)])
+        if not len(points):
+            continue
         points += slips[i, : len(points)] * (np.arange(len(points))[:, None] % 3 < 2)
-        ways = np.concatenate([centres, [[0, 0, -1e4]]]) - points[:, None]
-        nearest = np.linalg.norm(ways, axis=-1).argmin(axis=1)
-        ways = ways[np.arange(len(points)), nearest]
-        near, far = np.linalg.norm(ways, axis=1) < _NEAR_MM, np.linalg.norm(ways, axis=1) > _FAR_MM
-        search, views = crop(solid, lens, points[near | far], SEARCH_CUBE)
-        wanted = rotate(views.swapaxes(1, 2), (ways * near[:, None])[near | far])
-        # Seeds lie on the surface, but the finder's guesses lie within a thing, and a tracked
-        # hand may leave mere air behind.
-        others = points[far][:: 1 + i % 3][:3]
-        others = others + unit(others) * depths[i, : len(others)]
-        shown = np.concatenate([np.array([a[i] for a in aims]).reshape(-1, 3), others])
-        close, views = crop(depth, lens, shown, HAND_CUBE)
-        for h in visible:
-            turns[h][i] = views[h]
-        labels = np.column_stack([near[near | far], wanted]).astype(np.float32)
-        examples.append(
-            Examples(close, np.zeros((len(close), TARGETS), np.float32), search, labels)
+        crops, turns = crop(solid, lens, points, SEARCH_CUBE)
+        odds, guesses = _shipped().search(crops, points, turns)
+        apart = np.linalg.norm(centres - guesses[:, None], axis=-1).min(axis=1)
+        wrong = np.flatnonzero((apart > _FAR_MM) & (guesses[:, 2] > 100))
+        guesses = guesses[wrong[np.argsort(-odds[wrong])[:_NEGATIVES_A_FRAME]]]
+        negatives, _ = crop(depth, lens, guesses * nearer[i], HAND_CUBE, zooms[i])
+        # The finder looks at its own guesses again, and those lie within things.
+        again, views = crop(solid, lens, guesses, SEARCH_CUBE)
+        points, crops, turns = stacked([(points, crops, turns), (guesses, again, views)])
+
+        ways = centres - points[:, None]
+        distances = np.linalg.norm(ways, axis=-1)
+        ways, distances = (
+            ways[np.arange(len(ways)), distances.argmin(axis=1)],
+            distances.min(axis=1),
         )
-        seen.append(i)
-    for h, hands in enumerate(frames.hands):
-        turns[h][np.setdiff1d(np.arange(len(draws)), seen)] = np.eye(3)
-        targets = _targets(hands, aims[h], turns[h])
-        for example, i in zip(examples, seen, strict=True):
-            example.hand_targets[h] = targets[i]
-    return examples
+        near, clear = distances < _NEAR_MM, (distances < _NEAR_MM) | (distances > _FAR_MM)
+        labels = np.column_stack([near, rotate(turns.mT, ways * near[:, None])]).astype(np.float32)
+        nothing = np.zeros((len(negatives), TARGETS), np.float32)
+        yield Examples(negatives, nothing, crops[clear], labels[clear])
+
+
+@lru_cache(maxsize=1)
+def _shipped() -> Networks:
+    return Networks.load()
 
 
 @lru_cache(maxsize=1)
 def _samplers(recipe_json: str, seed: int) -> tuple[Sampler, Sampler]:
-    """Samplers of crops and of whole frames, kept between a worker's tasks."""
     recipe = Recipe.from_dict(json.loads(recipe_json))
     scene = recipe.settings.scene
     busier = scene.model_copy(update={"clutter": min(2 * scene.clutter, 1)})
@@ -114,22 +139,23 @@ def _samplers(recipe_json: str, seed: int) -> tuple[Sampler, Sampler]:
     return Sampler(recipe, seed), Sampler(replace(recipe, settings=settings), seed)
 
 
+def samplers(recipe: Recipe, seed: int) -> tuple[Sampler, Sampler]:
+    """Samplers of crops and of whole frames, kept between a worker's tasks."""
+    return _samplers(json.dumps(recipe.to_dict()), seed)
+
+
 def make_examples(recipe: Recipe, seed: int, task: int) -> Examples:
-    crops, frames = _samplers(json.dumps(recipe.to_dict()), seed)
-    first = task * (CROPS_A_TASK + sum(_FRAMES.values()))
-    nothing = np.empty((0, SEARCH_CUBE.pixels, SEARCH_CUBE.pixels), np.uint8)
-    examples = []
-    for _ in range(CROPS_A_TASK // _BATCH):
-        indices, first = np.arange(first, first + _BATCH), first + _BATCH
-        batch, draws = crops.draw(indices), Draws.of(seed, indices).fork("framing")
-        images, centres, turns, zooms = hand_crops(
-            draws, batch.depth, batch.lenses, batch.hands[0].joints
-        )
-        targets = _targets(batch.hands[0], centres, turns)
-        targets[:, JOINTS] *= np.tile(zooms, 21)
-        examples.append(Examples(images, targets, nothing, np.empty((0, 4), np.float32)))
-    for hands, count in _FRAMES.items():
+    crops, frames = samplers(recipe, seed)
+    first, examples = task * (CROPS_A_TASK + sum(FRAMES.values())), []
+    batches = [(crops, 1, _BATCH)] * (CROPS_A_TASK // _BATCH)
+    for sampler, hands, count in batches + [(frames, *pair) for pair in FRAMES.items()]:
         indices, first = np.arange(first, first + count), first + count
-        draws = Draws.of(seed, indices).fork("framing")
-        examples += _from_frames(draws, frames.draw(indices, hands))
+        made, draws = sampler.draw(indices, hands), Draws.of(seed, indices).fork("framing")
+        windows = [Window(0, 0, *made.depth.shape[:0:-1], padded=False)] * count
+        if hands == 1:
+            tight = TIGHT_SHARE if sampler is crops else _TIGHT_FRAMES
+            windows = draw_windows(draws, made.lenses, made.hands[0].joints, tight, _BORDER_SHARE)
+        examples += [_hand_examples(draws, made, hand, windows) for hand in range(hands)]
+        if sampler is frames:
+            examples += _searches(draws, made, windows)
     return Examples(*stacked(examples))

@@ -11,12 +11,17 @@ _MOMENTUM, _DECAY = 0.95, 0.03
 _QUINTIC = 3.4445, -4.7750, 2.0315
 
 
+def has_bfloat16(device: str) -> bool:
+    """Whether the processor itself multiplies them. Emulation is far slower than float32."""
+    return device == "cuda" or torch.cpu._is_avx512_bf16_supported()
+
+
 def _orthogonal(matrix: Tensor) -> Tensor:
     """Five Newton-Schulz steps."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonal(matrix.T).T
     x: Tensor = matrix / (torch.linalg.norm(matrix) + 1e-7)
-    x = x.bfloat16() if x.is_cuda else x
+    x = x.bfloat16() if has_bfloat16(x.device.type) else x
     a, b, c = _QUINTIC
     for _ in range(5):
         gram = x @ x.T

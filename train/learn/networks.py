@@ -11,6 +11,7 @@ from . import examples as ex
 
 SHAPE_SIZE = 96
 _UNIT_MM = 50.0
+_UNIT_SIZE = 0.1
 _BINS = 12
 
 
@@ -148,7 +149,8 @@ class Finder(nn.Module):
 class Descriptor(nn.Module):
     """Hand crops give a hand's pose in the crop's view, and a shape vector that is free of it."""
 
-    OUTPUTS = ("presence", "left", "joints", "axes", "doubt", "shape", "angles")
+    OUTPUTS = ("presence", "left", "joints", "axes", "doubt", "shape", "angles",
+               "visible", "holding", "size")  # fmt: skip
     limits: Tensor
     emphasis: Tensor
 
@@ -164,6 +166,9 @@ class Descriptor(nn.Module):
         self.decoder = _dense(SHAPE_SIZE, 256)
         self.angles = nn.Linear(256, len(sk.ANGLES) - 2)
         self.wrist = nn.Linear(512, 2)
+        # Which joints are visible, whether something is held, and the hand's size.
+        self.state = nn.Sequential(_dense(512, 128), nn.Linear(128, len(sk.JOINTS) + 2))
+        nn.init.zeros_(self.state[1].weight)  # Added to trained weights, it disturbs none.
         # Used in training alone. Sorting into bins makes the vector keep what is ambiguous.
         self.local = nn.Linear(256, 63)
         self.bins = nn.Linear(SHAPE_SIZE, _BINS * (len(sk.ANGLES) - 2 + 9))
@@ -180,10 +185,11 @@ class Descriptor(nn.Module):
         with torch.autocast(codes.device.type, enabled=False):
             features = features.float()
             out, shape = self.head(features), self.vector(features)
-            decoded = self.decoder(shape)
+            decoded, state = self.decoder(shape), self.state(features)
             angles = torch.cat([self.wrist(features), self.angles(decoded)], dim=1)
         rough, axes = out[:, 2:65].reshape(-1, 21, 3) * _UNIT_MM, out[:, 65:71].reshape(-1, 2, 3)
-        return out[:, 0], out[:, 1], joints, axes, out[:, 71:], shape, angles, decoded, rough
+        pose = out[:, 0], out[:, 1], joints, axes, out[:, 71:], shape, angles
+        return *pose, state[:, :-2], state[:, -2], state[:, -1] * _UNIT_SIZE, decoded, rough
 
     def forward(self, codes: Tensor) -> tuple[Tensor, ...]:
         return self._all(codes)[: len(self.OUTPUTS)]
@@ -206,7 +212,9 @@ class Descriptor(nn.Module):
     def loss(self, codes: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """The loss, and the mean error of the joints in mm."""
         codes, flipped, signs = _mirrored(codes)
-        presence, left, joints, axes, doubt, shape, angles, decoded, rough = self._all(codes)
+        presence, left, joints, axes, doubt, shape, angles, *rest = self._all(codes)
+        visible, holding, size, decoded, rough = rest
+        holds = targets[:, ex.HOLDING]
         present, local = targets[:, ex.PRESENT], targets[:, ex.LOCAL].reshape(-1, 21, 3)
         wanted = targets[:, ex.JOINTS].reshape(-1, 21, 3) * signs
         error, rough_error = _length(joints - wanted), _length(rough - wanted)
@@ -222,6 +230,12 @@ class Descriptor(nn.Module):
             + 2 * (angles - targets[:, ex.ANGLES]).abs().mean(dim=1)
             + self._binned(shape, local, targets[:, ex.ANGLES])
             + 0.5 * entropy(left, side, reduction="none")
+            + entropy(visible, targets[:, ex.VISIBLE], reduction="none").mean(dim=1)
+            + 3 * (size - targets[:, ex.SIZE]).abs()
+        )
+        # A holding hand shows no posture, so its pose matters less than that it holds.
+        each = each * (1 - 0.3 * holds) + 1.5 * (holds != 0.5) * entropy(
+            holding, holds, reduction="none"
         )
         loss = _mean_where(each, present) + 2 * entropy(presence, present, 3 - 2 * present)
         return loss, _mean_where(error.mean(dim=1), present)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ...core.arrays import Bytes, Floats
-from .muon import Muon
+from .muon import Muon, has_bfloat16
 from .networks import Descriptor, Finder
 
 
@@ -39,7 +39,9 @@ class Trainer:
 
     def _step(self) -> None:
         rows = (torch.rand(self.batch, device=self.device) * (self.filled - 1)).round().long()
-        with torch.autocast(self.device, torch.bfloat16, self.on_gpu, cache_enabled=False):
+        with torch.autocast(
+            self.device, torch.bfloat16, has_bfloat16(self.device), cache_enabled=False
+        ):
             loss, error = self.network.loss(self.pool[0][rows], self.pool[1][rows])
         self.network.zero_grad()
         torch.autograd.backward(loss)
@@ -48,8 +50,9 @@ class Trainer:
         self.adam.step()
         self.error.lerp_(error.detach(), 0.05)
 
-    def step(self) -> None:
+    def step(self, rate: float) -> None:
         """Learn from one batch. Python cannot keep a GPU busy, so there a recording is replayed."""
+        self.rate.fill_(rate)
         if not self.on_gpu:
             self._step()
             return

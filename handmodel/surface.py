@@ -1,0 +1,52 @@
+"""The lie of each hand's skin: bumps and hollows that differ from one person to the next."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Floats, Ints
+from ..core.draws import Draws
+from .mesh import hand_mesh
+
+_PATTERNS, _WAVES = 192, 24
+_WAVELENGTHS_MM = (22.0, 45.0, 100.0)
+_SHARES = np.array([0.45, 0.65, 0.6])  # of the height, for each wavelength
+_ON_FINGERS = 0.5  # A finger has less flesh to vary.
+
+
+@cache
+def _patterns() -> Floats:
+    """(wavelengths, patterns, V) smooth random heights, each a sum of plane waves."""
+    vertices = hand_mesh().vertices.astype(float)
+    flesh = np.interp(np.linalg.norm(vertices - [-10, 35, 0], axis=1), [55, 80], [1, _ON_FINGERS])
+    flesh[vertices[:, 1] < 0] = 1
+    draws, patterns = Draws.of(0, np.arange(len(_WAVELENGTHS_MM))), []
+    numbers = draws.normal(3, 4 * _WAVES) * (2 * np.pi / np.sqrt(3))
+    phases = draws.uniform(0, 2 * np.pi, 4 * _WAVES)
+    weights = draws.normal(_PATTERNS, 4 * _WAVES) / np.sqrt(2 * _WAVES)
+    for length, number, phase, weight in zip(
+        _WAVELENGTHS_MM, numbers, phases, weights, strict=True
+    ):
+        waves = np.sin(np.einsum("vi,iw->wv", vertices, number) / length + phase[:, None])
+        patterns.append(np.einsum("pw,wv->pv", weight, waves) * flesh)
+    return np.array(patterns, np.float32)
+
+
+class Surfaces(NamedTuple):
+    """n hands' skins, each a mix of one pattern of each wavelength."""
+
+    patterns: Ints
+    heights_mm: Floats
+
+    @classmethod
+    def draw(cls, draws: Draws, height_mm: float) -> "Surfaces":
+        """`height_mm` is the usual deviation of a palm from the sculpted one."""
+        heights = height_mm * _SHARES * draws.uniform(0.4, 1.5, len(_SHARES))
+        signs = np.where(draws.chance(0.5, len(_SHARES)), 1, -1)
+        return cls(draws.integers(_PATTERNS, len(_SHARES)), (heights * signs).astype(np.float32))
+
+    def relief(self, rows: Ints) -> Floats:
+        """(rows, V) mm along the normals, as `skin` takes it."""
+        chosen = _patterns()[np.arange(len(_SHARES)), self.patterns[rows]]
+        return np.asarray((chosen * self.heights_mm[rows, :, None]).sum(axis=1))
