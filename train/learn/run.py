@@ -39,7 +39,7 @@ _FINDER_BATCHES, _FINDER_RATES = 2, 2.0  # to the descriptor's one
 # on a GPU, as many as fill half of its memory.
 _SIZES: dict[str, tuple[str, int, int | None]] = {
     "cuda": ("large", 1024, None),
-    "cpu": ("small", 256, 300_000),
+    "cpu": ("small", 384, 300_000),
 }
 
 
