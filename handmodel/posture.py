@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
-from ..core.arrays import Floats
+from ..core.arrays import Bools, Floats
 from ..core.settings import Range, Table, one_of, read_word
 from ..core.transforms import rotation_from_yz
 from . import skeleton as sk
@@ -15,6 +15,7 @@ FINGER_WORDS = ("straight", "bent", "curved", "hooked", "curled", "any")
 THUMB_WORDS = ("across", "out", "alongside", "opposed", "any")
 SPREAD_WORDS = ("together", "apart", "crossed", "any")
 PLACE_WORDS = ("tip", "nail", "middle", "first", "base")
+EDGE_WORDS = ("up", "down", "camera", "away", "any")
 
 _UP, _DOWN, _TO_CAMERA, _AWAY = (0, -1, 0), (0, 1, 0), (0, 0, -1), (0, 0, 1)
 _SIDES = ((1, 0, 0), (-1, 0, 0))
@@ -27,6 +28,7 @@ DIRECTIONS: dict[str, tuple[tuple[int, int, int], ...]] = {
     "down": (_DOWN,),
     "any": _ALL,
 }
+_ACROSS_BODY = (1, 0, 0)  # for a right hand, as a camera that faces the person sees it
 # The 24 ways to hold a right hand square to the camera.
 _SQUARE = np.array(
     [rotation_from_yz(y, z) for y, z in itertools.product(_ALL, _ALL) if np.dot(y, z) == 0]
@@ -101,7 +103,7 @@ class Posture(Table):
     thumb: ThumbPlace = "across"
     palm: Direction | None = None
     pointing: Direction | None = None
-    thumb_edge: Annotated[str, one_of(("up", "down", "any"), "a thumb edge")] | None = None
+    thumb_edge: Annotated[str, one_of(EDGE_WORDS, "a thumb edge")] | None = None
     tilt: Annotated[float, Field(ge=0, le=90)] | None = None
 
     @property
@@ -120,15 +122,30 @@ class Posture(Table):
 
     def orientations(self) -> Floats:
         """(k, 3, 3): each `camera_from_hand` of a right hand that the directions allow."""
-        wishes = [(2, self.palm, "camera"), (1, self.pointing, "up")]
-        if self.pointing == "side":
-            wishes.insert(0, (0, self.thumb_edge, "up"))
         allowed = _SQUARE
-        # What is stated binds. A default then applies only if that leaves a way to hold the hand.
-        for axis, stated, default in sorted(wishes, key=lambda wish: wish[1] is None):
-            ways = np.array(DIRECTIONS[stated or default])
-            fits = (allowed[:, :, axis] @ ways.T > 0.5).any(axis=1)
-            allowed = allowed[fits] if stated or fits.any() else allowed
+
+        def facing(axis: int, ways: Any) -> Bools:
+            return np.asarray((allowed[:, :, axis] @ np.transpose(ways) > 0.5).any(axis=1))
+
+        for axis, word in enumerate((self.thumb_edge, self.pointing, self.palm)):
+            allowed = allowed[facing(axis, DIRECTIONS[word or "any"])]
+
+        def prefer(axis: int, *ways: tuple[int, int, int]) -> bool:
+            """What is stated binds. A default applies only if it leaves a way to hold the hand."""
+            nonlocal allowed
+            allowed = allowed[fits] if (fits := facing(axis, ways)).any() else allowed
+            return bool(fits.any())
+
+        if not self.palm:
+            prefer(2, _TO_CAMERA)
+        if not self.pointing:
+            prefer(1, _UP)
+        sideways = self.pointing == "side" or (self.palm == "side" and self.pointing != "any")
+        # "side" is two directions. The upright one is meant, or else the one across the body.
+        if sideways and not self.thumb_edge and not prefer(0, _UP):
+            prefer(1 if self.pointing == "side" else 2, _ACROSS_BODY)
+        if self.pointing in ("camera", "away") and not (self.palm or self.thumb_edge):
+            prefer(0, _UP, *_SIDES)
         return np.asarray(allowed)
 
     @model_validator(mode="after")
@@ -142,10 +159,13 @@ class Posture(Table):
                 )
         if self.spread == "crossed" and "curled" in self.fingers[:2]:
             raise ValueError('cannot cross curled fingers. Make index and middle "straight".')
-        if self.thumb_edge and self.pointing != "side":
-            raise ValueError('has thumb_edge, which goes with pointing = "side". Drop or add one.')
-        if self.palm and not len(self.orientations()):
-            stated = f'palm = "{self.palm}" and pointing = "{self.pointing}"'
-            stated += f' and thumb_edge = "{self.thumb_edge}"' if self.thumb_edge else ""
+        if self.thumb_edge and self.pointing in (None, "up", "down") and self.palm != "side":
+            raise ValueError(
+                'has thumb_edge, which goes with palm = "side", or with pointing = "side", '
+                '"camera" or "away". Drop it or add one.'
+            )
+        if not len(self.orientations()):
+            words = {key: getattr(self, key) for key in ("palm", "pointing", "thumb_edge")}
+            stated = " and ".join(f'{key} = "{word}"' for key, word in words.items() if word)
             raise ValueError(f"is impossible: {stated} conflict. Change or drop one.")
         return self

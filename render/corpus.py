@@ -14,7 +14,7 @@ from ..core.errors import HandfarmError, choices
 from ..core.jobs import Progress, run_jobs, silent, worth
 from ..core.store import SHARE_IT, OnDisk, Place, place
 from .layout import ARRAYS, FORMAT, METADATA, VERSION, sample_hashes, shard_key, split
-from .recipe import Recipe
+from .recipe import Recipe, from_format_1
 from .shards import (
     PLAN,
     RECEIPTS,
@@ -95,7 +95,8 @@ class Corpus:
 
     @cached_property
     def recipe(self) -> Recipe:
-        return Recipe.from_dict(self.attributes["recipe"], str(self.path))
+        stored, old = self.attributes["recipe"], self.attributes["version"] == 1
+        return Recipe.from_dict(from_format_1(stored) if old else stored, str(self.path))
 
     @cached_property
     def _shards(self) -> Shards:

@@ -22,22 +22,29 @@ from .recipe import Recipe
 
 _TRIALS, _TRIALS_A_HAND = 400, 20
 _WRIST_SD = np.radians([8, 5])  # On a view sphere, where no elbow hangs.
-# Free poses are seen from anywhere, but this share is turned as people show a camera their hand.
-_FREE_SHOWN = 0.75
-_SHOWN = np.concatenate(
-    [Posture().orientations()] * 6
-    + [Posture(palm=palm).orientations() for palm in ("away", "away", "side", "down")]
-    + [Posture(pointing="side", palm="away").orientations()]
-    + [Posture(pointing="camera", palm=palm).orientations() for palm in ("side", "down")]
-    + [Posture(pointing="away", palm=palm).orientations() for palm in ("down", "up")]  # own hands
-)
+
+
+def _ways(*pairs: str) -> Floats:
+    """The orientations of each "pointing palm", with the thumb's edge either way."""
+    words = [dict(zip(("pointing", "palm"), pair.split(), strict=True)) for pair in pairs]
+    edges = [{"thumb_edge": "any"} if "side" in pair else {} for pair in pairs]
+    return np.concatenate(
+        [Posture.model_validate(a | b).orientations() for a, b in zip(words, edges, strict=True)]
+    )
+
+
+# Unless a tilt is given, free poses are seen from anywhere. But this share is turned about as
+# people show a camera their hand, or see their own.
+_FREE_SHOWN, _FREE_TILT = 0.78, 55.0
+_SHOWN = _ways(
+    *["up camera"] * 8, *["up away"] * 3, "up side", "side away", "side down", "camera side",
+    "camera down", "away down", "away up",
+)  # fmt: skip
 # Hands at work are seen from the head, from across a table or from its side.
-_AT_WORK = np.concatenate(
-    [Posture(pointing=way, palm="side").orientations() for way in ("up", "away", "camera")]
-    + [Posture(pointing=way, palm="down").orientations() for way in ("side", "away", "camera")]
-    + [Posture(pointing="side", palm=palm).orientations() for palm in ("camera", "away")]
-    + [Posture(pointing=way, palm="away").orientations() for way in ("up", "down")]
-)
+_AT_WORK = _ways(
+    "up side", "away side", "camera side", "side down", "away down", "camera down", "side camera",
+    "side away", "up away", "down away",
+)  # fmt: skip
 _REACHING = 0.15  # Of grasps: the hand is shaped for a thing that is not there.
 
 
@@ -190,15 +197,15 @@ class HandSampler:
         return working, held
 
     def _rotations(self, draws: Draws, variants: Ints, working: Bools) -> Floats:
-        anyhow, pick, tilt = views.any_rotation(draws), draws.uniform(), self.settings.views.tilt
-        if self.settings.free:
-            square, tilts = _SHOWN[(pick * len(_SHOWN)).astype(int)], np.full(len(pick), tilt + 10)
+        anyhow, pick = views.any_rotation(draws), draws.uniform()
+        if self.settings.free and self.settings.views.tilt is None:
+            square = _SHOWN[(pick * len(_SHOWN)).astype(int)]
             square[working] = _AT_WORK[(pick[working] * len(_AT_WORK)).astype(int)]
-            loose = ~draws.chance(_FREE_SHOWN)
+            tilts, loose = np.full(len(pick), _FREE_TILT), ~draws.chance(_FREE_SHOWN)
         else:
             ways = [self._orientations[v] for v in variants]
             square = np.array([w[int(p * len(w))] for w, p in zip(ways, pick, strict=True)])
-            own = [self.variants[v].tilt for v in variants]
+            tilt, own = self.settings.views.usual_tilt, [self.variants[v].tilt for v in variants]
             tilts = np.array([tilt if degrees is None else degrees for degrees in own])
             loose = np.array([len(w) == 24 for w in ways])
         return np.where(

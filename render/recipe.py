@@ -20,6 +20,7 @@ from .glove import Variant, glove_variants
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 SENSORS = ("structured-light", "time-of-flight", "stereo", "ideal")
 MAX_VARIANTS, MAX_NAME, MAX_INCLUDES, MAX_DEPTH = 2000, 100, 100, 16
+_TILT = 45.0
 SAMPLES_A_POSTURE, FREE_SAMPLES = 2000, 20_000
 _FORMED_SHARE = 0.25  # Of the tries at a glove's row: well clear of the share that is refused.
 
@@ -70,9 +71,14 @@ class HandSettings(Table):
 
 
 class ViewSettings(Table):
-    tilt: Annotated[float, Field(ge=0, le=90)] = 45.0
+    tilt: Annotated[float, Field(ge=0, le=90)] | None = None
     distance_mm: Annotated[Range, _within(180, 1750)] = (200.0, 1500.0)
     sphere: Annotated[int, Field(ge=1, le=100_000)] | None = None
+
+    @property
+    def usual_tilt(self) -> float:
+        """That of a posture which gives none."""
+        return _TILT if self.tilt is None else self.tilt
 
 
 class SceneSettings(Table):
@@ -127,6 +133,14 @@ class Recipe:
     def from_dict(cls, data: dict[str, Any], source: str = "recipe") -> "Recipe":
         """Check what a TOML file would hold. Files it names are sought in the current folder."""
         return _resolve(data, source, Path(), _Including())
+
+
+def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """A recipe as corpora and runs of format 1 hold it. They spell out two defaults of their time,
+    which would now be read as choices."""
+    hands = {k: v for k, v in stored["hands"].items() if (k, v) != ("length_mm", [150, 220])}
+    views = {k: v for k, v in stored["views"].items() if (k, v) != ("tilt", _TILT)}
+    return stored | {"hands": hands, "views": views}
 
 
 def _check(table: type[AnyTable], data: Any, where: str, subject: str) -> AnyTable:

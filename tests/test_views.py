@@ -4,6 +4,7 @@ from scipy import stats
 
 from handfarm.core.camera import project
 from handfarm.core.draws import Draws
+from handfarm.core.errors import HandfarmError
 from handfarm.handmodel import skeleton as sk
 from handfarm.render import views
 from handfarm.render.hands import HandSampler
@@ -88,3 +89,39 @@ def test_hands_stand_inside_the_image_and_the_range_of_distances():
     pixels = project(samples.lenses, centres)
     assert ((pixels > 0) & (pixels < [159, 119])).all() and (pixels.std(axis=0) > 10).all()
     assert 300 <= centres[:, 2].min() < 380 and 800 < centres[:, 2].max() <= 900
+
+
+SIMPLE = ["camera", "away", "side", "up", "down"]
+
+
+@pytest.mark.parametrize("pointing", SIMPLE)
+@pytest.mark.parametrize("palm", SIMPLE)
+def test_a_pair_of_direction_words_is_one_orientation_up_to_mirroring(pointing, palm):
+    lines = [abs(np.array(WORDS.get(word, [1, 0, 0]))) for word in (pointing, palm)]
+    if lines[0] @ lines[1]:
+        with pytest.raises(HandfarmError, match="conflict"):
+            axes(pointing=pointing, palm=palm)
+        return
+    found = axes(pointing=pointing, palm=palm)
+    for way in found.values():
+        assert np.ptp(np.column_stack([abs(way[:, 0]), way[:, 1:]]), axis=0).max() < 0.4
+    if not (lines[0] + lines[1])[1]:
+        assert (found["thumb_edge"] @ WORDS["up"] > 0.9).all()
+
+
+def test_a_hand_aimed_at_the_camera_is_upside_down_only_if_asked():
+    assert (axes(pointing="camera")["thumb_edge"] @ WORDS["down"] < 0.3).all()
+    asked = axes(pointing="camera", palm="side", thumb_edge="down")
+    assert (asked["thumb_edge"] @ WORDS["down"] > 0.9).all()
+
+
+def test_free_poses_keep_to_a_tilt_that_is_given():
+    def facing(**views):
+        indices, centres = np.arange(200), np.tile([0.0, 0, 600], (200, 1))
+        sampler = HandSampler(Recipe.from_dict({"free": True, "views": views}))
+        return (
+            sampler.draw(Draws.of(0, indices), indices, centres).rotation[..., 2] @ WORDS["camera"]
+        )
+
+    assert facing(tilt=10).min() > np.cos(np.radians(15))
+    assert facing().min() < -0.9

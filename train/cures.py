@@ -116,7 +116,7 @@ class Separator:
         recipe, variants = self._recipe, self._recipe.postures[name]
         if not (changed := _changed(recipe, variants, dict(change))):
             return None
-        if _alike(changed, variants, recipe.settings.views.tilt):
+        if _alike(changed, variants, recipe.settings.views.usual_tilt):
             return self._survey.looks[name]
         earlier = self._look(name, change, _GLANCE) if count > _GLANCE else None
         return look(recipe.settings, name, changed, count, earlier)

@@ -16,7 +16,7 @@ from ...core.files import replacing
 from ...core.jobs import Progress, run_jobs, silent
 from ...recognize.networks import RECORD, SHIPPED, Networks
 from ...recognize.thresholds import Thresholds
-from ...render.recipe import Recipe, load_recipe
+from ...render.recipe import Recipe, from_format_1, load_recipe
 from ...render.samples import SAMPLER
 from .calibration import calibrate
 from .examples import Examples, make_examples
@@ -121,7 +121,8 @@ def learn(
         stages[-1] |= {"device": hardware, "jobs": jobs, "seed": seed, "sampler": SAMPLER}
         stages[-1]["recipe"] = recipe.to_dict()
     stage = stages[-1]
-    recipe, seed = Recipe.from_dict(stage["recipe"], recipe.source), stage["seed"]
+    stored = stage["recipe"] if "sampler" in stage else from_format_1(stage["recipe"])
+    recipe, seed = Recipe.from_dict(stored, recipe.source), stage["seed"]
 
     torch.manual_seed(seed + record["tasks"])
     torch.backends.cudnn.benchmark = True
