@@ -29,6 +29,8 @@ _CURLED_TO_THUMB = ((35, 75), (55, 105), (15, 62))
 _CURVED_TO_THUMB = ((25, 58), (35, 78), (12, 50))
 _CURLED_OVER_THUMB = ((10, 72), (78, 122), (5, 72))
 _CURLED_UNDER_THUMB = ((52, 100), (70, 122), (5, 80))
+# A fist is also made by rolling the fingertips in tightly, which leaves the knuckles half open.
+_ROLLED = ((40, 70), (98, 116), (45, 80))
 # Where all four fingers bend alike, the knuckles of the last two may lag this far behind.
 _LAG_DEG = (0, 0, 8, 28)
 _OPENING_DEG = 65
@@ -166,10 +168,10 @@ def _thumb(posture: Posture, closed: list[bool]) -> tuple[str, list[Goal]]:
     return thumb, goals
 
 
-def _spans(posture: Posture) -> tuple[Floats, list[Goal]]:
+def _spans(posture: Posture, *, rolled: bool = False) -> tuple[Floats, list[Goal]]:
     spans = np.zeros((len(sk.ANGLES), 2))
     for i in range(4):
-        spans[[sk.MCP[i], sk.PIP[i], sk.DIP[i]]] = _finger_spans(posture, i)
+        spans[[sk.MCP[i], sk.PIP[i], sk.DIP[i]]] = _ROLLED if rolled else _finger_spans(posture, i)
     closed = _closed(posture)
     spans[sk.SPREAD] = _spread_spans(posture, closed)
     word, goals = _thumb(posture, closed)
@@ -181,9 +183,34 @@ def _spans(posture: Posture) -> tuple[Floats, list[Goal]]:
     return spans, goals
 
 
+def _rows(posture: Posture, *, rolled: bool = False) -> list[tuple[Floats, ...]]:
+    """Those of `Forms`: one for each place of the thumb."""
+    spans, goals = _spans(posture, rolled=rolled)
+    bounds = np.sort(spans) + np.array([-_GIVE_DEG, _GIVE_DEG])
+    free = {"ring_cup", "little_cup", *(sk.ANGLES[i] for i in sk.THUMB if goals[0][0])}
+    bounds[[sk.ANGLE[name] for name in free - set(posture.degrees())]] = -180, 180
+    opening, lag, looseness = np.zeros((3, len(sk.ANGLES)))
+    if any(posture.fingers.count(word) == 4 for word in ("curled", "curved", "hooked")):
+        lag[sk.MCP] = 0 if _covered(posture) else _LAG_DEG
+    bounds[:, 0] -= lag
+    opening[sk.PIP[: _covered(posture)]] = _OPENING_DEG
+    loose = np.array([shape == "any" for shape in posture.fingers])
+    looseness[[*sk.MCP[loose], *sk.PIP[loose]]] = 1
+    looseness[sk.SPREAD] = posture.spread == "any"
+    looseness[sk.THUMB] = posture.thumb == "any"
+    rows = []
+    for goal in goals:
+        start, opened = spans.copy(), opening.copy()
+        if goal.under:
+            start[sk.THUMB] = _THUMBS["tucked"]
+            opened[sk.PIP] = _OPENING_DEG * np.array(_closed(posture))
+        rows.append((start, bounds, opened, lag, looseness, np.hstack(goal)))
+    return rows
+
+
 @dataclass(frozen=True, eq=False)
 class Forms:
-    """A list of postures as arrays, in radians. A posture has a row for each place of its thumb."""
+    """A list of postures as arrays, in radians. A posture has a row for each way to form it."""
 
     first_row: Ints  # (postures + 1,)
     spans: Floats  # (rows, angles, 2): what is drawn from
@@ -197,25 +224,10 @@ class Forms:
     def of(cls, postures: Iterable[Posture]) -> "Forms":
         rows, first_row = [], [0]
         for posture in postures:
-            spans, goals = _spans(posture)
-            bounds = np.sort(spans) + np.array([-_GIVE_DEG, _GIVE_DEG])
-            free = {"ring_cup", "little_cup", *(sk.ANGLES[i] for i in sk.THUMB if goals[0][0])}
-            bounds[[sk.ANGLE[name] for name in free - set(posture.degrees())]] = -180, 180
-            opening, lag, looseness = np.zeros((3, len(sk.ANGLES)))
-            if any(posture.fingers.count(word) == 4 for word in ("curled", "curved", "hooked")):
-                lag[sk.MCP] = 0 if _covered(posture) else _LAG_DEG
-            bounds[:, 0] -= lag
-            opening[sk.PIP[: _covered(posture)]] = _OPENING_DEG
-            loose = np.array([shape == "any" for shape in posture.fingers])
-            looseness[[*sk.MCP[loose], *sk.PIP[loose]]] = 1
-            looseness[sk.SPREAD] = posture.spread == "any"
-            looseness[sk.THUMB] = posture.thumb == "any"
-            for goal in goals:
-                start, opened = spans.copy(), opening.copy()
-                if goal.under:
-                    start[sk.THUMB] = _THUMBS["tucked"]
-                    opened[sk.PIP] = _OPENING_DEG * np.array(_closed(posture))
-                rows.append((start, bounds, opened, lag, looseness, np.hstack(goal)))
+            own = _rows(posture)
+            if posture.fingers.count("curled") == 4 and not _covered(posture):
+                own = 3 * own + _rows(posture, rolled=True)
+            rows += own
             first_row.append(len(rows))
         spans, bounds, opening, lag, looseness, flat = map(np.array, zip(*rows, strict=True))
         bounds = np.clip(np.radians(bounds), *sk.LIMITS[..., None])

@@ -14,7 +14,7 @@ _FINGER_ODDS = {"straight": 0.34, "curled": 0.36, "curved": 0.1, "hooked": 0.08,
                 "any": 0.06}  # fmt: skip
 _LIKE_NEIGHBOUR = 0.5
 _STRAIGHT_ODDS = (0.7, 0.5, 0.25, 0.35)  # In a hand that counts, from index to little finger.
-_HAND_ODDS = {"mixed": 0.28, "counting": 0.26, "alike": 0.22, "open": 0.13, "loose": 0.11}
+_HAND_ODDS = {"mixed": 0.25, "counting": 0.26, "alike": 0.27, "open": 0.13, "loose": 0.09}
 _THUMB_ODDS = {"across": 0.25, "out": 0.17, "alongside": 0.13, "opposed": 0.09, "any": 0.15,
                "touches": 0.21}  # fmt: skip
 _HALF_CROSSED = {
@@ -39,7 +39,7 @@ def random_posture(random: np.random.Generator) -> Posture:
         if random.random() < 0.3:
             fingers[random.integers(2)] = pick({"bent": 0.4, "hooked": 0.3, "curved": 0.3})
     elif kind == "alike":
-        fingers = [pick({"curled": 0.5, "straight": 0.15, "curved": 0.15, "hooked": 0.2})] * 4
+        fingers = [pick({"curled": 0.58, "straight": 0.12, "curved": 0.13, "hooked": 0.17})] * 4
     elif kind == "open":
         fingers, spread = ["straight"] * 4, pick({"apart": 0.5, "any": 0.35, "together": 0.15})
         thumb = pick({"out": 0.3, "touches": 0.35, "opposed": 0.15, "any": 0.2})

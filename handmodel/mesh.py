@@ -34,7 +34,7 @@ _BIND_DEG = {"thumb_cmc": -8, "thumb_abduction": -10, "index_spread": 16, "middl
              "ring_spread": -10, "little_spread": -24}  # fmt: skip
 _JOINT_ZONES_MM = np.array([[16, 11, 8], *[[13, 8, 6]] * 4])
 _LEAST_WEIGHT = 0.06
-_FIST_PIP, _MOUNDS_MM = np.radians(95), 8.0
+_FIST_PIP, _MOUNDS_MM = np.radians(95), 14.0
 
 
 def _ramp(x: Floats) -> Floats:
@@ -85,6 +85,7 @@ def _bones(angles: Floats, shapes: Shapes) -> Floats:
     linear[:] = (shapes.palm_scale[:, :, None] * np.eye(3))[:, None]
     bulge = _bulge(angles, shapes)
     linear[:, :, 2, 2] *= bulge[:, None]
+    linear[:, :, 0, 0] *= bulge[:, None] ** 0.2
     linear[:, _FOREARM, 0, 0] = linear[:, _FOREARM, 2, 2] = shapes["forearm_girth"]
     girth = (shapes["finger_girth"] * bulge**0.7)[:, None, None, None, None]
     stretch = np.linalg.norm(np.diff(chains[:, :, 1:], axis=2), axis=-1) / sk.LINKS_MM
@@ -146,7 +147,7 @@ def hand_bones(angles: Floats, shapes: Shapes) -> tuple[Floats, Floats]:
     padding = np.repeat(shapes["glove_mm"][:, None], bones.shape[1], axis=1)
     padding[:, _FOREARM] = 0
     mounds = shapes["mounds_mm"] + _MOUNDS_MM * (_bulge(angles, shapes) - 1)
-    padding[:, [_SEGMENTS[0, 1], _SEGMENTS[4, 0]]] += mounds[:, None] * [1, 0.6]
+    padding[:, [_SEGMENTS[0, 1], _SEGMENTS[4, 0]]] += mounds[:, None] * [0.85, 0.75]
     return bones, padding
 
 

@@ -117,7 +117,7 @@ def draw_shapes(
         _BREADTH_MM * size,
         size * flesh * spread(0.06),
         size * flesh * spread(0.025),
-        size * flesh * spread(0.05),
+        0.97 * size * flesh * spread(0.075),
         draws.chance(gloves) * draws.uniform(0.3, 2.0),
         draws.uniform(-1.5, 3.0),
         draws.uniform(-2.5, 2.5, 3) * size[:, None],

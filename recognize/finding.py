@@ -16,7 +16,6 @@ from .networks import Networks, Readings
 from .seeds import REACH_MM, find_seeds, without_pinholes
 
 MOST_HANDS = 4
-SAME_HAND_MM = 95.0
 _LOOKS = 6  # The most places that get a second look.
 _ROWS_WEIGHED = 16
 # A hand further than this from its crop's centre, or from the size assumed, is cropped again.
@@ -51,9 +50,9 @@ def _search(networks: Networks, frame: Frame, points: Floats, least: float) -> V
     while weights.any() and len(distinct) < _LOOKS:
         apart = np.linalg.norm(centres - centres[weights.argmax()], axis=1)
         odds.append(float(presence[weights.argmax()]))
-        votes = weights**2 * (apart < SAME_HAND_MM / 2)
+        votes = weights**2 * (apart < networks.thresholds.apart_mm / 2)
         distinct.append(votes @ centres / votes.sum())
-        weights[apart < SAME_HAND_MM] = 0
+        weights[apart < networks.thresholds.apart_mm] = 0
     return np.reshape(distinct, (-1, 3)), odds
 
 
@@ -122,7 +121,7 @@ def find_hands(
 
     def is_new(point: Floats) -> bool:
         centres = (crop_centre(hand.joints[0]) for hand in hands)
-        return all(np.linalg.norm(point - centre) > SAME_HAND_MM for centre in centres)
+        return all(np.linalg.norm(point - centre) > least.apart_mm for centre in centres)
 
     def is_full() -> bool:
         return sum(bool(hand.presence[0] > least.further_hand) for hand in hands) >= MOST_HANDS

@@ -1,4 +1,4 @@
-"""The log odds at which the networks are believed. They belong to the networks that they fit."""
+"""The log odds at which the networks are believed, which are stored with those that they fit."""
 
 import math
 from dataclasses import astuple, dataclass
@@ -15,6 +15,7 @@ class Thresholds:
     further_hand: float = 5.0  # A second hand is rarer than a head or an elbow, so needs more.
     together: float = 8.0  # With so much from both, a sure network outweighs the other's doubt.
     holding: float = 0.0
+    apart_mm: float = 95.0  # Two hands' centres are no nearer than this.
 
     def __post_init__(self) -> None:
         if not all(type(odds) in (int, float) and math.isfinite(odds) for odds in astuple(self)):

@@ -51,6 +51,7 @@ class Faults(NamedTuple):
     speckle_mm: float  # how far false readings scatter
     hollow_px: float  # light bounces about in hollows up to this wide
     hollow_gain: float  # and deepens them by so many times their depth
+    sunk_mm: float  # it also sinks into skin
     fill_px: float  # holes are filled for so many pixels
     fill_from: float  # 0 for the left, 1 for the furthest neighbour and 2 for the nearest
 
@@ -231,7 +232,7 @@ def _deepen_hollows(depth: Floats, faults: Faults, hand_mm: float) -> None:
     hollow = np.where(depth < limit, np.minimum(near - lid, _DEEPEST_MM), 0)
     soft = (width // 3 | 1,) * 2
     late = faults.hollow_gain * cv2.blur(cv2.blur(hollow, soft), soft)
-    depth += late / np.sqrt(1 + np.square(late / _DEEPEST_MM))
+    depth += late / np.sqrt(1 + np.square(late / _DEEPEST_MM)) + faults.sunk_mm
 
 
 @kernel

@@ -12,7 +12,7 @@ from ..handmodel.contact import parting
 from .hands import Hands, HandSampler
 
 _APART_MM, _CLEAR_MM, _PLACES = (210.0, 420.0), 160.0, 12
-_FLESH_MM, _GAP_MM = 19.0, (-3.0, 45.0)  # between the joints of hands that touch, and beyond that
+_FLESH_MM, _GAP_MM = 19.0, (-8.0, 45.0)  # between the joints of hands that touch, and beyond that
 
 
 def _off_forearm(hands: Hands, offsets: Floats) -> Floats:
@@ -31,7 +31,7 @@ def further_hands(
     shifts = draws.uniform([0, -160, -60], [0, 160, 160], _PLACES, 3)
     inwards = -np.sign(start[:, :1]) if len(placed) == 1 else np.sign(draws.normal(_PLACES))
     shifts[..., 0] = inwards * draws.uniform(*_APART_MM, _PLACES) * (1 + 0.3 * (len(placed) - 1))
-    shifts[touching] = (unit(draws.normal(_PLACES, 3) * [1, 0.6, 0.3]) * _APART_MM[0])[touching]
+    shifts[touching] = (unit(draws.normal(_PLACES, 3) * [1, 0.7, 0.5]) * _APART_MM[0])[touching]
     rooms = []
     for other in placed:
         offsets = shifts + (start - other.centre)[:, None]

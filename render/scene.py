@@ -17,7 +17,10 @@ from .recipe import SceneSettings, Settings
 from .solids import mesh_of, only, solid
 from .views import any_rotation
 
-_CLUTTER = ("box", "rod", "rod", "rod", "trunk", "rod", "ball", "pebble", "box", "box") * 2
+_CLUTTER = (
+    "box", "rod", "rod", "rod", "trunk", "rod", "ball", "pebble", "box", "box",
+    "cup", "ring", "rod", "box", "trunk", "rod", "ball", "pebble", "box", "rod",
+)  # fmt: skip
 _PROPS = (*SLEEVE, *ARM, *BODY, "box", "box", *_CLUTTER)
 OWN_PROPS = len(SLEEVE) + len(ARM)
 """The first props belong to the hand, and go wherever it goes."""
@@ -63,12 +66,12 @@ def _desk(draws: Draws, hands: Sequence[Hands], scene: SceneSettings) -> tuple[F
     down = unit(down * np.sign((down * sight).sum(axis=1, keepdims=True)) + 0.12 * draws.normal(3))
     away = np.where(draws.chance(0.6, 1), down, turn[..., 2])
     # The forearm lies on the desk too, unless it comes up over the edge.
-    lying = draws.chance(0.7)
+    lying = draws.chance(0.55)
     sunk = np.maximum((away * forearm).sum(axis=1) + 0.08, 0) * lying
     away = unit(away - sunk[:, None] * forearm)
     resting &= (away * sight).sum(axis=1) > _LEAST_FACING
     turn[resting] = rotation_from_yz(away, turn[..., 1])[resting][..., [0, 2, 1]] * [-1, 1, 1]
-    gap = np.where(resting, draws.uniform(-2, 30) * draws.uniform(), draws.log_uniform(8, 350))
+    gap = np.where(resting, draws.uniform(-10, 30) * draws.uniform(), draws.log_uniform(8, 350))
     return turn, _level(hands, turn[..., 2], ~resting) + gap
 
 

@@ -100,10 +100,11 @@ def _instead(where: Bools, columns: Columns, changes: Columns) -> Columns:
 
 
 def _with_multipath(draws: Draws, columns: Columns, share: float, pitch_mm: Floats) -> Columns:
-    """Timed light bounces about in hollows, and scatters in the skin, which smooths relief."""
+    """Timed light bounces about in hollows, and sinks into skin, which smooths relief."""
     changes = {
         "hollow_px": np.maximum(draws.uniform(22, 62) / pitch_mm, 3),
         "hollow_gain": draws.uniform(0.1, 2.4),
+        "sunk_mm": draws.uniform(0, 8),
         "blurs": _passes(draws.uniform(1, 6)),
         "blur_mm": draws.uniform(20, 55),
     }

@@ -3,12 +3,14 @@ import json
 import numpy as np
 import pytest
 import torch
+from scipy import stats
 
 from handfarm.core.crop import CENTRE, EMPTY, HAND_CUBE
 from handfarm.core.errors import HandfarmError
 from handfarm.recognize.networks import SHIPPED, Networks
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.train.learn import examples as ex
+from handfarm.train.learn.calibration import thresholds_from
 from handfarm.train.learn.export import to_onnx
 from handfarm.train.learn.muon import Muon
 from handfarm.train.learn.networks import TRUNKS, Descriptor, Finder
@@ -74,20 +76,19 @@ def test_a_network_learns_its_examples(made):
     trainer = Trainer(Finder(), "cpu", 64, len(crops))
     trainer.add(made.search_crops, made.search_targets)
     before = trainer.network.loss(crops, targets)[0].item()
-    trainer.rate.fill_(3e-3)
     for _ in range(100):
-        trainer.step()
+        trainer.step(3e-3)
     assert trainer.network.loss(crops, targets)[0].item() < 0.6 * before
 
 
 def test_an_interrupted_run_resumes_and_a_finished_one_goes_on(tmp_path):
-    first = learn(tmp_path, minutes=0.01, seed=3, jobs=1)
+    first = learn(tmp_path, minutes=0.01, from_scratch=True, seed=3, jobs=1)
     first["stages"][0]["minutes"] = first["stages"][0]["seconds"] / 60 + 0.01
     (tmp_path / "networks.json").write_text(json.dumps(first))
     (stage,) = learn(tmp_path, minutes=99, jobs=1)["stages"]
     assert stage["seed"] == 3 and stage["seen"] > first["stages"][0]["seen"]
     steps = torch.load(tmp_path / "checkpoint.pt")[0]["vector.1.num_batches_tracked"]
-    assert steps * 256 == stage["seen"] or torch.cuda.is_available()
+    assert steps * 384 == stage["seen"] or torch.cuda.is_available()
     assert len(learn(tmp_path, minutes=0.01, jobs=1)["stages"]) == 2
     assert Networks.load(tmp_path).descriptor
 
@@ -96,3 +97,37 @@ def test_a_folder_of_other_things_is_refused(tmp_path):
     (tmp_path / "finder.onnx").write_text("mine")
     with pytest.raises(HandfarmError, match="not a run"):
         learn(tmp_path)
+
+
+def test_tuning_a_run_of_format_1_keeps_what_it_knew(tmp_path, made):
+    record = json.loads((SHIPPED / "networks.json").read_text())
+    del record["thresholds"]
+    (tmp_path / "networks.json").write_text(json.dumps(record | {"version": 1}))
+    descriptor, finder = torch.load(SHIPPED / "checkpoint.pt", map_location="cpu")
+    older = {name: values for name, values in descriptor.items() if not name.startswith("state.")}
+    torch.save([older, finder], tmp_path / "checkpoint.pt")
+    assert learn(tmp_path, minutes=0.05, jobs=1)["version"] == 2
+
+    def error(networks):
+        crops, wanted = made.hand_crops[:256], made.hand_targets[:256, ex.JOINTS]
+        read = networks.read(crops, np.zeros((256, 3)), np.tile(np.eye(3), (256, 1, 1)))
+        return np.linalg.norm(read.joints - wanted.reshape(-1, 21, 3), axis=2).mean()
+
+    assert error(Networks.load(tmp_path)) < 1.05 * error(Networks.load())
+
+
+def test_thresholds_let_through_their_share_of_false_hands():
+    random, frames = np.random.default_rng(0), 20_000
+
+    def trials(look, apart, odds, presence):
+        columns = look, random.normal(odds, 2, frames), apart, random.normal(presence, 2, frames)
+        return np.column_stack(np.broadcast_arrays(*columns, random.normal(-5, 2, frames), 0))
+
+    rows = [trials(0, 10, 3, 0), trials(1, 10, 4, 12), trials(1, 500, -3, 0)]
+    found = thresholds_from(np.vstack(rows), frames)
+    quantile = stats.norm(0, 2).ppf
+    assert found.look == pytest.approx(3 + quantile(0.004), abs=0.3)
+    assert found.likely == pytest.approx(-3 + quantile(0.85), abs=0.1)
+    assert found.hand == pytest.approx(quantile(1 - 0.003 / 0.15), abs=0.4)
+    assert found.hand < found.further_hand
+    assert found.holding == pytest.approx(-5 + quantile(0.99), abs=0.2)

@@ -11,6 +11,7 @@ from handfarm.render.samples import Sampler
 
 WHOLE = {"frames": "whole", "width": 320, "height": 240, "focal": 280}
 BARE = {"body": 0, "wall": 0, "desk": 0, "clutter": 0}
+UNPROCESSED = {"cleared": 0, "lost_forearm": 0, "filled_holes": 0}
 SIDEWAYS = np.ones((1, 3, 3), bool)
 
 
@@ -22,7 +23,9 @@ def sampler(seed=0, **settings):
 def sensed(model):
     """The same hands before the same walls, near enough to be read at the crop's pitch."""
     near = {"camera": {"focal": 600}, "views": {"distance_mm": [500, 900]}}
-    return sampler(sensor={"model": model}, scene=BARE | {"wall": 1}, **near).draw(range(96))
+    return sampler(sensor=UNPROCESSED | {"model": model}, scene=BARE | {"wall": 1}, **near).draw(
+        range(96)
+    )
 
 
 def faults(model):

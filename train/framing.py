@@ -79,10 +79,15 @@ class Framing(NamedTuple):
         joints: Floats,
         scaled: Bools | bool,
         slip: Floats | float = 1.0,
+        misjudged: Floats | float = 1.0,
     ) -> "Framing":
-        """Hands that are `scaled` get the reference size. `slip` widens the error of the aim."""
+        """Hands that are `scaled` get the reference size.
+
+        `slip` widens the error of the aim, and `misjudged` that of the size.
+        """
         error = (draws.uniform(*_AIM_MM) * slip)[:, None] * draws.normal(3)
         normal = draws.normal(4).clip(-2.5, 2.5)
+        normal[:, 3] *= misjudged
         stretch = np.exp(_ZOOM_SD * normal[:, 3:] * [1, 1, 0] + _STRETCH_SD * normal[:, :3])
         size = np.where(scaled, hand_size(joints), 1)[:, None]
         return cls(windows, crop_centre(joints) + error * size, _FLATTER * stretch / size)

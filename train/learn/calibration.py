@@ -9,15 +9,15 @@ from ...core.arrays import Floats, stacked
 from ...core.frames import Frame
 from ...core.jobs import run_jobs
 from ...handmodel.skeleton import crop_centre
-from ...recognize.finding import SAME_HAND_MM, Place, read_hand, searches
+from ...recognize.finding import Place, read_hand, searches
 from ...recognize.networks import Networks
 from ...recognize.thresholds import Thresholds
 from ...render.recipe import Recipe
 from .examples import FRAMES, samplers
 
 _FIRST_INDEX = 2**40  # No training run gets this far.
-_OPEN = Thresholds(look=-9.0, hopeless=-14.0)
-_ON_HAND_MM = 60.0
+_OPEN = Thresholds(look=-9.0, hopeless=-14.0, apart_mm=70.0)  # Hands that touch come this near.
+_ON_HAND_MM = 50.0
 # The shares of hands that the finder may pass over at its first look, and at its second.
 _NOT_LOOKED_AT, _GIVEN_UP = 0.004, 0.002
 # How many a frame: places read in vain, false hands, and false hands by each of the stricter rules.
@@ -57,7 +57,7 @@ def _passed_by(values: Floats, count: float, least: float) -> float:
 def thresholds_from(trials: Floats, frames: int) -> Thresholds:
     """`trials` has the rows that `_trials` gives, for so many frames."""
     second, odds, apart, presence, held, holds = trials.T
-    true, false = apart < _ON_HAND_MM, (apart > SAME_HAND_MM) & (second == 1)
+    true, false = apart < _ON_HAND_MM, (apart > _OPEN.apart_mm) & (second == 1)
 
     def sparing(look: int, share: float) -> float:
         own = odds[true & (second == look)]
@@ -75,6 +75,7 @@ def thresholds_from(trials: Floats, frames: int) -> Thresholds:
         further_hand=_passed_by(presence[false & (odds > likely)], _RARELY_FALSE * frames, hand),
         together=_passed_by((odds + presence)[false], _RARELY_FALSE * frames, hand),
         holding=_passed_by(empty, _FALSE_HOLDING * len(empty), _OPEN.look),
+        apart_mm=_OPEN.apart_mm,
     )
 
 

@@ -23,16 +23,17 @@ from ...render.visibility import visible_joints
 from ..framing import TIGHT_SHARE, Framing, Window, draw_windows
 
 CROPS_A_TASK = 768
-FRAMES = {0: 26, 1: 52, 2: 14, 3: 2}
+FRAMES = {0: 28, 1: 68, 2: 30, 3: 2}
 """Whole frames a task, by the number of hands in them."""
 LEAST_VISIBLE = 5
 """With fewer joints in sight, nobody could tell that a hand is there."""
 _BATCH = 256
 _FRAME_CAMERA = CameraSettings(frames="whole", width=320, height=240, focal=(200, 380))
 _NEAR_MM, _FAR_MM = 130.0, 175.0  # A crop this near a hand shows it; one this far does not.
-_BORDER_SHARE, _TIGHT_FRAMES = 0.07, 0.25
+_BORDER_SHARE, _TIGHT_FRAMES = 0.1, 0.25
 # A hand's first crop is taken before its size is known, and from a rougher centre.
-_FIRST_LOOKS, _FIRST_SLIP = 0.2, 2.0
+_FIRST_LOOKS, _FIRST_LOOKS_AT_CHILDREN, _FIRST_SLIP = 0.13, 0.45, 2.5
+_MISJUDGED_SHARE, _MISJUDGED = 0.15, 3.5  # The next may still be scaled wrongly.
 _NEGATIVES_A_FRAME, _NEGATIVE_ZOOMS = 2, (0.8, 1.7)
 _LEAST_HELD_MM2 = 600.0
 
@@ -59,8 +60,12 @@ def _visible(samples: Samples, hand: int, windows: list[Window]) -> Bools:
 def _hand_examples(draws: Draws, samples: Samples, hand: int, windows: list[Window]) -> Examples:
     """A crop of this hand in each image that shows enough of it."""
     hands, visible = samples.hands[hand], _visible(samples, hand, windows)
-    first = draws.chance(_FIRST_LOOKS)
-    framing = Framing.draw(draws, windows, hands.joints, ~first, np.where(first, _FIRST_SLIP, 1))
+    small = hand_size(hands.joints) < 0.87
+    first = draws.chance(np.where(small, _FIRST_LOOKS_AT_CHILDREN, _FIRST_LOOKS))
+    misjudged = np.where(draws.chance(_MISJUDGED_SHARE), _MISJUDGED, 1)
+    framing = Framing.draw(
+        draws, windows, hands.joints, ~first, np.where(first, _FIRST_SLIP, 1), misjudged
+    )
     rows = np.flatnonzero(visible.sum(axis=1) >= LEAST_VISIBLE)
     if not len(rows):
         return Examples()

@@ -11,7 +11,7 @@ from . import examples as ex
 
 SHAPE_SIZE = 96
 _UNIT_MM = 50.0
-_UNIT_SIZE = 0.1
+_UNIT_SIZE = 0.2
 _BINS = 12
 
 
@@ -232,7 +232,7 @@ class Descriptor(nn.Module):
             + self._binned(shape, local, targets[:, ex.ANGLES])
             + 0.5 * entropy(left, side, reduction="none")
             + entropy(visible, targets[:, ex.VISIBLE], reduction="none").mean(dim=1)
-            + 3 * (size - targets[:, ex.SIZE]).abs()
+            + 5 * (size - targets[:, ex.SIZE]).abs()
         )
         # A holding hand shows no posture, so its pose matters less than that it holds.
         each = each * (1 - 0.3 * holds) + 1.5 * (holds != 0.5) * entropy(
