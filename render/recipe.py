@@ -54,7 +54,7 @@ class SensorSettings(Table):
     cleared: Share = 0.15
     multipath: Share = 0.6
     smoothing: Share = 0.15
-    whole_disparities: Share = 0.08
+    whole_disparities: Share = 0.1
     filled_holes: Share = 0.08
 
 

@@ -28,6 +28,7 @@ OWN_PROPS = len(SLEEVE) + len(ARM)
 _CLEARANCE_MM, _DESK_CLEARANCE_MM = 115.0, 70.0  # between clutter and the line of sight to a hand
 _LEAST_FACING = 0.2  # The cosine at which a desk's top is still seen.
 _BOARD_MM = 15.0
+_CLOSE_WALLS = 0.25  # as often as hands rest on desks
 
 
 @cache
@@ -40,7 +41,7 @@ def furthest_depth(hands: Sequence[Hands]) -> Floats:
     return np.asarray(np.max([hand.joints[..., 2] for hand in hands], axis=(0, 2)))
 
 
-def _level(hands: Sequence[Hands], away: Floats, elbows: Bools | bool = True) -> Floats:
+def _level(hands: Sequence[Hands], away: Floats, elbows: Bools) -> Floats:
     """How far along `away` the hands reach, with what they hold and, where asked, their elbows."""
     arms = np.max([(hand.points[:, sk.ELBOW] * away).sum(axis=1) for hand in hands], axis=0)
     reach = np.max([hand.reach(away) for hand in hands], axis=0)
@@ -133,7 +134,10 @@ def draw_props(
     """
     scene, near = settings.scene, hands[0].centre
     wall = rotation_from_euler(np.radians([12, 22, 5]) * draws.normal(3))
-    behind = _level(hands, wall[..., 2]) + 20 + 2200 * draws.uniform() ** 1.6
+    # A hand may also be just before a wall, or a curtain from which the arm comes out.
+    close = draws.chance(_CLOSE_WALLS * scene.resting)
+    gap = np.where(close, draws.uniform(0, 90), 20 + 2200 * draws.uniform() ** 1.6)
+    behind = _level(hands, wall[..., 2], ~close) + gap
     turn, level = _desk(draws, hands, scene)
     desk = only(draws.chance(scene.desk) & (level > 60), [_slab(draws, near, turn, level, 900)])
     props = [

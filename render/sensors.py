@@ -103,7 +103,7 @@ def _with_multipath(draws: Draws, columns: Columns, share: float, pitch_mm: Floa
     """Timed light bounces about in hollows, and sinks into skin, which smooths relief."""
     changes = {
         "hollow_px": np.maximum(draws.uniform(22, 62) / pitch_mm, 3),
-        "hollow_gain": draws.uniform(0.1, 2.4),
+        "hollow_gain": draws.uniform(0.2, 3.8),
         "sunk_mm": draws.uniform(0, 8),
         "blurs": _passes(draws.uniform(1, 6)),
         "blur_mm": draws.uniform(20, 55),

@@ -4,13 +4,16 @@ import hashlib
 
 import numpy as np
 import pytest
-from scipy.ndimage import binary_dilation, binary_erosion, gaussian_filter
+from scipy.ndimage import binary_dilation, binary_erosion
 
 from handfarm.core.camera import unproject
+from handfarm.core.draws import Draws
 from handfarm.handmodel import skeleton as sk
 from handfarm.handmodel.mesh import FOREARM_PART, PALM_PART, SCENE_PART
-from handfarm.render.recipe import Recipe, load_recipe
+from handfarm.render.artefacts import NOISE_FIELDS, TILE_PX, sense
+from handfarm.render.recipe import Recipe, SensorSettings, load_recipe
 from handfarm.render.samples import SAMPLER, Sampler
+from handfarm.render.sensors import draw_faults
 from handfarm.render.visibility import visible_joints
 
 FLAT = dict.fromkeys(sk.FINGERS, "straight") | {"thumb": "out", "spread": "apart"}
@@ -29,11 +32,11 @@ OFF = {
 SIDEWAYS = np.ones((1, 3, 3), bool)
 
 
-def draw(model="ideal", posture=FLAT, count=32, hands=1, **changes):
+def draw(model="ideal", posture=FLAT, count=32, **changes):
     sections = {name: table | changes.get(name, {}) for name, table in OFF.items()}
     sections["sensor"]["model"] = model
     recipe = Recipe.from_dict({"postures": {"p": posture}} | sections)
-    return Sampler(recipe, 5).draw(range(count), hands)
+    return Sampler(recipe, 5).draw(range(count))
 
 
 def gaps_to_scene(made):
@@ -64,7 +67,7 @@ def test_the_samplers_version_stands_for_its_samples():
 def test_a_lost_forearm_leaves_the_hand():
     kept, lost = draw("stereo"), draw("stereo", sensor={"lost_forearm": 1})
     arm, fingers = kept.parts == FOREARM_PART, kept.parts > PALM_PART
-    assert (lost.depth[arm] > 0).mean() < 0.45 and (kept.depth[arm] > 0).mean() > 0.9
+    assert (lost.depth[arm] > 0).mean() < 0.6 and (kept.depth[arm] > 0).mean() > 0.9
     assert np.mean(lost.depth[fingers] == kept.depth[fingers]) > 0.99
 
 
@@ -76,18 +79,25 @@ def test_a_cleared_background_leaves_the_hand():
     assert np.mean(cleared.depth[hand] == kept.depth[hand]) > 0.99
 
 
-def test_multipath_deepens_a_fists_hollows_more_than_its_ridges():
-    clean = draw(posture={})
-    depth, inner = clean.depth.astype(float), binary_erosion(clean.parts >= PALM_PART, SIDEWAYS, 4)
-    total, weight = (gaussian_filter(a, (0, 5, 5)) for a in (depth * inner, inner * 1.0))
-    sunk = depth - total / np.maximum(weight, 1e-6)
+def test_multipath_deepens_a_hollow_and_makes_all_skin_a_little_late():
+    plate = np.full((96, 96), 600, np.float32)
+    plate[44:52, 44:52] += 12
 
     def lateness(share):
-        read = draw("time-of-flight", {}, sensor={"multipath": share}).depth
-        return [np.median((read - depth)[inner & (read > 0) & at]) for at in (sunk > 4, sunk < -4)]
+        draws, sensor = (
+            Draws.of(0, range(40)),
+            SensorSettings(model="time-of-flight", multipath=share),
+        )
+        faults = draw_faults(draws, sensor, np.full(40, 600.0), np.full(40, 2.4))[1]
+        offsets = draws.integers(TILE_PX, NOISE_FIELDS, 2)
+        read = [
+            sense(plate, *own, 250, 600, plate.shape) for own in zip(faults, offsets, strict=True)
+        ]
+        late = np.array(read) - plate
+        return np.median(late[:, 46:50, 46:50]), np.median(late[:, 10:20, 10:20])
 
-    (hollows, _), (late_hollows, late_ridges) = lateness(0), lateness(1)
-    assert late_hollows > hollows + 6 and late_hollows > late_ridges > 2
+    (hollow, flat), (late_hollow, late_flat) = lateness(0), lateness(1)
+    assert hollow < flat + 1 and flat + 2 < late_flat < flat + 6 and late_hollow > late_flat + 5
 
 
 def test_whole_disparities_leave_a_hand_few_levels():

@@ -12,7 +12,7 @@ def test_a_wheel_built_from_the_sdist_lacks_nothing(tmp_path):
     source = tmp_path / "source"
     for folder in FOLDERS:
         shutil.copytree(
-            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", "*.pt")
+            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
         )
     wanted = {f"handfarm/{p.relative_to(source)}" for p in source.rglob("*") if p.is_file()}
     for name in "pyproject.toml", "README.md", "LICENSE":

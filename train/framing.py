@@ -12,8 +12,8 @@ from ..handmodel.skeleton import crop_centre, hand_size
 
 TIGHT_SHARE = 0.35
 _PADDED_SHARE = 0.3  # Of tight windows: the image goes on around them, with no readings.
-_ZOOM_SD, _STRETCH_SD = 0.04, np.array([0.03, 0.03, 0.1])
-_FLATTER = np.array([1, 1, 0.95])
+_ZOOM_SD, _STRETCH_SD = 0.04, np.array([0.03, 0.03, 0.11])
+_FLATTER = np.array([1, 1, 0.96])
 _MARGIN_MM = (-6.0, 45.0)  # Around the joints, which lie about 10 mm under the skin.
 _MOST_CUT = 0.5  # The share of a hand's extent that a border may take.
 _AIM_MM = (2.0, 11.0)  # The range of standard deviations of the finder's error.
