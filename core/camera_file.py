@@ -1,10 +1,7 @@
 """Camera files: handfarm's JSON, and the forms that ROS, OpenCV and Open3D write."""
 
 import json
-import math
 import re
-import reprlib
-from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -14,25 +11,24 @@ import numpy as np
 import yaml
 
 from .camera import Camera
+from .camera_keys import foreign_settings, loosely, refuse_unfollowed, stated_unit
+from .camera_values import (
+    COEFFICIENT_COUNTS,
+    Settings,
+    entries,
+    from_matrix,
+    lower_keys,
+    number,
+    shown,
+)
 from .errors import HandfarmError, choices
 
 LEAST_FOCAL_PX = 10.0
 """A smaller focal length was given in millimetres, or as a share of the image's width."""
 
 MAX_BYTES = 256 << 10
-_LARGEST = 1e6  # No length in pixels, coefficient or unit comes near this.
 _ENTRY = re.compile(r"""[^\s,;"\[\]]+""")
-COEFFICIENT_COUNTS = (4, 5, 8, 12, 14)  # The lengths of OpenCV's distortion models.
-_DISTORTION_MODELS = ("plumb_bob", "rational_polynomial")  # ROS's names for them.
 _EXAMPLE = '{"fx": 580, "fy": 580}'
-
-Settings = dict[str, Any]
-
-
-def _shown(value: Any) -> str:
-    short = reprlib.Repr()
-    short.maxlevel = 1  # By YAML's aliases, a small file can hold a vast value.
-    return short.repr(value)
 
 
 @dataclass(frozen=True)
@@ -104,8 +100,8 @@ def _content(path: Path) -> Any:
         # OpenCV's calibration sample writes a comment, which JSON does not have.
         return json.loads(re.sub(r"(?m)^[ \t]*+//.*", "", text), object_pairs_hook=lower_keys)
     text = re.sub("#.*", "", text)
-    if len(entries := _ENTRY.findall(text)) == 9:
-        return entries
+    if len(found := _ENTRY.findall(text)) == 9:
+        return found
     return _ENTRY.findall(re.sub(r"(?<=\d),(?=\d)", ".", text))  # They may be decimal commas.
 
 
@@ -120,87 +116,34 @@ def _npy_entries(path: Path) -> list[Any]:
 
 
 def _xml_value(node: ElementTree.Element) -> Any:
-    entries = node.findtext("data")
-    return (node.text or "").strip() if entries is None else entries.split()
+    data = node.findtext("data")
+    return (node.text or "").strip() if data is None else data.split()
 
 
 def _settings(content: Any) -> Settings:
     """A file's content under the keys of handfarm's form."""
     if isinstance(content, list):
-        return _from_matrix(_entries(content))
+        return from_matrix(entries(content))
     if not isinstance(content, dict):
         raise ValueError(f"this holds no named values. Write it as {_EXAMPLE}.")
-    loose = {re.sub(r"[\s_]", "", key): value for key, value in lower_keys(content.items()).items()}
-
-    def first(*names: str) -> Any:
-        return next((loose[name] for name in names if name in loose), None)
-
-    if "projector" in loose and "camera" in loose:  # A RIG
-        return _settings(loose["camera"])
-    if "intrinsic" in loose:  # Open3D's file of a camera with its pose
-        return _settings(loose["intrinsic"])
-    if "intrinsicmatrix" in loose:  # Open3D
-        settings = _from_matrix(_entries(loose["intrinsicmatrix"]), by_columns=True)
-    elif (matrix := first("cameramatrix", "k", "mtx")) is not None:  # ROS and OpenCV
-        settings = _from_matrix(_entries(matrix))
-    else:
-        return lower_keys(content.items())
-    model = loose.get("distortionmodel")
-    if model and not (isinstance(model, str) and model.strip().lower() in _DISTORTION_MODELS):
-        raise ValueError(
-            f"the distortion model {_shown(model)} is not supported. "
-            f"Use {choices(_DISTORTION_MODELS)}."
-        )
-    if first("fisheyemodel") not in (None, 0, "0"):
-        raise ValueError("fisheye lenses are not supported. Calibrate with OpenCV's usual model.")
-    lenses = [key for key in loose if re.fullmatch("d|dist|dist(ortion)?coef.*|distortion", key)]
-    return settings | {
-        "width": first("imagewidth", "width"),
-        "height": first("imageheight", "height"),
-        "distortion": _entries(first(*lenses)),
-        "depth_unit_mm": first("depthunitmm"),
-    }
-
-
-def lower_keys(pairs: Iterable[tuple[str, Any]]) -> Settings:
-    settings: Settings = {}
-    for key, value in pairs:
-        if (plain := key.strip().lower()) in settings:
-            raise ValueError(f"{_shown(key)} is given twice. Remove one.")
-        settings[plain] = value
-    return settings
-
-
-def _entries(matrix: Any) -> Any:
-    """Those of a matrix that may be a list of rows, or wrapped in rows, cols and data."""
-    if isinstance(matrix, dict):
-        matrix = lower_keys(matrix.items()).get("data", matrix)
-    if not isinstance(matrix, list) or len(matrix) > COEFFICIENT_COUNTS[-1]:
-        return matrix
-    return [entry for row in matrix for entry in (row if isinstance(row, list) else [row])]
-
-
-def _from_matrix(entries: Any, by_columns: bool = False) -> Settings:
-    cure = "Give fx 0 cx, 0 fy cy, 0 0 1, or a .json or .yaml camera file."
-    if not isinstance(entries, list) or len(entries) != 9:
-        raise ValueError(f"the camera matrix is not nine numbers. {cure}")
-    numbers = [_number("an entry of the camera matrix", entry) for entry in entries]
-    if by_columns:
-        numbers = numbers[0::3] + numbers[1::3] + numbers[2::3]
-    fx, skew, cx, zero, fy, cy, *last_row = numbers
-    if zero != 0 or last_row != [0, 0, 1] or abs(skew) > 0.01 * abs(fx):
-        raise ValueError(f"the camera matrix is transposed, skewed or not a pinhole's. {cure}")
-    return {"fx": fx, "fy": fy, "cx": cx, "cy": cy}
+    loose = loosely(content)
+    # A RIG, or Open3D's file of a camera with its pose.
+    inner = "camera" if "projector" in loose else "intrinsic"
+    if inner in loose:
+        refuse_unfollowed(loose)
+        settings = _settings(loose[inner])
+        return settings | {"depth_unit_mm": stated_unit(loose) or settings.get("depth_unit_mm")}
+    return foreign_settings(loose) or lower_keys(content.items())
 
 
 def _checked(settings: Settings) -> CameraFile:
     keys = [field.name for field in fields(CameraFile)]
     for key in settings:
         if key not in keys:
-            raise ValueError(f"{_shown(key)} is not a key of a camera file. Use {choices(keys)}.")
+            raise ValueError(f"{shown(key)} is not a key of a camera file. Use {choices(keys)}.")
     stated = {key: value for key, value in settings.items() if value is not None}
     distortion = _distortion(stated.pop("distortion", []))
-    numbers: Settings = {key: _number(key, value) for key, value in stated.items()}
+    numbers: Settings = {key: number(key, value) for key, value in stated.items()}
     for key in ("fx", "fy"):
         if key not in numbers:
             raise ValueError(f"{key} is missing. Give the focal lengths in pixels: {_EXAMPLE}.")
@@ -219,20 +162,8 @@ def _checked(settings: Settings) -> CameraFile:
 def _distortion(value: Any) -> tuple[float, ...]:
     if not isinstance(value, list) or len(value) not in (0, *COEFFICIENT_COUNTS):
         raise ValueError(
-            f"distortion is {_shown(value)}. Give a list of "
+            f"distortion is {shown(value)}. Give a list of "
             f"{choices(map(str, COEFFICIENT_COUNTS))} numbers: k1, k2, p1, p2, k3 and so on."
         )
-    coefficients = tuple(_number("an entry of distortion", entry) for entry in value)
+    coefficients = tuple(number("an entry of distortion", entry) for entry in value)
     return coefficients if any(coefficients) else ()
-
-
-def _number(name: str, value: Any) -> float:
-    try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if isinstance(value, bool) or not abs(number) < _LARGEST:
-        raise ValueError(
-            f"{name} is {_shown(value)}. Give a number under a million, with a decimal point."
-        )
-    return number

@@ -1,18 +1,16 @@
 """Depth frames on disk: from the paths that a user names to millimetres and a camera."""
 
+import logging
 import math
 import os
-import re
 import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import KW_ONLY, InitVar, dataclass
 from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,18 +19,23 @@ from .camera import Camera
 from .camera_file import LEAST_FOCAL_PX, CameraFile, read_camera_file
 from .camera_fit import misfit
 from .errors import HandfarmError, choices
+from .frame_files import files_under, other_streams
 from .pictures import is_our_picture
 from .pixels import LARGEST_SIDE_PX as LARGEST_SIDE_PX
 from .pixels import SUFFIXES as SUFFIXES
 from .pixels import FrameError as FrameError
 from .pixels import check_unit as check_unit
 from .pixels import one_channel, read_pixels
+from .undistortion import undistorted
 
 REACH_MM = (100.0, 2000.0)  # Where a hand can be read.
 ROOM_MM = 4500.0  # A Kinect v2's range. A scene that lies mostly beyond it is suspect.
 _SATURATED, _SENZ3D_NO_READING = 65535, 32001
 _CAMERA_FILES = [f"camera.{suffix}" for suffix in ("json", "yaml", "yml", "xml", "txt")]
+_METRES_BELOW = 32.0  # No camera sees a whole scene within so many millimetres.
+_INFINITY_BITS = np.float32(np.inf).view(np.uint32)
 SIMULATED_MARK = "simulated.txt"
+_log = logging.getLogger(__name__)
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -44,8 +47,10 @@ class Frame:
     source: str
     depth: Floats  # (H, W) C-contiguous float32 mm; 0 is no reading
     camera: Camera
+    _: KW_ONLY
+    cleaned: InitVar[bool] = False  # Its unit has been applied, so its values need no look.
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, cleaned: bool) -> None:
         name, depth = self.source or "the frame", self.depth
         if not isinstance(self.camera, Camera):
             raise FrameError(
@@ -54,17 +59,34 @@ class Frame:
             )
         if not all(LEAST_FOCAL_PX <= f < math.inf for f in (self.camera.fx, self.camera.fy)):
             raise FrameError(f"{name}: it has {self.camera}. Give the focal lengths in pixels.")
+        if not (math.isfinite(self.camera.cx) and math.isfinite(self.camera.cy)):
+            raise FrameError(f"{name}: it has {self.camera}. Give the centre in pixels.")
         if not (isinstance(depth, np.ndarray) and depth.dtype == np.float32 and depth.ndim == 2):
             raise FrameError(
                 f"{name}: its depth is not (height, width) float32 millimetres. "
                 "Give clean_depth(image)."
             )
-        vars(self)["depth"] = np.ascontiguousarray(depth)  # It may be cut out, or mirrored.
+        depth = np.ascontiguousarray(depth)  # It may be cut out, or mirrored.
+        vars(self)["depth"] = depth if cleaned else _plausible(name, depth)
 
     @classmethod
     def of(cls, depth_mm: Array, lens: Floats, source: str = "") -> "Frame":
         """From clean millimetres of any type, and a camera's `lens`."""
-        return cls(source, np.asarray(depth_mm, np.float32), Camera(*lens.tolist()))
+        return cls(source, np.asarray(depth_mm, np.float32), Camera(*lens.tolist()), cleaned=True)
+
+
+def _plausible(name: str, depth: Floats) -> Floats:
+    """A caller's millimetres, with 0 for whatever else stands for no reading."""
+    # One pass: as integers, infinities, NaNs and negative floats lie above all other floats.
+    if (top := depth.view(np.uint32).max(initial=0)) >= _INFINITY_BITS:
+        return _plausible(name, np.where(np.isfinite(depth) & (depth > 0), depth, np.float32(0)))
+    # A covered camera may give a few whole millimetres.
+    if (furthest := top.view(np.float32)) < _METRES_BELOW and (depth % 1).any():
+        raise FrameError(
+            f"{name}: its furthest reading is {furthest:.3g}, so its depth is not millimetres. "
+            "Give clean_depth(image), which takes floats as metres."
+        )
+    return depth
 
 
 def clean_depth(image: ArrayLike, depth_unit_mm: float | None = None) -> Floats:
@@ -105,16 +127,11 @@ def make_frame(
     """A camera's raw (H, W) depth as undistorted millimetres."""
     height, width = pixels.shape
     depth = _millimetres(pixels, depth_unit_mm or stated.depth_unit_mm)
-    camera = stated.camera(width, height)
-    return Frame(source, undistorted(depth, camera, stated.distortion), camera)
-
-
-def undistorted(depth: Floats, camera: Camera, distortion: tuple[float, ...]) -> Floats:
-    if not distortion:
-        return depth
-    x, y = _distorted_pixels(camera, distortion, *depth.shape[::-1])
-    # Any blend of two depths would invent a surface between a hand and the wall.
-    return np.asarray(cv2.remap(depth, x, y, cv2.INTER_NEAREST), np.float32)
+    # A camera's steps are often turned into metres before they are saved beside its file.
+    if pixels.dtype.kind == "f" and not depth_unit_mm and depth.max() < _METRES_BELOW:
+        depth = _millimetres(pixels, None)
+    depth, camera = undistorted(depth, stated.camera(width, height), stated.distortion)
+    return Frame(source, depth, camera, cleaned=True)
 
 
 class FrameReader:
@@ -142,7 +159,7 @@ class FrameReader:
         pixels = read_pixels(path)
         camera_path, stated = self._given or self._camera_near(path)
         height, width = pixels.shape
-        if cause := misfit(camera_path, stated, width, height):
+        if cause := misfit(stated, width, height):
             raise FrameError(f"{path}: the frame is {width}x{height}, but {camera_path} {cause}.")
         return make_frame(str(path), pixels, stated, self._unit)
 
@@ -153,7 +170,7 @@ class FrameReader:
         return [p for p in paths if not (camera and p.name == camera.name and p.samefile(camera))]
 
     def try_first(self, paths: Iterable[Path]) -> None:
-        """Raise or tell here what is wrong with the camera file, before workers read the rest."""
+        """Raise here what is wrong with the camera file, before workers read the rest."""
         for path in islice(paths, 1):
             with suppress(FrameError):
                 self.read(path)
@@ -177,25 +194,34 @@ def camera_file_in(folder: Path) -> Path | None:
     return next((found[name] for name in _CAMERA_FILES if name in found), None)
 
 
-@lru_cache(maxsize=4)
-def _distorted_pixels(
-    camera: Camera, distortion: tuple[float, ...], width: int, height: int
-) -> tuple[Array, Array]:
-    matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]], float)
-    return cv2.initUndistortRectifyMap(
-        matrix, np.array(distortion), np.eye(3), matrix, (width, height), cv2.CV_32FC1
-    )
+def find_frames(inputs: Paths, suffixes: Sequence[str] | None = None) -> list[Path]:
+    """The named files, and the depth frames under the named folders, in natural order.
 
-
-def find_frames(inputs: Paths, suffixes: Sequence[str] = SUFFIXES) -> list[Path]:
-    """The named files, and the frames under the named folders in natural order (2 before 10)."""
+    With `suffixes`, a folder gives all such files, of whichever stream.
+    """
     frames: list[Path] = []
     for path in map(Path, [inputs] if isinstance(inputs, str | Path) else inputs):
-        found = [path] if path.is_file() else list(_walk(path, suffixes))
-        if not found:
-            raise HandfarmError(f"{path}: there are no frames here. Add {choices(suffixes)} files.")
+        if not (found := [path] if path.is_file() else _frames_under(path, suffixes)):
+            wanted = choices(suffixes or SUFFIXES)
+            raise HandfarmError(f"{path}: there are no frames here. Add {wanted} files.")
         frames += found
     return frames
+
+
+def _frames_under(top: Path, suffixes: Sequence[str] | None) -> list[Path]:
+    files = [
+        path
+        for path in files_under(top)
+        if path.suffix.lower() in (suffixes or SUFFIXES)
+        and not is_our_picture(path, in_colour=True)
+    ]
+    if suffixes or not (others := other_streams(top, files)):
+        return files
+    _log.info(
+        "%s: only depth is read, and not the %d files of other streams, such as %s.",
+        top, len(others), min(others).relative_to(top),
+    )  # fmt: skip
+    return [path for path in files if path not in others]
 
 
 def read_dataset(folder: str | Path) -> dict[str, list[Path]]:
@@ -215,28 +241,3 @@ def read_dataset(folder: str | Path) -> dict[str, list[Path]]:
 def is_simulated_dataset(folder: str | Path) -> bool:
     """Whether `rig record` took frames of this dataset from the simulated person."""
     return Path(folder, SIMULATED_MARK).is_file()
-
-
-def _walk(folder: Path, suffixes: Sequence[str], above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    try:
-        with os.scandir(folder) as listing:
-            # A broken link stays, to be reported. Opening a pipe would wait for ever.
-            kept = (e for e in listing if e.is_file() or e.is_dir() or not Path(e).exists())
-            entries = [(entry.name, entry.is_dir()) for entry in kept]
-    except OSError as error:
-        raise HandfarmError(f"{folder}: {error.strerror}. Check the path.") from error
-    if (real := folder.resolve()) in above:  # A link that leads back up.
-        return
-    for name, is_folder in sorted(entries, key=lambda entry: _natural(entry[0])):
-        path = folder / name
-        if name.startswith("."):
-            continue
-        if is_folder:
-            yield from _walk(path, suffixes, (*above, real))
-        elif path.suffix.lower() in suffixes and not is_our_picture(path, in_colour=True):
-            yield path
-
-
-def _natural(name: str) -> tuple[list[str | int], str]:
-    pieces = re.split(r"(\d+)", name.casefold())
-    return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)], name

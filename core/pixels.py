@@ -9,12 +9,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import PngImagePlugin, PpmImagePlugin, TiffImagePlugin
+from PIL import Image, PngImagePlugin, PpmImagePlugin, TiffImagePlugin
 
 from .arrays import Array
 from .errors import HandfarmError, choices
 
 SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".npy")
+_FORMATS = ("PNG", "TIFF", "PPM")
 RECORDINGS = (".bag", ".db3")
 LARGEST_SIDE_PX = 4096
 _LARGEST_MB = 160  # The largest frame of doubles has 128.
@@ -52,6 +53,18 @@ def read_pixels(path: Path) -> Array:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
         raise FrameError(f"{path}: cannot read the frame ({cause}). Save it again.") from error
     return one_channel(pixels, path, " A picture of edges needs `recognize --edges`.")
+
+
+def is_picture(path: Path) -> bool:
+    """Whether the file's header shows colour or 8 bits, and so no depth."""
+    try:
+        if path.suffix.lower() == ".npy":
+            array = np.lib.format.open_memmap(path, mode="r").squeeze()
+            return bool(array.itemsize == 1 or array.ndim == 3)
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+            return image.mode[0] not in "IF"
+    except Exception:  # `read_pixels` names the damage.
+        return False
 
 
 def one_channel(pixels: Array, source: str | Path, if_8_bit: str = "") -> Array:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import HandfarmError
-from ..core.frames import Frame, FrameError, FrameReader, Paths
+from ..core.frames import SUFFIXES, Frame, FrameError, FrameReader, Paths, find_frames
 from ..core.pictures import check_picture_path, write_picture
 from .edge_pictures import draw_edges, read_edges
 from .model import Model
@@ -57,7 +57,7 @@ def recognize_files(
         recognizer.require_edges()
         if camera or depth_unit_mm:
             raise HandfarmError("--edges takes no --camera or --depth-unit. Drop one.")
-    paths = reader.find(inputs)
+    paths = find_frames(inputs, SUFFIXES) if edges else reader.find(inputs)
     pictures = overlay_paths(paths, Path(overlay)) if overlay else []
     for picture in pictures:
         check_picture_path(picture)

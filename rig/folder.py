@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..core.errors import HandfarmError
+from ..core.frame_names import clock_times
 from ..core.frames import Frame, FrameError, FrameReader
 
 FPS = 30
@@ -50,27 +51,31 @@ def ahead(
 
 
 class FolderSource:
-    """Every frame under `folder`, in natural order, timed at `fps` but read without waiting."""
+    """Every frame under `folder`, in natural order, read without waiting.
+
+    They are timed at `fps`, or else by the clock if their names hold its times, or else at FPS.
+    """
 
     def __init__(
         self,
         folder: str | Path,
         camera: Path | None = None,
         depth_unit_mm: float | None = None,
-        fps: float = FPS,
+        fps: float | None = None,
     ) -> None:
-        if not 0 < fps < math.inf:
+        if fps is not None and not 0 < fps < math.inf:
             raise HandfarmError(f"{folder}: the frame rate is {fps:g}. Give a number above 0.")
         self._reader = FrameReader(camera, depth_unit_mm)
         self._paths = self._reader.find(folder)
-        self._fps = fps
+        named = None if fps else clock_times(path.name for path in self._paths)
+        self._times = named or [index / (fps or FPS) for index in range(len(self._paths))]
 
     def __len__(self) -> int:
         return len(self._paths)
 
     def _step(self, index: int) -> TimedFrame:
         frame = frame_or_error(self._reader.read, self._paths[index])
-        return TimedFrame(index, index / self._fps, frame)
+        return TimedFrame(index, self._times[index], frame)
 
     def __iter__(self) -> Iterator[TimedFrame]:
         return ahead(self._step, range(len(self)), 1)  # A reader serves one thread.

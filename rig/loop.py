@@ -10,7 +10,7 @@ from typing import Any
 from ..core.errors import HandfarmError
 from ..core.frames import Frame, FrameError
 from ..core.threads import one_thread
-from ..core.units import unit_hint
+from ..core.units import UnitWatch
 from ..recognize.model import Model
 from ..recognize.recognizer import Hand, Recognizer
 from .defaults import HOLD_S, Say, silent
@@ -98,7 +98,7 @@ def run(
         current = current or _current_model(model, stack, say)
         recognizer = Recognizer(current())
         stack.callback(end_all)
-        first_s = 0.0
+        first_s, units = 0.0, UnitWatch()
         for timed in opened.frames:
             index, time_s, frame, hands = timed.index, timed.time_s, timed.frame, []
             if current() is not recognizer.model:
@@ -107,7 +107,7 @@ def run(
                 summary.damaged += not opened.live
             else:
                 hands = recognizer.track(frame)
-                if not (summary.frames or hands) and (hint := unit_hint(frame)):
+                if hint := units.alarm(frame, bool(hands)):
                     say("warning", hint)
                 summary.frames += 1
             hands, events = tracker.update(hands, index, time_s)

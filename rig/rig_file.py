@@ -11,7 +11,8 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 
 from ..core.arrays import Floats
 from ..core.camera import Camera
-from ..core.camera_file import COEFFICIENT_COUNTS, LEAST_FOCAL_PX, CameraFile, lower_keys
+from ..core.camera_file import LEAST_FOCAL_PX, CameraFile
+from ..core.camera_values import COEFFICIENT_COUNTS, lower_keys
 from ..core.errors import HandfarmError, choices
 from ..core.files import refuse_foreign, replacing
 from ..core.frames import LARGEST_SIDE_PX

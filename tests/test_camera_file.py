@@ -119,3 +119,74 @@ def test_a_matrix_may_be_saved_by_numpy(tmp_path):
         np.save(path, wrong)
         with pytest.raises(HandfarmError, match=r"K\.npy: this is no 3x3"):
             read_camera_file(path)
+
+
+def beside_a_matrix(folder, keys):
+    return read(folder, "a.json", json.dumps({"camera_matrix": json.loads(ROWS)} | keys))
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"depth_scale": 4000.0}, {"depth_unit_mm": 0.25}),
+        ({"depth_scale": 0.0002500000118}, {"depth_unit_mm": 0.25}),
+        ({"DepthMapFactor": 5000}, {"depth_unit_mm": 0.2}),
+        ({"depth": {"units": "cm"}}, {"depth_unit_mm": 10}),
+        ({"depth_scale": 0.1, "depth_unit_mm": 0.1}, {"depth_unit_mm": 0.1}),
+        ({"k1": 0.1, "p2": 0.2}, {"distortion": (0.1, 0, 0, 0.2, *[0] * 8)}),
+        ({"coeffs": [0.1, 0, 0, 0, 0]}, {"distortion": (0.1, 0, 0, 0, 0)}),
+        ({"image_size": [640, 480]}, SIZE),
+        ({"shape": [480, 640], "w": 640}, SIZE),
+        ({"resolution": "640x480"}, SIZE),
+        (
+            SIZE | {"binning_x": 2, "binning_y": 0, "roi": {"x_offset": 100, "width": 400}},
+            {"fx": 250, "cx": 100, "width": 200, "height": 480},
+        ),
+    ],
+)
+def test_a_key_that_states_the_geometry_or_unit_is_obeyed(tmp_path, keys, expected):
+    assert beside_a_matrix(tmp_path, keys) == CameraFile(**LENS | expected)
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"depth_scale": 0.1}, "depthscale is 0.1.*depth_unit_mm"),
+        ({"depth_unit": "inch"}, "inch"),
+        ({"depth_scale": 4000, "depth_units": 0.001}, "both 0.25 and 1"),
+        ({"depthShift": -24}, "depthshift"),
+        ({"rotation": 90}, "rotation"),
+        ({"range": True}, "range"),
+        ({"mirrored": True}, "mirrored"),
+        ({"decimation": 2}, "decimation"),
+        ({"camera_model": "KannalaBrandt8"}, "cameramodel"),
+        ({"depth_format": "DISPARITY32"}, "depthformat"),
+        ({"fx": 250}, "different cameras"),
+        ({"depth_camera_matrix": [300, 0, 300, 0, 300, 200, 0, 0, 1]}, "different cameras"),
+        ({"P": [450, 0, 300, 0, 0, 450, 200, 0, 0, 0, 1, 0]}, "different cameras"),
+        ({"D": [0.1, 0, 0, 0], "dist": [0.2, 0, 0, 0]}, "distortion is both"),
+        ({"radial_distortion": [0.1, 0]}, "radialdistortion"),
+        ({"width": 640, "resolution": [320, 240]}, "width is both"),
+    ],
+)
+def test_a_key_that_cannot_be_obeyed_is_refused(tmp_path, keys, cause):
+    with pytest.raises(HandfarmError, match=f"a.json.*{cause}"):
+        beside_a_matrix(tmp_path, keys)
+
+
+def test_keys_that_change_nothing_are_passed_over(tmp_path):
+    keys = {"depth_scale": 1, "rotation": np.eye(3).tolist(), "flip": False, "units": "pixels"}
+    keys |= {
+        "fx": 500,
+        "model": "OmniVision",
+        "size": [9, 6],
+        "H": [[1]],
+        "square_size": 25,
+        "range": [0.2, 4],
+    }
+    assert beside_a_matrix(tmp_path, keys | {"roi": [0, 0, 630, 470]}) == CameraFile(**LENS)
+
+
+def test_a_unit_beside_an_inner_camera_is_obeyed(tmp_path):
+    for outer in f'"intrinsic": {OPEN3D}', f'"camera": {json.dumps(LENS)}, "projector": {{}}':
+        assert read(tmp_path, "a.json", f'{{{outer}, "depth_unit_mm": 0.5}}').depth_unit_mm == 0.5

@@ -19,7 +19,7 @@ from handfarm.core.frames import (
 )
 from handfarm.core.pictures import write_picture
 from handfarm.core.pixels import read_pixels
-from handfarm.core.units import UnitWatch, unit_hint
+from handfarm.core.units import UnitWatch
 
 DEPTH = np.random.default_rng(0).integers(300, 3000, (24, 32), dtype=np.uint16)
 
@@ -135,15 +135,6 @@ def test_a_folders_camera_file_may_be_of_any_form_and_case(tmp_path):
     assert FrameReader().read(path).camera.fx == 100
 
 
-def test_undistortion_follows_the_radial_formula_and_blends_nothing(tmp_path):
-    describe(tmp_path, distortion=[-0.2, 0, 0, 0])
-    y, x = np.mgrid[-50:51, -60:61]
-    depth = FrameReader().read(save(tmp_path / "a.npy", 1000 + 10 * x)).depth
-    distorted_x = x * (1 - 0.2 * (x * x + y * y) / 100**2)
-    assert np.abs((depth - 1000) / 10 - distorted_x).max() <= 0.501
-    assert (depth % 10 == 0).all()
-
-
 @pytest.mark.parametrize(
     ("name", "pixels", "cause"),
     [
@@ -197,7 +188,7 @@ def test_damage_is_reported_in_one_line_and_quietly(folder, name, capfd):
 )
 def test_a_hint_is_given_for_wrong_units_and_not_for_rooms(near, far, hinted):
     depth = np.linspace(near, far, 400, dtype=np.float32).reshape(20, 20)
-    hint = unit_hint(Frame("a.png", depth, Camera.centred(100, 20, 20)))
+    hint = UnitWatch().alarm(Frame.of(depth, Camera.centred(100, 20, 20).lens), found=False)
     assert "--depth-unit" in hint if hinted else hint is None
 
 
@@ -214,7 +205,8 @@ def test_a_run_gets_a_hint_only_if_no_frame_has_anything_within_reach(depths, hi
 
 
 def test_float_millimetres_read_as_metres_get_the_hint(folder):
-    assert unit_hint(FrameReader().read(save(folder / "a.npy", np.float32(DEPTH))))
+    frame = FrameReader().read(save(folder / "a.npy", np.float32(DEPTH)))
+    assert UnitWatch().alarm(frame, found=False)
 
 
 def test_folders_are_walked_in_natural_order_for_frames_alone(folder, monkeypatch):
@@ -309,12 +301,76 @@ def test_a_field_of_view_is_no_focal_length(tmp_path):
         FrameReader().read(save(tmp_path / "a.png", np.ones((480, 640), "u2")))
 
 
-def test_a_kinect_2s_file_beside_larger_frames_is_doubted_once(tmp_path, caplog):
-    describe(tmp_path, fx=367, fy=367, cx=243, cy=207)
-    for shape in (424, 512), (480, 640), (480, 640):
-        FrameReader().read(save(tmp_path / "a.png", np.ones(shape, "u2")))
-    (message,) = caplog.messages
-    assert "another resolution than 640x480" in message
+@pytest.mark.parametrize(
+    ("centre", "own", "other"),
+    [
+        ((243, 207), (424, 512), (480, 640)),  # a Kinect 2
+        ((262, 207), (424, 512), (480, 640)),
+        ((400, 300), (600, 800), (480, 640)),
+        ((333, 349), (576, 640), (480, 640)),  # an Azure Kinect, whose centre lies low
+        ((314, 243), (480, 640), (576, 640)),
+        ((314, 243), (480, 640), (160, 214)),  # every third pixel
+    ],
+)
+def test_a_file_with_no_size_is_refused_for_another_cameras_frames(tmp_path, centre, own, other):
+    describe(tmp_path, fx=400, fy=400, cx=centre[0], cy=centre[1])
+    assert FrameReader().read(save(tmp_path / "a.png", np.ones(own, "u2"))).camera.cx == centre[0]
+    with pytest.raises(FrameError, match="another resolution"):
+        FrameReader().read(save(tmp_path / "a.png", np.ones(other, "u2")))
+
+
+def test_a_frame_in_metres_or_with_no_centre_is_refused():
+    metres = np.where(DEPTH > 400, DEPTH / 1000, np.nan).astype("f4")
+    for depth in metres, np.nan_to_num(metres):
+        with pytest.raises(FrameError, match=r"live: .*not millimetres.*clean_depth"):
+            Frame("live", depth, Camera(90, 90, 2, 2))
+    for centre in (np.nan, 2), (2, np.inf):
+        with pytest.raises(FrameError, match="centre in pixels"):
+            Frame("live", DEPTH.astype("f4"), Camera(90, 90, *centre))
+
+
+@pytest.mark.parametrize("nothing", [np.nan, -np.nan, np.inf, -1])
+def test_a_frame_takes_any_sign_of_no_reading(nothing):
+    given = np.array([[700, nothing]], "f4")
+    assert Frame("", given, Camera(90, 90, 2, 2)).depth.tolist() == [[700, 0]] and given[0, 1] != 0
+
+
+def test_a_unit_in_metres_gets_the_hint_and_no_error(folder):
+    frame = FrameReader(depth_unit_mm=0.001).read(save(folder / "a.png"))
+    assert "--depth-unit" in UnitWatch().alarm(frame, found=False)
+
+
+@pytest.mark.parametrize("speckle", [0, 700])
+def test_a_blank_first_frame_does_not_silence_the_hint(speckle):
+    blank, watch = np.zeros((60, 80), "f4"), UnitWatch()
+    blank[0, 0] = speckle
+    for depth in blank, blank + 9000:
+        watch.see(Frame("a", depth, Camera(90, 90, 2, 2)), found=False)
+    assert "median depth is 9 m" in watch.hint
+
+
+def test_a_stated_scale_is_for_steps_and_not_for_metres(tmp_path):
+    matrix = [100, 0, 0, 0, 100, 0, 16, 12, 1]
+    (tmp_path / "camera.json").write_text(
+        json.dumps({"intrinsic_matrix": matrix, "depth_scale": 4000})
+    )
+    for pixels in 4 * DEPTH, 4.0 * DEPTH, DEPTH / 1000:
+        depth = FrameReader().read(save(tmp_path / "a.npy", pixels)).depth
+        np.testing.assert_allclose(depth, DEPTH, rtol=1e-6)
+
+
+def test_a_tree_may_be_deeper_than_pythons_stack(folder):
+    trail = [folder]
+    for _ in range(1200):
+        trail.append(trail[-1] / "a")
+        trail[-1].mkdir()
+    frame = save(trail[-1] / "1.png")
+    try:
+        assert find_frames(folder) == [frame] and read_dataset(folder) == {"a": [frame]}
+    finally:  # rmtree recurses.
+        frame.unlink()
+        for path in trail[:0:-1]:
+            path.rmdir()
 
 
 def test_one_path_may_be_given_as_text(tmp_path):

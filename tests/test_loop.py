@@ -216,3 +216,10 @@ def test_bad_input_names_its_cause(model_file, tmp_path, source, content, settin
         (tmp_path / source).write_text(content)
     with pytest.raises(HandfarmError, match=cause):
         run(model_file, tmp_path / source, **settings)
+
+
+def test_blank_first_frames_do_not_silence_the_unit_hint(model_file):
+    far, said = Frame("far", BLANK.depth + 9000, BLANK.camera), []
+    frames = [TimedFrame(i, i / 30, frame) for i, frame in enumerate([BLANK, BLANK, far, far])]
+    run(model_file, frames, say=lambda _, text: said.append(text))
+    assert ["far: " in text and "--depth-unit" in text for text in said] == [True]

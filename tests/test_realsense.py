@@ -91,7 +91,8 @@ def test_frames_come_in_the_devices_unit_and_may_be_held(hub):
 def test_distortion_is_undone_as_the_sdk_projects(hub, model):
     hub.plug(camera := Camera(0.001, coefficients=SR300, model=model))
     with closing(hub.frames()) as frames:
-        depth = next(frames).depth
+        frame = next(frames)
+    depth = frame.depth[round(frame.camera.cy - LENS[3]) :, round(frame.camera.cx - LENS[2]) :]
     for x, y in (6, 5), (57, 8), (30, 40), (8, 42):
         ray = [(x - LENS[2]) / LENS[0], (y - LENS[3]) / LENS[1], 1]
         u, v = rs.rs2_project_point_to_pixel(camera.profile.get_intrinsics(), ray)

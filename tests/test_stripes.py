@@ -90,7 +90,9 @@ def test_both_lenses_may_distort():
         projector=replace(RIG.projector, distortion=(0.15, -0.1, 0.003, 0.002, 0.0)),
     )
     picture = photograph_stripes(rig, [backdrop(1000), *BALL])
-    depth = Decoder(rig).decode(picture).depth[20:-20, 20:-20]
+    frame, lens = Decoder(rig).decode(picture), rig.camera
+    left, top = (frame.camera.lens - lens.pinhole.lens)[2:].round().astype(int)
+    depth = frame.depth[top + 20 : top + lens.height - 20, left + 20 : left + lens.width - 20]
     assert np.mean(abs(depth - 1000) < 2) > 0.97
     assert np.mean(abs(Decoder(RIG).decode(picture).depth - 1000) < 2) < 0.4
     assert_finds_the_ball(Decoder(rig).decode(photograph_stripes(rig, BALL)))

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array, Bytes, Floats
-from ...core.frames import Frame, FrameError, undistorted
+from ...core.frames import Frame, FrameError
+from ...core.undistortion import undistorted
 from ...core.zbuffer import nearness_to_depth
 from ..rig_file import Rig
 from .colours import colour_cells, evidence_table
@@ -145,4 +146,4 @@ class Decoder:
     def decode(self, bgr: Bytes, source: str = "") -> Frame:
         """The undistorted depth frame of a picture. Raises a kind of `FrameError`."""
         depth, camera = self.depth(self.identify(bgr, source), source=source), self.rig.camera
-        return Frame(source, undistorted(depth, camera.pinhole, camera.distortion), camera.pinhole)
+        return Frame(source, *undistorted(depth, camera.pinhole, camera.distortion), cleaned=True)
