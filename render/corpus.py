@@ -147,7 +147,8 @@ class Corpus:
         fewer = self.attributes | {"samples": samples}
         shards = Shards.of(self.folder, fewer)
         digest = content_digest(self.names, (shards.receipt(i).hashes for i in shards.numbers()))
-        kept = {key: fewer[key] for key in (*PLAN, "samples", "postures")}
+        wanted = (*PLAN, "version", "handfarm", "samples", "postures")
+        kept = {key: fewer[key] for key in wanted if key in fewer}
         return Corpus(self.folder, seal(kept | {"digest": digest}))
 
     def _receipt(self, shard: int) -> Receipt:

@@ -16,7 +16,7 @@ from ..handmodel import skeleton as sk
 from ..recognize.arms.hands import cut_out_hands
 from ..recognize.arms.pose import sight
 from ..recognize.descriptors import describe_readings, describe_sighting
-from ..recognize.finding import find_hands
+from ..recognize.finding import Place, find_hands
 from ..recognize.model import Model
 from ..recognize.recognizer import Hand
 from ..recognize.retrieval import locate
@@ -92,7 +92,7 @@ class Lookalikes:
         """Where in the eigenspace the hand at `centre` lies, if the model finds it."""
         model = self._model
         if model.networks:
-            readings = find_hands(model.networks, frame, [centre], search=False)
+            readings = find_hands(model.networks, frame, [Place(centre)], search=False)
             return (
                 locate(model.index, describe_readings(model.stages, readings[0]))
                 if readings
