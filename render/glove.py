@@ -2,18 +2,20 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ..core.arrays import Bools, Floats
 from ..core.errors import HandfarmError, choices
 from ..handmodel import skeleton as sk
 
-MAX_MB, MAX_KEPT = 10, 12
+MAX_MB = 10
 SLACK_DEG = 20.0
 """How far past a joint's limit a reading is put down to calibration, and clipped."""
 
@@ -25,7 +27,12 @@ _IGNORED = re.compile(
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _SUMMARY = re.compile(r"[^\W\d][^\d]*")  # Such as "Total" or "Max", where a row's time would stand.
 _MOST_RADIANS = sk.LIMITS.max() + np.radians(SLACK_DEG)
-_TRIED, _TITLE_LINES = 4 * MAX_KEPT, 20
+_TRIED, _TITLE_LINES = 48, 20
+_KEPT = (12, 24, 48, 96)  # The fewest of these variants that stand for the recording.
+# A row's gap is the RMS of its angles from the nearest variant's, which themselves vary by 7.
+_NEAR_DEG, _NEAR_SHARE, _FAR_DEG = 7.0, 0.9, 15.0
+_DEGREES_A_UNIT = {"": 1.0, "degs?|degrees?": 1.0, "rads?|radians?": np.degrees(1)}
+_log = logging.getLogger(__name__)
 
 Variant = dict[str, Any]
 
@@ -73,14 +80,27 @@ def _places(header: list[str], where: str) -> dict[str, int]:
     return {name: names.index(name) for name in COLUMNS if name in names}
 
 
-def _degrees(cell: str, name: str, where: str) -> float:
+def _unit(cell: str) -> float | None:
+    """The degrees in the unit that a cell names, as "[rad]" does. A blank or "°" is degrees."""
+    word = "".join(re.findall(r"[a-z\d]+", cell.casefold()))
+    return next((size for name, size in _DEGREES_A_UNIT.items() if re.fullmatch(name, word)), None)
+
+
+def _units(cells: list[str], places: dict[str, int]) -> list[float] | None:
+    """The degrees in each angle's unit, if this is a row of units."""
+    typed = [cells[place] if place < len(cells) else "" for place in places.values()]
+    units = [unit for unit in map(_unit, typed) if unit]
+    return units if any(typed) and len(units) == len(typed) else None
+
+
+def _degrees(cell: str, unit: float, name: str, where: str) -> float:
     plain = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").removesuffix("°")
     if not _NUMBER.fullmatch(plain):
         raise HandfarmError(
             f"{where}: {name} = {cell[:40]!r} is not a number. "
             "Give degrees, or delete the row or the column."
         )
-    value, hinge = float(plain), sk.HINGES[sk.ANGLE[name]]
+    value, hinge = unit * float(plain), sk.HINGES[sk.ANGLE[name]]
     if not hinge.low_deg - SLACK_DEG <= value <= hinge.high_deg + SLACK_DEG:
         raise HandfarmError(
             f"{where}: {name} = {value:g} is far past the joint's limits of {hinge.low_deg} to "
@@ -93,6 +113,8 @@ def read_glove(path: Path, where: str) -> tuple[list[str], Floats]:
     """A table's angle names, and its (rows, angles) degrees clipped to the joints' limits."""
     (_, header), *rows = _rows(path, where) or [(0, [])]
     places = _places(header, where)
+    if units := rows and _units(rows[0][1], places):
+        del rows[0]
     if not places or not rows:
         raise HandfarmError(f"{where}: has no angles under its header. Add a row for each sample.")
     # Only the first column may go unnamed, as the row numbers that pandas and R write there do.
@@ -108,7 +130,8 @@ def read_glove(path: Path, where: str) -> tuple[list[str], Floats]:
             )
         if stamped and _SUMMARY.fullmatch(cells[0]):
             raise HandfarmError(f"{row}: {cells[0]!r} sums up the samples, and is none. Delete it.")
-        values[:] = [_degrees(cells[place], name, row) for name, place in places.items()]
+        columns = zip(places.items(), units or [1.0] * len(places), strict=True)
+        values[:] = [_degrees(cells[place], unit, name, row) for (name, place), unit in columns]
     if np.abs(degrees).max() <= _MOST_RADIANS and (degrees % 1).any():
         raise HandfarmError(
             f"{where}: every angle is within {_MOST_RADIANS:.1f} of zero, as radians or shares "
@@ -131,6 +154,20 @@ def _representatives(rows: Floats, count: int) -> Floats:
     return np.vstack(
         [_representatives(ordered[:cut], half), _representatives(ordered[cut:], count - half)]
     )
+
+
+def _variants_needed(rows: Floats, where: str) -> int:
+    for count in _KEPT:
+        gaps = KDTree(_representatives(rows, count)).query(rows)[0] / np.sqrt(rows.shape[1])
+        if np.quantile(gaps, _NEAR_SHARE) <= _NEAR_DEG:
+            break
+    if np.median(gaps) > _FAR_DEG:
+        raise HandfarmError(
+            f"{where}: its {len(rows):,} rows differ too much to be one posture: most lie over "
+            f"{_FAR_DEG:g} degrees from the nearest of {count} variants. Cut the recording to the "
+            "time in which a posture is held, with a file for each."
+        )
+    return count
 
 
 def glove_variants(
@@ -162,7 +199,8 @@ def glove_variants(
             digits.setdefault(digit, {})[joint] = float(value)
         return digits | rest
 
-    tried = _representatives(degrees, _TRIED)
+    count = _variants_needed(degrees, where)
+    tried = _representatives(degrees, max(count, _TRIED))
     kept = tried[formable([variant(row) for row in tried])]
     if not len(kept):
         raise HandfarmError(
@@ -172,5 +210,11 @@ def glove_variants(
         )
     # The most typical row comes first, because a posture's portrait shows its first variant.
     middle = kept.mean(axis=0)
-    rows = sorted(_representatives(kept, MAX_KEPT), key=lambda r: np.abs(r - middle).sum().round())
+    rows = sorted(_representatives(kept, count), key=lambda r: np.abs(r - middle).sum().round())
+    if len(rows) < len(degrees):
+        lost = 1 - len(kept) / len(tried)
+        _log.info(
+            "%s: %d variants stand for its %s rows%s.", where, len(rows), f"{len(degrees):,}",
+            f", less the {lost:.0%} that hands cannot form" if lost else "",
+        )  # fmt: skip
     return [variant(row) for row in rows]

@@ -1,4 +1,5 @@
 import json
+import logging
 
 import numpy as np
 import pytest
@@ -60,6 +61,21 @@ def test_drawn_hands_have_the_recorded_angles(load):
     assert angles[:, -1].mean() == pytest.approx(2 / 3 * 50, abs=2)
 
 
+def test_a_varied_recording_gets_the_variants_that_it_needs(load, caplog):
+    caplog.set_level(logging.INFO, "handfarm")
+    names = [f"{finger}_pip" for finger in sk.FINGERS[:3]]
+    rows = np.random.default_rng(0).integers(0, 70, (1000, 3))
+    kept = [[row[f]["pip"] for f in sk.FINGERS[:3]] for row in rows_of(load(table(names, rows)))]
+    assert np.mean(abs(rows[:, None] - kept).max(axis=2).min(axis=1) <= 10) > 0.85
+    assert f"{len(kept)} variants stand for its 1,000 rows" in caplog.text
+
+
+def test_a_recording_of_all_kinds_of_poses_is_no_posture(load):
+    low, high = np.degrees(sk.LIMITS[:, [sk.ANGLE[name] for name in COLUMNS]])
+    with pytest.raises(HandfarmError, match="1,000 rows differ too much"):
+        load(table(COLUMNS, np.random.default_rng(0).uniform(low, high, (1000, len(COLUMNS)))))
+
+
 def test_the_most_typical_row_comes_first(load):
     assert rows_of(load("index_pip\n10\n70\n40"))[0] == {"index": {"pip": 40}}
 
@@ -74,7 +90,8 @@ def test_any_recording_gives_a_few_of_its_own_rows_that_hands_can_form(load, see
     rng = np.random.default_rng(seed)
     names = rng.choice(COLUMNS, rng.integers(2, len(COLUMNS) + 1), replace=False).tolist()
     low, high = np.degrees(sk.LIMITS[:, [sk.ANGLE[name] for name in names]]).round()
-    rows = rng.integers(low - 10, high + 10, (rng.integers(10, 300), len(names)))
+    poses = rng.integers(low - 10, high + 10, (rng.integers(6, 13), len(names)))
+    rows = poses.repeat(rng.integers(1, 30), axis=0)
     recipe = load(table(names, rows), 'thumb = "out"' * ("thumb" not in "".join(names)))
     assert 1 <= len(recipe.postures["p"]) <= 12
     for variant in recipe.postures["p"]:
@@ -118,6 +135,8 @@ def test_an_included_recipe_finds_its_recording_beside_itself(tmp_path):
         CLEAN.replace("10.5", '"10,5"').replace("-", "\N{MINUS SIGN}"),
         CLEAN.replace("\n", ",\n\n,,,\n"),
         CLEAN.replace("index_mcp", "Index MCP (deg)"),
+        CLEAN.replace("\n", "\ndeg,[°],(Degrees)\n", 1),
+        "time,index_mcp,index_pip,middle_mcp\ns,deg,rad,deg\n0,10.5,0.698,-3\n1,20,0.8814,4",
         "Take 3, right hand\n\n" + CLEAN,
         ",Time (s),middle_mcp,wrist_flexion,index_pip,index_mcp,ring_cup\n"
         "0,12:00:00,-3,900,40,10.5,\n1,12:00:01,4,900,50.5,20,\n",
@@ -143,6 +162,7 @@ def test_readings_just_past_a_limit_are_clipped_and_a_flat_finger_is_not_radians
         (CLEAN + "\n10,131,0", "", ["row 5", "index_pip", "110"]),
         ("index_mcp,index_pip\n512,730", "", ["row 2", "index_mcp", "raw sensor counts"]),
         ("index_mcp,index_pip\n0.52,1.57", "", ["radians"]),
+        (CLEAN.replace("\n", "\ndeg,mV,deg\n", 1), "", ["row 2", "degrees"]),
         (CLEAN + "10,,0", "", ["row 4", "index_pip", "not a number"]),
         (CLEAN + "10,nan,0", "", ["row 4", "index_pip", "not a number"]),
         (CLEAN + '10,"4\n0",0', "", ["index_pip", "not a number"]),
