@@ -56,6 +56,7 @@ def desk(tmp_path_factory, whole_frames):
         deploy(folder / "asl.model", folder / "kiosk")
         frames, made = whole_frames(range(48), postures=asl.to_dict()["postures"])
         write_dataset(folder / "my-frames", {"b": frames[1::24], "l": frames[10::24]})
+        write_dataset(folder / "other-frames", {"v": frames[20::24]})
         shutil.copytree(folder / "my-frames/b", folder / "frames")
         shutil.copy(folder / "my-frames/camera.json", folder / "frames")
         write_picture(folder / "edges.png", made.edges[1])

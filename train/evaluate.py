@@ -1,10 +1,10 @@
 """Measuring a model on a corpus or on labelled frames."""
 
 import io
-import json
 import logging
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import HandfarmError
+from ..core.frame_files import files_under
 from ..core.frames import Frame, FrameError, FrameReader, is_simulated_dataset
 from ..core.jobs import Progress, here, run_jobs, silent
 from ..core.store import OnDisk, place
@@ -20,7 +21,9 @@ from ..handmodel import skeleton as sk
 from ..recognize.model import Model
 from ..recognize.recognizer import Recognizer
 from ..render.corpus import Corpus, is_corpus, split
-from .real import NONE, labelled_frames
+from .labels import LABELS, read_labels
+from .overlap import corpus_overlap, frames_overlap
+from .real import NONE, labelled_frames, posture_folders
 from .report import Origin, Subject, check_report_path, write_report
 from .tally import Tally, Truth
 
@@ -56,45 +59,46 @@ def _on_corpus(packed: Part, corpus: Corpus, rows: slice) -> Tally:
     return tally
 
 
-def _on_frames(
-    packed: Part, reader: FrameReader, dataset: Path, frames: list[tuple[Path, Truth]]
-) -> Tally:
+def _on_frames(packed: Part, reader: FrameReader, frames: list[tuple[Path, Truth]]) -> Tally:
     recognizer, tally = Recognizer(_unpacked(packed)), Tally()
     for path, truth in frames:
         try:
             frame = reader.read(path)
         except FrameError as error:
-            tally.add(truth, [])
-            tally.errors.append(str(error))
+            tally.add_unreadable(truth, str(error))
         else:
             hands = recognizer.recognize(frame)
-            tally.add(truth, hands, os.path.relpath(path, dataset))
+            tally.add(truth, hands, str(path))
             tally.units.see(frame, bool(hands))
     return tally
 
 
 def read_truths(dataset: Path, postures: list[str]) -> list[tuple[Path, Truth]]:
-    """Each frame of a dataset, with what is known of it."""
-    if not (labels := dataset / "labels.jsonl").is_file():
-        frames = labelled_frames(dataset, postures)
-        return [(path, {"posture": None if k == NONE else postures[k]}) for path, k in frames]
-    truths = []
-    try:
-        for line in filter(str.strip, labels.read_text(encoding="utf-8-sig").splitlines()):
-            row = json.loads(line)
-            truth: Truth = {"centre_mm": np.array(row["centre_mm"], float).reshape(3)}
-            if not np.isfinite(truth["centre_mm"]).all():
-                raise ValueError("centre_mm is not a number")
-            if "tips_visible" in row:
-                truth["joints_mm"] = np.array(row["joints_mm"], float).reshape(len(sk.JOINTS), 3)
-                truth["tips_visible"] = np.array(row["tips_visible"], bool).reshape(5)
-            truths.append((dataset / row["file"], truth))
-    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
-        raise HandfarmError(
-            f"{labels}: label {len(truths) + 1} cannot be read ({error!r}). "
-            'Give one JSON object a line, with "file" and "centre_mm".'
-        ) from None
-    return truths
+    """Each frame of a dataset, with what its folder and its line of labels.jsonl tell."""
+    labels = read_labels(dataset / LABELS) if (dataset / LABELS).is_file() else []
+    if labels and not any(any(files_under(f)) for f in posture_folders(dataset, postures)):
+        return labels
+    frames = labelled_frames(dataset, postures, {path for path, _ in labels})
+    named = {path: {"posture": None if k == NONE else postures[k]} for path, k in frames}
+    return [(path, truth | named.pop(path, {})) for path, truth in labels] + list(named.items())
+
+
+def _shortener(dataset: Path, frames: list[Path]) -> Callable[[str], str]:
+    """What takes this machine's folders out of a text, since a report is passed on."""
+    outside = {path.parent for path in frames if not path.is_relative_to(dataset)}
+    # A camera file may lie a folder higher, and is named by its plain path.
+    folders = {dataset, *outside}
+    folders |= {Path(os.path.normpath(f / up)) for f in folders for up in (".", "..")}
+    starts = sorted((f"{f}{os.sep}" for f in folders if f != f.parent), key=len, reverse=True)
+    return partial(re.compile("|".join(map(re.escape, starts))).sub, "")
+
+
+def _unit_warning(tally: Tally) -> str | None:
+    """A unit that is wrong by a small factor leaves the scene within reach, but with no hand."""
+    shown = tally.counts["top1"] + tally.counts["found"]
+    if tally.units.hint or tally.with_hands or not shown or len(tally.errors) == tally.frames:
+        return tally.units.hint
+    return "No hand was found in any frame. Check the camera file, and the unit (--depth-unit)."
 
 
 def _total(tallies: Iterable[Tally]) -> Tally:
@@ -102,11 +106,6 @@ def _total(tallies: Iterable[Tally]) -> Tally:
     for tally in tallies:
         total.merge(tally)
     return total
-
-
-def _holds_training(corpus: Corpus, model: Model) -> bool:
-    made = model.provenance
-    return corpus.first(made.get("samples") or 1).digest == made.get("corpus_digest")
 
 
 def evaluate(
@@ -121,6 +120,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Recognise every frame of a corpus or dataset, and give the figures that its labels allow.
 
+    What trained the model is left out, unless the data is the training set itself.
     `depth_unit_mm` overrides a dataset's. `report` names an HTML page to write. Workers fetch the
     model from a work folder: `work`, or one that is removed in the end.
     """
@@ -134,29 +134,35 @@ def evaluate(
         corpus = data if isinstance(data, Corpus) else Corpus.open(data)
         if depth_unit_mm is not None:
             raise HandfarmError(f"{corpus.path}: a corpus is in millimetres. Drop --depth-unit.")
+        overlap = corpus_overlap(model.provenance, corpus)
+        first = len(overlap.left_out)
+        fresh = [slice(max(r.start, first), r.stop) for r in corpus.shards() if r.stop > first]
         with workspace_for(corpus.folder, None, work, jobs) as parts:
             packed = parts.put(content)
-            shards = [(packed, corpus, rows) for rows in corpus.shards()]
+            shards = [(packed, corpus, rows) for rows in fresh]
             steps = [rows.stop - rows.start for *_, rows in shards]
             tally = _total(run(_on_corpus, shards, jobs=jobs, steps=steps))
-        seen = report is not None and _holds_training(corpus, model)
-        subject = Subject(name, Path(corpus.path).name, "renders", seen, partial(_sample, corpus))
+        subject = Subject(name, Path(corpus.path).name, "renders", partial(_sample, corpus))
     else:
         dataset = Path(data).absolute()
         reader = FrameReader(depth_unit_mm=depth_unit_mm, dataset=dataset)
         frames = read_truths(dataset, model.postures)
+        paths = [path for path, _ in frames]
+        overlap = frames_overlap(model.provenance, dataset, paths)
+        frames = [frame for i, frame in enumerate(frames) if i not in overlap.left_out]
         reader.try_first(path for path, _ in frames)
         with workspace() as parts:
             packed, groups = parts.put(content), split(slice(0, len(frames)), _FRAMES_A_TASK)
-            tasks = [(packed, reader, dataset, frames[group]) for group in groups]
+            tasks = [(packed, reader, frames[group]) for group in groups]
             steps = [len(some) for *_, some in tasks]
             tally = _total(run(_on_frames, tasks, jobs=here(jobs), steps=steps))
         origin: Origin = "simulated" if is_simulated_dataset(dataset) else "real"
-        subject = Subject(
-            name, dataset.name, origin, False, lambda f: reader.read(dataset / str(f))
-        )
-    if tally.units.hint:
-        _log.warning("%s", tally.units.hint)
+        short = _shortener(dataset, paths)
+        subject = Subject(name, dataset.name, origin, lambda f: reader.read(str(f)), short)
+        tally.warnings += filter(None, [_unit_warning(tally)])
+    tally.warnings += filter(None, [overlap.warning])
+    for warning in tally.warnings:
+        _log.warning("%s", warning)
     if report is not None:
         write_report(report, model, tally, subject, progress)
     return tally.figures()

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -24,8 +23,10 @@ from ..render.samples import CROP_MM, CROP_PX
 from . import roc, smoke
 from .judged import judged_index
 from .options import plan
+from .overlap import training_record
 from .paper import paper_index
 from .real import labelled_frames, require_frames
+from .strays import without_strays
 from .vectors import Describer
 
 _ICON_PX = 96
@@ -116,19 +117,19 @@ def train(
     names = _postures(dataset) if renders is None else renders.names
     frames = labelled_frames(dataset, names) if renders is None or real is not None else []
     FrameReader(dataset=dataset).try_first(path for path, _ in frames)
-    provenance: dict[str, Any] = {
-        "recipe": renders and renders.recipe.to_dict(),
-        "corpus_digest": renders and renders.digest,
-        "samples": len(renders or frames),
-        "real_frames": len(frames),
-    }
+    provenance = training_record(renders, (path for path, _ in frames))
+    provenance |= {"samples": len(renders or frames), "real_frames": len(frames)}
 
     if renders:
         renders.check(jobs, progress)
     with workspace_for(renders.folder if renders else place(dataset), output, work, jobs) as parts:
+        own = None if networks is None else graphs
+        if renders and frames:  # By the best reader that there is, whichever the model will have.
+            reader = Describer.of(plan().stages, own, parts)
+            frames = without_strays(reader, renders, dataset, frames, parts, jobs, progress)
         rest = dataset, frames, parts, jobs, progress
         if graphs and renders:
-            describer = Describer.of(stages, None if networks is None else graphs, parts)
+            describer = Describer.of(stages, own, parts)
             index, threshold = judged_index(chosen, describer, renders, *rest)
         else:
             index, provenance["roc"] = paper_index(chosen, names, renders, *rest)

@@ -3,7 +3,7 @@
 import logging
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Set
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..core.arrays import Floats
 from ..core.crop import HAND_CUBE, crop
 from ..core.draws import Draws
 from ..core.errors import HandfarmError, choices
+from ..core.frame_files import files_under
 from ..core.frames import FrameReader, find_frames, read_dataset
 from ..core.jobs import Progress, here, run_jobs
 from ..core.store import is_litter
@@ -36,23 +37,32 @@ def _plain(folder: str) -> str:
 def require_frames(folders: Iterable[Path], found: Container[str]) -> None:
     """Refuse a posture's folder that has files, but is not among those `found` with frames."""
     for folder in folders:
-        if unicodedata.normalize("NFC", folder.name) not in found:
-            files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-            if any(not is_litter(f.name) and "/." not in f"/{f.as_posix()}" for f in files):
-                find_frames(folder)
+        frameless = folder.is_dir() and unicodedata.normalize("NFC", folder.name) not in found
+        if frameless and any(not is_litter(path.name) for path in files_under(folder)):
+            find_frames(folder)
 
 
-def labelled_frames(dataset: Path, postures: list[str]) -> list[tuple[Path, int]]:
-    """Each frame with its posture's index, or NONE. A folder's letter case does not matter."""
+def posture_folders(dataset: Path, postures: list[str]) -> list[Path]:
+    """Those of a dataset's folders that are named for a posture or none."""
+    known = {name.casefold() for name in [*postures, "none"]}
+    return [path for path in dataset.iterdir() if _plain(path.name) in known and path.is_dir()]
+
+
+def labelled_frames(
+    dataset: Path, postures: list[str], placed: Set[Path] = frozenset()
+) -> list[tuple[Path, int]]:
+    """Each frame with its posture's index, or NONE. A folder's letter case does not matter.
+
+    A folder may be no posture's if it holds any of the frames that are `placed` by other labels.
+    """
     folders, frames, unknown = read_dataset(dataset), [], []
     labels = {name: i for i, name in enumerate(postures)} | {"none": NONE}
-    known = {name.casefold() for name in labels}
-    require_frames((path for path in dataset.iterdir() if _plain(path.name) in known), folders)
+    require_frames(posture_folders(dataset, postures), folders)
     for folder, paths in folders.items():
         alike = [name for name in labels if name.casefold() == _plain(folder)]
         if folder in labels or len(alike) == 1:
             frames += [(path, labels[folder if folder in labels else alike[0]]) for path in paths]
-        else:
+        elif placed.isdisjoint(paths):
             unknown.append(f'"{folder}"')
     if unknown:
         raise HandfarmError(
@@ -95,6 +105,24 @@ def _views(
     return vectors
 
 
+def real_vectors(
+    describer: Describer,
+    dataset: Path,
+    wanted: list[tuple[Path, int]],
+    jobs: int | None,
+    progress: Progress,
+) -> list[Floats | None]:
+    """`_views` as jobs."""
+    tasks = [
+        (describer, dataset, wanted[i : i + _FRAMES_A_TASK], i)
+        for i in range(0, len(wanted), _FRAMES_A_TASK)
+    ]
+    results = run_jobs(
+        _views, tasks, jobs=here(jobs), stage="Reading real frames", progress=progress
+    )
+    return [vectors for result in results for vectors in result]
+
+
 def describe_real(
     describer: Describer,
     dataset: Path,
@@ -107,15 +135,9 @@ def describe_real(
     labels = [label for _, label in frames]
     views = {k: int(np.clip(_SHARE * renders / labels.count(k), *_VIEWS)) for k in set(labels)}
     wanted = [(path, views[label]) for path, label in frames]
-    tasks = [
-        (describer, dataset, wanted[i : i + _FRAMES_A_TASK], i)
-        for i in range(0, len(frames), _FRAMES_A_TASK)
-    ]
-    results = run_jobs(
-        _views, tasks, jobs=here(jobs), stage="Reading real frames", progress=progress
-    )
     found = defaultdict(list)
-    for label, vectors in zip(labels, (v for result in results for v in result), strict=True):
+    described = real_vectors(describer, dataset, wanted, jobs, progress)
+    for label, vectors in zip(labels, described, strict=True):
         if vectors is not None:
             found[label].append(vectors)
     require_hands(frames, found)

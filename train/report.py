@@ -40,8 +40,8 @@ class Subject(NamedTuple):
     model: str
     data: str
     origin: Origin
-    trained_on: bool  # whether these frames are known to be among those that made the model
     read: Callable[[str | int], Frame]  # a `Case`'s frame
+    short: Callable[[str], str] = str  # a text without this machine's folders
 
 
 def _is_report(path: Path) -> bool:
@@ -56,7 +56,7 @@ def check_report_path(path: str | Path) -> None:
     refuse_foreign(path, _is_report, "report")
 
 
-def _origin(model: Model, tally: Tally, subject: Subject) -> Element:
+def _origin(tally: Tally, subject: Subject) -> Element:
     count = f"{tally.frames:,}"
     if subject.origin == "renders":
         kind, text = "Renders.", f"These figures are from {count} rendered samples, and from no "
@@ -67,12 +67,9 @@ def _origin(model: Model, tally: Tally, subject: Subject) -> Element:
     else:
         kind, text = "Real frames.", f"These figures are from a dataset's {count} frames, and hold "
         text += "for the people, camera and room that those show."
-    if subject.trained_on:
-        text += " The model was trained on these very samples, which flatters it."
-    elif subject.origin != "renders" and (own := model.provenance.get("real_frames")):
-        text += f" The model learned from {own:,} recorded frames: any of those here flatter it."
     colour = "real" if subject.origin == "real" else "renders"
-    return tag("p", tag("strong", kind), f" {text}", id="origin", class_=colour)
+    warnings = (tag("p", subject.short(text), class_="warning") for text in tally.warnings)
+    return tag("div", tag("strong", kind), f" {text}", *warnings, id="origin", class_=colour)
 
 
 def _summary(model: Model, tally: Tally) -> Element:
@@ -136,7 +133,7 @@ def _tile(picture: Bytes, *caption: Element | str) -> Element:
     return tag("figure", image, tag("figcaption", *caption))
 
 
-def _case(case: Case, frame: Frame, hands: list[Hand], renders: Lookalikes) -> Element:
+def _case(case: Case, title: str, frame: Frame, hands: list[Hand], renders: Lookalikes) -> Element:
     truth, hand = case.truth, hands[0] if hands else None
     if "posture" not in truth:
         hand = min(
@@ -158,16 +155,16 @@ def _case(case: Case, frame: Frame, hands: list[Hand], renders: Lookalikes) -> E
             ("test frame of ", "") if distance is None else ("nearest ", f", {distance:.1f}")
         )
         tiles.append(_tile(picture, kind, tag("b", name), rest))
-    source = case.source if isinstance(case.source, str) else f"sample {case.source}"
-    return tag("article", tag("h3", source), tag("p", verdict), tag("div", *tiles))
+    return tag("article", tag("h3", title), tag("p", verdict), tag("div", *tiles))
 
 
 def _worst(model: Model, tally: Tally, subject: Subject, progress: Progress) -> Iterator[Element]:
     recognizer, renders, cases, cards = Recognizer(model), Lookalikes(model), tally.worst(), []
     for done, case in enumerate(cases):
         progress("Drawing the report", done, len(cases))
-        frame = subject.read(case.source)
-        cards.append(_case(case, frame, recognizer.recognize(frame), renders))
+        frame = subject.read(source := case.source)
+        title = subject.short(source) if isinstance(source, str) else f"sample {source}"
+        cards.append(_case(case, title, frame, recognizer.recognize(frame), renders))
     if not cards:
         return
     progress("Drawing the report", len(cases), len(cases))
@@ -183,7 +180,7 @@ def _worst(model: Model, tally: Tally, subject: Subject, progress: Progress) -> 
 
 
 def _unreadable(errors: list[str]) -> Element:
-    note = f"{len(errors):,} could not be read, and count as frames in which no hand was found."
+    note = f"{len(errors):,} could not be read, and count as misses where they show a hand."
     lines = (tag("li", error) for error in errors[:_MOST_ERRORS])
     return _section("unreadable", "Unreadable frames", tag("p", note), tag("ol", *lines))
 
@@ -197,8 +194,9 @@ def write_report(
         f"{len(model.postures)} postures from {model.provenance.get('samples', 0):,} samples. "
         f"Finder: {stages.finder}. Descriptor: {stages.descriptor}. Index: {stages.method}."
     )
-    body = [tag("h1", title), tag("p", made, class_="faint"), _origin(model, tally, subject)]
-    body += [_summary(model, tally), *([_unreadable(tally.errors)] if tally.errors else [])]
+    body = [tag("h1", title), tag("p", made, class_="faint"), _origin(tally, subject)]
+    errors = list(map(subject.short, tally.errors))
+    body += [_summary(model, tally), *([_unreadable(errors)] if errors else [])]
     sides = list(_by_place(tally, subject.origin == "renders"))
     if tally.confidences or tally.guesses:
         sides.append(_rejection(model, tally))

@@ -18,7 +18,7 @@ WORST = 12
 STEPS = 100
 """Confidences are counted in so many steps."""
 
-_TIPS = slice(4, None, 4)
+TIPS = np.arange(4, len(sk.JOINTS), 4)
 _ROC_STEPS = 20
 _EDGES = {
     "view": (0, 20, 40, 60, 90, 120, 150, 180),
@@ -50,7 +50,7 @@ class Tally:
     """Sums and counts, so that those of separate jobs add up."""
 
     def __init__(self) -> None:
-        self.frames = 0
+        self.frames = self.with_hands = 0
         self.sums: dict[str, float] = defaultdict(float)
         self.counts: Counter[str] = Counter()
         self.guesses: Counter[tuple[str, str | None]] = Counter()
@@ -62,6 +62,7 @@ class Tally:
         self.placed: Counter[tuple[str, int, bool]] = Counter()  # view or distance, bin, success
         self.cases: dict[object, list[Case]] = {}
         self.errors: list[str] = []
+        self.warnings: list[str] = []
         self.units = UnitWatch()
 
     def _note(self, figure: str, value: float) -> None:
@@ -88,7 +89,7 @@ class Tally:
         """Count what is known of where the hand is, and give the mean miss."""
         self._note("found", bool(near))
         joints, misses = near[0].joints_mm if near else None, []
-        for tip in np.arange(len(sk.JOINTS))[_TIPS][np.flatnonzero(truth.get("tips_visible", ()))]:
+        for tip in TIPS[np.flatnonzero(truth.get("tips_visible", ()))]:
             off = (
                 MISS_MM if joints is None else np.linalg.norm(joints[tip] - truth["joints_mm"][tip])
             )
@@ -101,6 +102,7 @@ class Tally:
     def add(self, truth: Truth, hands: list[Hand], source: str | int | None = None) -> None:
         """Count a frame. With its `source`, it may become one of the `worst`."""
         self.frames += 1
+        self.with_hands += bool(hands)
         if "centre_mm" in truth:
             centre = truth["centre_mm"]
             near = [hand for hand in hands if np.linalg.norm(hand.centre_mm - centre) <= FOUND_MM]
@@ -111,6 +113,14 @@ class Tally:
             self._place(truth, [], kind := bool(near))
         if source is not None and badness > 0:
             self._keep(kind, [Case(badness, source, truth)])
+
+    def add_unreadable(self, truth: Truth, error: str) -> None:
+        """Count a damaged frame as a miss, but never as a false alarm that was avoided."""
+        self.errors.append(error)
+        if truth.keys() == {"posture"} and truth["posture"] is None:
+            self.frames += 1
+        else:
+            self.add(truth, [])
 
     def _name(self, truth: Truth, hands: list[Hand]) -> object:
         """Count what is known of the posture, and give it with the first candidate."""
@@ -132,6 +142,7 @@ class Tally:
 
     def merge(self, other: "Tally") -> None:
         self.frames += other.frames
+        self.with_hands += other.with_hands
         for name in ("counts", "guesses", "confidences", "likeliest", "placed", "sums"):
             for key, value in getattr(other, name).items():
                 getattr(self, name)[key] += value
@@ -187,7 +198,9 @@ class Tally:
             summary["confusion"] = dict(confusion)
             if "false_postures" in summary:
                 summary["roc"] = self._roc()
-        return summary | ({"errors": self.errors} if self.errors else {})
+        return summary | {
+            k: v for k, v in (("warnings", self.warnings), ("errors", self.errors)) if v
+        }
 
 
 def _at_least(counts: list[int], frames: int) -> list[float]:
