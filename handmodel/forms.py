@@ -198,7 +198,7 @@ def _rows(posture: Posture, *, rolled: bool = False) -> list[tuple[Floats, ...]]
     looseness[[*sk.MCP[loose], *sk.PIP[loose]]] = 1
     looseness[sk.SPREAD] = posture.spread == "any"
     looseness[sk.THUMB] = posture.thumb == "any"
-    rows = []
+    rows: list[tuple[Floats, ...]] = []
     for goal in goals:
         start, opened = spans.copy(), opening.copy()
         if goal.under:

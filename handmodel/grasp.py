@@ -123,7 +123,7 @@ def _placed(
         [
             frame(np.cross(out, squeeze), out),
             frame(out, np.cross(squeeze, out)),
-            frame(between - web - [16, 8, 0] * size, np.cross(squeeze, out)),
+            frame(between - web - size * [16, 8, 0], np.cross(squeeze, out)),
         ],
         slant.mT @ frame([1, 0, 0], [0, -1, 0]),
     ) @ rotation_from_euler(draws.normal(3) * [0.16, 0.04, 0.04])

@@ -86,7 +86,7 @@ class Hands:
 
     @property
     def holding(self) -> Bools:
-        return np.zeros_like(self.left) if self.held is None else self.held.any(axis=(1, 2, 3))
+        return np.asarray(self.things[..., :3].any(axis=(1, 2, 3)))
 
     @cached_property
     def things(self) -> Floats:

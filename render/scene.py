@@ -45,7 +45,7 @@ def _level(hands: Sequence[Hands], away: Floats, elbows: Bools) -> Floats:
     """How far along `away` the hands reach, with what they hold and, where asked, their elbows."""
     arms = np.max([(hand.points[:, sk.ELBOW] * away).sum(axis=1) for hand in hands], axis=0)
     reach = np.max([hand.reach(away) for hand in hands], axis=0)
-    return np.where(elbows, np.maximum(arms, reach), reach)
+    return np.asarray(np.where(elbows, np.maximum(arms, reach), reach))
 
 
 def _slab(draws: Draws, near: Floats, turn: Floats, level: Floats, mm: float) -> Floats:
@@ -91,7 +91,7 @@ def _clutter(
     halves[..., 1] *= draws.log_uniform(1, 3.5, pairs)
     centre = near[:, None] + draws.uniform([-420, -330, -130], [420, 330, 600], pairs, 3)
 
-    has_desk, down = desk.any(axis=(1, 2)), unit(desk[:, None, :, 2])
+    has_desk, down = np.asarray(desk.any(axis=(1, 2))), unit(desk[:, None, :, 2])
     standing = has_desk[:, None] & draws.chance(0.8, pairs)
     small = draws.log_uniform(14, 60, pairs, 1) * draws.log_uniform(0.4, 1.8, pairs, 3)
     on_desk = rotation_from_yz(down, desk[:, None, :, 0]) @ rotation_about(1, draws.normal(pairs))

@@ -115,7 +115,7 @@ def _with_matching(
     draws: Draws, columns: Columns, sensor: SensorSettings, depth: Floats
 ) -> Columns:
     """What a camera that matches patterns may do to its depth: smooth, round and fill it."""
-    smoothed = {
+    smoothed: Columns = {
         "gap_px": 2.0 + draws.integers(3),
         "gap_above": draws.uniform(-3, 0),
         "fatten_above": draws.uniform(-3, 0),

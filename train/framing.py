@@ -56,7 +56,7 @@ def draw_windows(
     side = (draws.integers(4, 1) == np.arange(4)) & draws.chance(at_border, 1)
     boxes = np.clip(np.rint(np.where(side, through, boxes)), 0, 1e4).astype(int)
     padded = is_tight & draws.chance(_PADDED_SHARE) & ~side.any(axis=1)
-    return [Window(*box, pad) for box, pad in zip(boxes.tolist(), padded.tolist(), strict=True)]
+    return list(map(Window, *boxes.T.tolist(), padded.tolist()))
 
 
 class Framing(NamedTuple):

@@ -9,7 +9,7 @@ from ..core.arrays import Array, Bytes, Floats
 from ..core.camera import project
 from ..core.draws import Draws
 from ..core.transforms import mirrored, rotation_towards, unit
-from ..core.work import Arrays, Part, Work
+from ..core.work import Part, Work
 from ..handmodel import skeleton as sk
 from ..recognize.atlas import pose_vectors
 from ..recognize.descriptors import describe_crops, learned_vectors
@@ -64,7 +64,9 @@ class Describer:
     def of(cls, stages: Stages, own: Networks | None, work: Work) -> "Describer":
         if own is None:
             return cls(stages.describing)
-        graphs: Arrays = {k: np.frombuffer(graph, np.uint8) for k, graph in own.graphs.items()}
+        graphs: dict[str, Array] = {
+            k: np.frombuffer(graph, np.uint8) for k, graph in own.graphs.items()
+        }
         graphs["thresholds"] = np.array(astuple(own.thresholds))
         return cls(stages.describing, work.put(graphs))
 

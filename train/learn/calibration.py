@@ -38,7 +38,8 @@ def _trials(networks: Networks, frame: Frame, hands: Floats, holding: Floats) ->
 
 
 def _task(networks: Networks, recipe: Recipe, seed: int, task: int) -> tuple[Floats]:
-    first, rows = _FIRST_INDEX + task * sum(FRAMES.values()), [np.empty((0, 6))]
+    first = _FIRST_INDEX + task * sum(FRAMES.values())
+    rows: list[Floats] = [np.empty((0, 6))]
     for count, frames in FRAMES.items():
         made = samplers(recipe, seed)[1].draw(np.arange(first, first := first + frames), count)
         for i, frame in enumerate(made.frames()):

@@ -54,7 +54,7 @@ class Examples(NamedTuple):
 
 def _visible(samples: Samples, hand: int, windows: list[Window]) -> Bools:
     pixels = project(samples.lenses[:, None], samples.hands[hand].joints)
-    return visible_joints(samples, hand) & np.array(list(map(Window.holds, windows, pixels)))
+    return np.asarray(visible_joints(samples, hand) & list(map(Window.holds, windows, pixels)))
 
 
 def _hand_examples(draws: Draws, samples: Samples, hand: int, windows: list[Window]) -> Examples:
@@ -156,7 +156,7 @@ def make_examples(recipe: Recipe, seed: int, task: int) -> Examples:
     for sampler, hands, count in batches + [(frames, *pair) for pair in FRAMES.items()]:
         indices, first = np.arange(first, first + count), first + count
         made, draws = sampler.draw(indices, hands), Draws.of(seed, indices).fork("framing")
-        windows = [Window(0, 0, *made.depth.shape[:0:-1], padded=False)] * count
+        windows = [Window(0, 0, sampler.shape[1], sampler.shape[0], padded=False)] * count
         if hands == 1:
             tight = TIGHT_SHARE if sampler is crops else _TIGHT_FRAMES
             windows = draw_windows(draws, made.lenses, made.hands[0].joints, tight, _BORDER_SHARE)

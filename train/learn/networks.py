@@ -168,8 +168,8 @@ class Descriptor(nn.Module):
         self.angles = nn.Linear(256, len(sk.ANGLES) - 2)
         self.wrist = nn.Linear(512, 2)
         # Which joints are visible, whether something is held, and the hand's size.
-        self.state = nn.Sequential(_dense(512, 128), nn.Linear(128, len(sk.JOINTS) + 2))
-        nn.init.zeros_(self.state[1].weight)  # Added to trained weights, it disturbs none.
+        self.state = nn.Sequential(_dense(512, 128), last := nn.Linear(128, len(sk.JOINTS) + 2))
+        nn.init.zeros_(last.weight)  # Added to trained weights, it disturbs none.
         # Used in training alone. Sorting into bins makes the vector keep what is ambiguous.
         self.local = nn.Linear(256, 63)
         self.bins = nn.Linear(SHAPE_SIZE, _BINS * (len(sk.ANGLES) - 2 + 9))
