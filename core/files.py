@@ -4,15 +4,17 @@ import os
 import re
 import tempfile
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from .errors import HandfarmError
+from .owned import foreign
 from .store import OnDisk, partial_beside, place
 
 MAX_TOML_BYTES = 1 << 20
+_TELLING_BYTES = 1 << 16  # So much of a file's start tells whether it is ours.
 # tomllib's time and memory grow with the square of the number of a key's dotted parts.
 _DEEP_KEY = re.compile(r"""(\.[ \t]*+([\w-]++|"(\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){32}""")
 _CURES = {
@@ -45,14 +47,14 @@ def read_toml(path: Path, source: str, what: str) -> dict[str, Any]:
 
 
 @contextmanager
-def fetched(path: str | Path) -> Iterator[Path]:
-    """The file as a path on this disk: itself, or a passing copy of an s3:// object."""
+def fetched(path: str | Path, most_bytes: int | None = None) -> Iterator[Path]:
+    """The file as a path on this disk: itself, or a passing copy of (the start of) one in S3."""
     if isinstance(source := place(path), OnDisk):
         yield Path(path)
         return
     with tempfile.TemporaryDirectory(prefix="handfarm-") as folder:
         copy = Path(folder, Path(path).name)
-        if (content := source.read()) is not None:
+        if (content := source.read(most_bytes)) is not None:
             place(copy).write(content)
         yield copy
 
@@ -63,19 +65,31 @@ def refuse_foreign(path: str | Path, is_ours: Callable[[Path], bool], what: str)
     A long command calls this first, so that it fails before its work and not after.
     """
     try:
-        with fetched(path) as file:
-            foreign = file.exists() and not (file.is_file() and is_ours(file))
+        with fetched(path, _TELLING_BYTES) as file:
+            taken = file.exists() and not (file.is_file() and is_ours(file))
             holder = next((folder for folder in file.parents if folder.exists()), Path())
             blocked = not holder.is_dir()
     except OSError as error:
         raise _unwritable(path, what, error) from error
-    if foreign:
-        raise HandfarmError(
-            f"{place(path)}: this exists and is not a {what} that handfarm made. "
-            "Choose another name, or move it away."
-        )
+    if taken:
+        raise foreign(place(path), what)
     if blocked:
         raise HandfarmError(f"{path}: {holder} is a file, not a folder. Choose another place.")
+
+
+def refuse_inputs(outputs: Iterable[str | Path], inputs: Iterable[str | Path]) -> None:
+    """Raise if a command would write over a file that it reads, even one that is ours."""
+    read = set(map(_identity, inputs)) - {None}
+    for output in outputs:
+        if _identity(output) in read:
+            raise HandfarmError(f"{output}: this is also an input. Write to another place.")
+
+
+def _identity(path: str | Path) -> tuple[int, int] | None:
+    """The same for each of a file's names."""
+    with suppress(OSError):
+        return (status := Path(path).stat()).st_dev, status.st_ino
+    return None
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -117,13 +117,21 @@ class InBucket(Place):
                 "Check the bucket's name, the credentials, AWS_PROFILE and AWS_ENDPOINT_URL."
             ) from None
 
-    def read(self) -> bytes | None:
+    def read(self, most_bytes: int | None = None) -> bytes | None:
+        wanted = {"Bucket": self.bucket, "Key": self.key}
+        if most_bytes is not None:
+            wanted["Range"] = f"bytes=0-{most_bytes - 1}"
         with self._s3("NoSuchKey") as s3:
-            for _ in range(_READS - 1):  # boto3's retries end when the headers have come.
-                body = s3.get_object(Bucket=self.bucket, Key=self.key)["Body"]
-                with suppress(*_CUT_SHORT):
-                    return bytes(body.read())
-            return bytes(s3.get_object(Bucket=self.bucket, Key=self.key)["Body"].read())
+            try:
+                for _ in range(_READS - 1):  # boto3's retries end when the headers have come.
+                    body = s3.get_object(**wanted)["Body"]
+                    with suppress(*_CUT_SHORT):
+                        return bytes(body.read())
+                return bytes(s3.get_object(**wanted)["Body"].read())
+            except exceptions.ClientError as error:
+                if error.response.get("Error", {}).get("Code") != "InvalidRange":
+                    raise
+                return b""  # An empty object has no first byte.
         return None
 
     def write(self, content: bytes, *, replace: bool = True, sync: bool = True) -> None:
@@ -131,12 +139,12 @@ class InBucket(Place):
         with self._s3(*(() if replace else ("PreconditionFailed",))) as s3:
             s3.put_object(Bucket=self.bucket, Key=self.key, Body=content, **condition)
 
-    def sync(self) -> None:
+    def sync(self, names: Iterable[str]) -> None:
         """An object is durable once it is written."""
 
-    def delete(self) -> None:
+    def delete(self, names: Iterable[str] = ("",)) -> None:
         """Key by key: a batch succeeds even if keys are refused, and needs boto3's checksum."""
-        keys = [(self / name).key if name else self.key for name, _ in self.files()]
+        keys = [(self / name).key if name else self.key for name in names]
         with self._s3() as s3, ThreadPoolExecutor(_CONNECTIONS) as threads:
             list(threads.map(lambda key: s3.delete_object(Bucket=self.bucket, Key=key), keys))
 

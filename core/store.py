@@ -6,8 +6,9 @@ import secrets
 import shutil
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -16,7 +17,8 @@ from .errors import HandfarmError
 SHARE_IT = "Use a folder that every worker sees under the same path, or an s3:// address"
 
 _MAKE_ROOM = "Choose a place that is writable, or make room and run the command again"
-_PARTIAL = ".partial-"
+_PARTIAL = re.compile(r"\.partial-[0-9a-f]+(\.[^.]+)?")
+_SYNCS_AT_ONCE = 16  # A disk commits those that wait together.
 _S3 = re.compile(r"s3:/+(.*)", re.IGNORECASE | re.DOTALL)  # A Path keeps only one of the slashes.
 _DESKTOP_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.directory|\.nfs\w+", re.I)
 
@@ -36,8 +38,8 @@ class Place(ABC):
         """The place with `suffix` added to this one's name."""
 
     @abstractmethod
-    def read(self) -> bytes | None:
-        """The file's content, or None if there is no such file."""
+    def read(self, most_bytes: int | None = None) -> bytes | None:
+        """The file's content or its start, or None if there is no such file."""
 
     @abstractmethod
     def write(self, content: bytes, *, replace: bool = True, sync: bool = True) -> None:
@@ -47,12 +49,12 @@ class Place(ABC):
         """
 
     @abstractmethod
-    def sync(self) -> None:
-        """Wait until all that this machine has written here would outlast a power cut."""
+    def sync(self, names: Iterable[str]) -> None:
+        """Wait until these files below this folder would outlast a power cut."""
 
     @abstractmethod
-    def delete(self) -> None:
-        """Remove this file, or this folder with all that is in it."""
+    def delete(self, names: Iterable[str] = ("",)) -> None:
+        """Remove these files below this folder, or else this file. A folder goes only if empty."""
 
     @abstractmethod
     def files(self) -> Iterator[tuple[str, int]]:
@@ -83,7 +85,7 @@ def s3_settings() -> tuple[tuple[str, str], ...]:
 
 def is_partial(name: str) -> bool:
     """Whether a write that is under way, or was killed, left this file."""
-    return PurePosixPath(name).name.startswith(_PARTIAL)
+    return bool(_PARTIAL.fullmatch(PurePosixPath(name).name))
 
 
 def is_litter(name: str) -> bool:
@@ -93,7 +95,7 @@ def is_litter(name: str) -> bool:
 
 def partial_beside(path: Path) -> Path:
     """A hidden, unused name with the same folder and suffix."""
-    return path.with_name(f"{_PARTIAL}{secrets.token_hex(8)}{path.suffix}")
+    return path.with_name(f".partial-{secrets.token_hex(8)}{path.suffix}")
 
 
 @dataclass(frozen=True)
@@ -121,12 +123,13 @@ class OnDisk(Place):
             cause = error.strerror or error
             raise HandfarmError(f"{self}: cannot {verb} it ({cause}). {cure}.") from error
 
-    def read(self) -> bytes | None:
+    def read(self, most_bytes: int | None = None) -> bytes | None:
         with (
             self._explained("read", "Check the disk and your permissions"),
             suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError),
+            self.path.open("rb") as file,
         ):
-            return self.path.read_bytes()
+            return file.read(most_bytes)
         return None
 
     def write(self, content: bytes, *, replace: bool = True, sync: bool = True) -> None:
@@ -155,23 +158,31 @@ class OnDisk(Place):
         finally:
             partial.unlink(missing_ok=True)
 
-    def sync(self) -> None:
-        if sys.platform != "win32":
-            os.sync()  # File by file, a million samples' would take half a minute.
+    def sync(self, names: Iterable[str]) -> None:
+        """File by file, since syncing a whole disk would stall all who share it."""
+        paths = [self.path / name for name in names]
+        if sys.platform != "win32":  # A file's name is kept in its folder.
+            above = {self.path, *self.path.parents}
+            paths += [*{folder for path in paths for folder in path.parents} - above, self.path]
+        with self._explained("write", _MAKE_ROOM), ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:
+            shares = (paths[i::_SYNCS_AT_ONCE] for i in range(_SYNCS_AT_ONCE))
+            list(threads.map(_sync, shares))
 
-    def delete(self) -> None:
+    def delete(self, names: Iterable[str] = ("",)) -> None:
         with self._explained("remove", "Check your permissions"):
-            if self.path.is_dir():
-                shutil.rmtree(self.path, ignore_errors=True)
-            else:
-                self.path.unlink(missing_ok=True)
+            for path in (self.path / name for name in names):
+                if path.is_dir():
+                    with suppress(OSError):
+                        path.rmdir()
+                else:
+                    path.unlink(missing_ok=True)
 
     def files(self) -> Iterator[tuple[str, int]]:
         with self._explained("list", "Check the disk and your permissions"):
             if self.path.is_file():
                 yield "", self.path.stat().st_size
             else:
-                yield from _walk(str(self.path), "")
+                yield from _walk(str(self.path))
 
     def free_bytes(self) -> int:
         with self._explained("reach", "Check the disk and your permissions"):
@@ -179,11 +190,31 @@ class OnDisk(Place):
             return shutil.disk_usage(holder).free
 
 
-def _walk(folder: str, prefix: str) -> Iterator[tuple[str, int]]:
-    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_dir():
-                yield from _walk(entry.path, f"{prefix}{entry.name}/")
-            else:
-                with suppress(FileNotFoundError):  # It was renamed meanwhile.
-                    yield prefix + entry.name, entry.stat().st_size
+def _sync(paths: list[Path]) -> None:
+    for path in paths:
+        # Some file systems cannot sync a folder.
+        with suppress(OSError) if path.is_dir() else nullcontext():
+            descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _walk(top: str) -> Iterator[tuple[str, int]]:
+    """A link that leads nowhere, or to a folder that a link has led to before, counts as a file."""
+    folders, followed = [(top, "")], {os.path.realpath(top)}
+    while folders:
+        folder, prefix = folders.pop()
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+            for entry in entries:
+                follow = True
+                if entry.is_symlink():
+                    target = Path(os.path.realpath(entry))
+                    follow = str(target) not in followed and target.exists()
+                    followed |= {str(target)} if target.is_dir() else set()
+                if entry.is_dir(follow_symlinks=follow):
+                    folders.append((entry.path, f"{prefix}{entry.name}/"))
+                else:
+                    with suppress(FileNotFoundError):  # It was renamed meanwhile.
+                        yield prefix + entry.name, entry.stat(follow_symlinks=follow).st_size

@@ -4,9 +4,12 @@ A part is named by a hash of all that went into it, so it is never stale and is 
 """
 
 import io
-import re
+import json
+import os
 import secrets
+import socket
 import tempfile
+import time
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -16,16 +19,26 @@ from typing import Any
 
 import joblib
 import numpy as np
+import psutil
 
 from .arrays import Array
 from .errors import HandfarmError
 from .jobs import Progress, Task, on_other_machines, run_jobs, silent
-from .store import SHARE_IT, OnDisk, Place, is_litter, place
+from .owned import Owned
+from .store import SHARE_IT, OnDisk, Place, place
 from .version import fingerprint
 
 Arrays = Mapping[str, Array]
-_MARK = "handfarm-work-1"
-_OURS = re.compile(rf"{_MARK}|[0-9a-f]{{40}}\.npz")
+
+_PASSING = "handfarm-passing"  # Only a folder that holds this file is ever removed.
+_RUN = "handfarm-run-"  # Each run that is using a passing folder has such a file in it.
+_LONGEST_RUN_S = 7 * 24 * 3600
+_CURE = "Choose another with --work"
+
+
+def _owned(folder: Place) -> Owned:
+    names = rf"[0-9a-f]{{40}}\.npz|{_PASSING}|{_RUN}[0-9a-f]{{16}}"
+    return Owned(folder, "work folder", "handfarm-work-1", names)
 
 
 @dataclass(frozen=True)
@@ -41,7 +54,7 @@ class Part:
             with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
                 return dict(arrays)
         except (zipfile.BadZipFile, EOFError, OSError, RuntimeError, ValueError) as error:
-            self.file.delete()
+            self.file.delete()  # Its name is a part's, in a folder that is ours.
             raise HandfarmError(
                 f"{self.file}: this finished part was damaged, and has been removed. "
                 "Run the command again."
@@ -59,14 +72,9 @@ class Work:
 
     @classmethod
     def open(cls, folder: Place) -> "Work":
-        """Make the folder, or go on with one that an earlier run left."""
-        if (folder / _MARK).read() is None:
-            if not all(_OURS.fullmatch(name) or is_litter(name) for name, _ in folder.files()):
-                raise HandfarmError(
-                    f"{folder}: this exists and is not a work folder that handfarm made. "
-                    "Choose another with --work, or move it away."
-                )
-            (folder / _MARK).write(b"Finished parts of handfarm's training. Safe to delete.\n")
+        """Make the folder, or go on with one that an earlier run left. It is kept for good."""
+        _owned(folder).claim(_CURE)
+        _owned(folder).remove([_PASSING])
         return cls(folder)
 
     def _part(self, key: Any) -> tuple[str, Part]:
@@ -105,30 +113,54 @@ class Work:
 
 def _keep(work: Work, part: Part, function: Callable[..., Arrays], task: Task) -> None:
     arrays = function(*task)
-    if (work.folder / _MARK).read() is None:
+    if not _owned(work.folder).is_marked():
         raise HandfarmError(f"{work.folder}: the work folder is not there. {SHARE_IT}.")
     part.save(arrays)
+
+
+def _is_running(run: Place) -> bool:
+    """A run that was killed leaves its file. One on another machine is given the longest time."""
+    with suppress(ValueError, TypeError):
+        host, process, began_s = json.loads(run.read() or b"")
+        alive = host != socket.gethostname() or psutil.pid_exists(process)
+        return bool(alive and time.time() < began_s + _LONGEST_RUN_S)
+    return False
+
+
+def _leave(owned: Owned, run: str, *, keep_parts: bool) -> None:
+    """The last run to leave a passing folder clears it."""
+    owned.remove([run])
+    names = [name for name, _ in owned.folder.files()]
+    wanted = keep_parts and any(name.endswith(".npz") for name in names)
+    others = (owned.folder / name for name in names if name.startswith(_RUN))
+    if _PASSING in names and not wanted and not any(map(_is_running, others)):
+        owned.clear()
 
 
 @contextmanager
 def workspace(folder: Place | None = None, *, resumable: bool = True) -> Iterator[Work]:
     """A work folder that is removed after the block, by default a temporary one.
 
-    If it is `resumable`, what an unfinished block leaves in it is there for the next.
+    If it is `resumable`, what an unfinished block leaves in it is there for the next. One that
+    `Work.open` has kept stays, and so does one that another run is still using.
     """
     if folder is None:
         with tempfile.TemporaryDirectory(prefix="handfarm-") as scratch:
             yield Work.open(place(scratch))
         return
-    work = Work.open(folder)
+    owned, run = _owned(folder), f"{_RUN}{secrets.token_hex(8)}"
+    if not owned.is_marked():
+        owned.check(_CURE)
+        (folder / _PASSING).write(b"handfarm removes its files here when it has finished.\n")
     try:
-        yield work
+        (folder / run).write(json.dumps([socket.gethostname(), os.getpid(), time.time()]).encode())
+        owned.claim(_CURE)
+        yield Work(folder)
     except BaseException:
         with suppress(HandfarmError):  # The first fault is the one to report.
-            if not resumable or all(name == _MARK for name, _ in folder.files()):
-                folder.delete()
+            _leave(owned, run, keep_parts=resumable)
         raise
-    folder.delete()
+    _leave(owned, run, keep_parts=False)
 
 
 def workspace_for(

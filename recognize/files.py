@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.errors import HandfarmError
 from ..core.frames import SUFFIXES, Frame, FrameError, FrameReader, Paths, find_frames
-from ..core.pictures import check_picture_path, write_picture
+from ..core.pictures import write_picture
 from .edge_pictures import draw_edges, read_edges
 from .model import Model
 from .overlay import draw_overlay, overlay_paths
@@ -59,8 +59,6 @@ def recognize_files(
             raise HandfarmError("--edges takes no --camera or --depth-unit. Drop one.")
     paths = find_frames(inputs, SUFFIXES) if edges else reader.find(inputs)
     pictures = overlay_paths(paths, Path(overlay)) if overlay else []
-    for picture in pictures:
-        check_picture_path(picture)
     for i, path in enumerate(paths):
         try:
             seen = read_edges(path) if edges else reader.read(path)

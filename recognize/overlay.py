@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -9,7 +10,9 @@ import numpy as np
 
 from ..core.arrays import Bytes, Floats
 from ..core.camera import project
+from ..core.files import refuse_foreign, refuse_inputs
 from ..core.frames import Frame
+from ..core.pictures import is_our_picture
 from ..core.shading import caption, colourise
 from .recognizer import Hand
 
@@ -52,10 +55,23 @@ def draw_overlay(frame: Frame, hands: Sequence[Hand], *, live: bool = False) -> 
 
 
 def overlay_paths(frames: Sequence[Path], folder: Path) -> list[Path]:
-    """Where in `folder` each frame's picture goes, keeping the folders that tell them apart."""
+    """Where in `folder` each frame's picture goes, keeping the folders that tell them apart.
+
+    It raises if one would replace anything but a picture that handfarm drew for people to see.
+    """
     places = [Path(os.path.abspath(frame)) for frame in frames]  # noqa: PTH100  (keeps links)
     root = os.path.commonpath([place.parent for place in places])
-    return [
-        folder / f"{place.relative_to(root)}{'' if place.suffix == '.png' else '.png'}"
-        for place in places
-    ]
+    names = [place.relative_to(root) for place in places]
+    # Some disks ignore letter case.
+    taken = {str(above).casefold() for name in names for above in name.parents}
+    pictures: dict[Path, Path] = {}
+    for name in sorted(set(names), key=lambda name: (len(name.name), name)):
+        picture = str(name) if name.suffix == ".png" else f"{name}.png"
+        while picture.casefold() in taken:  # x.tif has taken x.tif.png.
+            picture += ".png"
+        taken.add(picture.casefold())
+        pictures[name] = folder / picture
+    refuse_inputs(pictures.values(), frames)
+    for path in pictures.values():
+        refuse_foreign(path, partial(is_our_picture, in_colour=True), "drawing")
+    return [pictures[name] for name in names]

@@ -17,8 +17,9 @@ from rich.filesize import decimal
 
 from ..core.errors import HandfarmError, choices
 from ..core.jobs import Progress, check_jobs, run_jobs, silent, worth
+from ..core.owned import Owned
 from ..core.progress import CROPS_A_SECOND
-from ..core.store import SHARE_IT, Place, is_litter, is_partial, place
+from ..core.store import SHARE_IT, Place, is_partial, place
 from ..core.version import RELEASE
 from .corpus import Corpus, is_corpus, read_record
 from .layout import ARRAYS, COLUMNS, FORMAT, METADATA, VERSION, Layout, arrays_of, sample_hashes
@@ -101,6 +102,10 @@ def _read_receipts(shards: Shards, numbers: range) -> tuple[bytes, int]:
     return b"".join(receipt.hashes for receipt in receipts), size
 
 
+def _owned(folder: Place) -> Owned:
+    return Owned(folder, "corpus", METADATA)
+
+
 def _refuse_other(folder: Place, other: str) -> HandfarmError:
     return HandfarmError(
         f"{folder}: this corpus was made with {other}. Choose another name, or delete it."
@@ -117,11 +122,8 @@ def _agreed(
             read = (unseal((receipts / name).read()) for name, _ in receipts.files())
             if (first := next(filter(None, read), None)) and first.get("plan") != plan_id(wanted):
                 raise _refuse_other(folder, "another recipe, seed, renderer or sampler")
-        elif not all(is_litter(name) for name, _ in folder.files()) and not is_corpus(folder):
-            raise HandfarmError(
-                f"{folder}: this exists and is not a corpus that handfarm made. "
-                "Choose another name, or move it away."
-            )
+        else:
+            _owned(folder).check(known=is_corpus)
         return wanted
     if (sampler := old.get("sampler", 1)) != SAMPLER:
         raise HandfarmError(
@@ -255,9 +257,8 @@ def generate(
     whole = {i for i, good in zip(begun, each(_is_whole, begun, "Checking"), strict=True) if good}
     todo = [i for i in shards.numbers() if i not in whole]
     list(each(_write_shard, todo, "Generating", recipe.source))
-    if todo:
-        folder.sync()
+    # An unfinished corpus may hold shards that a killed run never synced.
+    shards.sync(shards.numbers() if record["digest"] is None else todo)
     _finish(shards, recipe.names, jobs)
-    for name in filter(is_partial, present):
-        (folder / name).delete()
+    _owned(folder).remove(filter(is_partial, present))
     return Corpus.open(folder)

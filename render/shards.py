@@ -6,7 +6,7 @@ receipt of their sizes and checksums, and nothing is read except through it.
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -101,6 +101,11 @@ class Shards:
         facts = {"format": FORMAT, "plan": self.plan, "shard": shard, "files": listed}
         receipt = seal(facts | {"hashes": hashes.hex()})
         (self.folder / f"{RECEIPTS}{shard}").write(receipt, sync=False)
+
+    def sync(self, shards: Sequence[int]) -> None:
+        """Wait until these shards would outlast a power cut."""
+        files = [shard_key(name, shard) for shard in shards for name in ARRAYS]
+        self.folder.sync([*files, *(f"{RECEIPTS}{shard}" for shard in shards)])
 
     def receipt(self, shard: int) -> Receipt:
         key, wanted = f"{RECEIPTS}{shard}", len(self.rows(shard)) * HASH_BYTES

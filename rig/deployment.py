@@ -1,20 +1,24 @@
 """A rig's folder: the model that runs, and the one before it.
 
 They are the two highest-numbered files in `deployed/`. A deployment adds a number and a rollback
-gives the older file a new one, so each is one rename, and no kill can leave it half done.
+gives the older file a new one, so each is one rename, and no kill can leave it half done. Only a
+file that the folder's mark lists is ever removed or renamed.
 """
 
 import filecmp
 import re
 import shutil
 import threading
-from itertools import islice
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from ..core.errors import HandfarmError, choices
 from ..core.files import fetched, refuse_foreign, replacing
 from ..core.frames import Frame
+from ..core.owned import ANY_CONTENT, Owned
 from ..core.store import OnDisk, place
 from ..recognize.model import Model, is_model
 from ..recognize.recognizer import Recognizer
@@ -24,6 +28,7 @@ from .events import contenders
 WATCH_S = 0.25
 """How often a running loop looks for a new model."""
 _FOLDER, _NAME = "deployed", re.compile(r"[0-9]{6,}\.model")
+_COUNTED = re.compile(r"00[0-9]{4}\.model")  # No date begins so.
 
 
 class Verified(NamedTuple):
@@ -64,15 +69,77 @@ def verify_model(path: str | Path) -> Verified:
     return tried
 
 
-def deployed(rigdir: str | Path) -> list[Path]:
-    """The files of the current model and then the previous one, as far as there are any."""
+def _owned(rigdir: str | Path) -> Owned:
+    return Owned(place(Path(rigdir, _FOLDER)), "rig", ".handfarm-rig-1")
+
+
+def _numbered(rigdir: str | Path) -> list[Path]:
     files = [path for path in Path(rigdir, _FOLDER).glob("*.model") if _NAME.fullmatch(path.name)]
     return sorted(files, key=lambda path: -int(path.stem))
 
 
+def _counted(rigdir: str | Path) -> list[Path]:
+    """The numbered files, less those that a user has named after a day or a step of training."""
+    files = _numbered(rigdir)  # First, as a file is recorded before it is there.
+    recorded = _owned(rigdir).recorded()
+    return [path for path in files if path.name in recorded or _COUNTED.fullmatch(path.name)]
+
+
+def deployed(rigdir: str | Path) -> list[Path]:
+    """The files of the current model and then the previous one, as far as there are any."""
+    return _counted(rigdir) or _numbered(rigdir)
+
+
+def _ours(rigdir: str | Path) -> list[Path]:
+    """In a folder with no mark, ours are known by their numbers: 1, or two or three in a row."""
+    files, owned = _counted(rigdir), _owned(rigdir)
+    if owned.is_marked():
+        return [path for path in files if owned.owns(path.name)]
+    numbers = [int(path.stem) for path in files]
+    in_a_row = len(files) in (2, 3) and numbers[0] - numbers[-1] == len(files) - 1
+    if in_a_row or numbers == [1]:
+        return [path for path in files if path.is_file() and is_model(path)]
+    return []
+
+
 def _next_file(rigdir: str | Path) -> Path:
-    number = max((int(path.stem) for path in deployed(rigdir)), default=0) + 1
-    return Path(rigdir, _FOLDER, f"{number:06}.model")
+    last = max((int(path.stem) for path in _counted(rigdir)), default=0)
+    files = (Path(rigdir, _FOLDER, f"{number:06}.model") for number in count(last + 1))
+    return next(file for file in files if not file.exists())
+
+
+def _make_current(file: Path, rigdir: str | Path, *, move: bool = False) -> None:
+    ours, current = _ours(rigdir), _next_file(rigdir)
+    _owned(rigdir).record({path.name: ANY_CONTENT for path in (current, *ours)})
+    if move and file in ours:
+        file.rename(current)
+    else:
+        with replacing(current, lambda _: False, "model") as partial:
+            shutil.copyfile(file, partial)
+            Model.load(partial)
+
+
+def _first_good(
+    files: list[Path], verify: Callable[[Path], Verified]
+) -> tuple[Path, Verified, list[HandfarmError]]:
+    """The first model that passes, and the faults of those before it. Raises if none does."""
+    faults: list[HandfarmError] = []
+    for file in files:
+        try:
+            return file, verify(file), faults
+        except HandfarmError as error:
+            faults.append(error)
+    raise faults[0]
+
+
+def _prune(rigdir: str | Path) -> None:
+    """Keep the current model and the last good one. What a killed deployment left goes too."""
+    older = deployed(rigdir)[1:]
+    if len(older) > 1:
+        with suppress(HandfarmError):  # With none to go back to, the newest stays.
+            older.insert(0, older.pop(older.index(_first_good(older, verify_model)[0])))
+    partials = Path(rigdir, _FOLDER).glob(".partial-*.model")
+    _owned(rigdir).remove(path.name for path in (*older[1:], *partials))
 
 
 def deploy(model: str | Path, rigdir: str | Path) -> Verified:
@@ -82,31 +149,30 @@ def deploy(model: str | Path, rigdir: str | Path) -> Verified:
     """
     if not isinstance(place(rigdir), OnDisk):
         raise HandfarmError(f"{place(rigdir)}: a rig's folder must be on a disk. Give a path.")
-    refuse_foreign(_next_file(rigdir), is_model, "model")
-    verified = verify_model(model)
     try:
+        refuse_foreign(_next_file(rigdir), is_model, "model")
         with fetched(model) as file:
-            if not any(filecmp.cmp(file, path, shallow=False) for path in deployed(rigdir)[:1]):
-                with replacing(_next_file(rigdir), is_model, "model") as partial:
-                    shutil.copyfile(file, partial)
-                    Model.load(partial)
-        # What a killed deployment left goes too.
-        for path in *deployed(rigdir)[2:], *Path(rigdir, _FOLDER).glob(".partial-*.model"):
-            path.unlink(missing_ok=True)
+            try:
+                verified = verify_model(file)
+            except HandfarmError as error:  # The file may be a passing copy.
+                raise HandfarmError(str(error).replace(str(file), str(place(model)), 1)) from error
+            if not any(filecmp.cmp(file, path, shallow=False) for path in _counted(rigdir)[:1]):
+                _make_current(file, rigdir)
+        _prune(rigdir)
     except OSError as error:
         raise _unchangeable(rigdir, error) from error
     return verified
 
 
 def rollback(rigdir: str | Path) -> Verified:
-    """Exchange the current model and the previous one, if that still passes."""
+    """Exchange the current model and the last one before it that still passes."""
     if len(files := deployed(rigdir)) < 2:
         raise HandfarmError(
             f"{rigdir}: there is no previous model to go back to. Use `handfarm rig deploy`."
         )
-    verified = verify_model(files[1])
+    file, verified, _ = _first_good(files[1:], verify_model)
     try:
-        files[1].rename(_next_file(rigdir))
+        _make_current(file, rigdir, move=True)
     except OSError as error:
         raise _unchangeable(rigdir, error) from error
     return verified
@@ -131,13 +197,9 @@ class Deployment:
                 f"{where}: no model is deployed here. Use `handfarm rig deploy MODEL {where}`."
             )
         self._seen = _identity(files[0])
-        try:
-            self.model = _try_model(files[0], 1).model
-        except HandfarmError as error:
-            if len(files) < 2:
-                raise
-            self.model = _try_model(files[1], 1).model
-            say("warning", f"{error} The previous model runs instead.")
+        _, (self.model, _), faults = _first_good(files, lambda file: _try_model(file, 1))
+        if faults:
+            say("warning", f"{faults[0]} The previous model runs instead.")
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -149,14 +211,18 @@ class Deployment:
 
     def _watch(self) -> None:
         while not self._stop.wait(WATCH_S):
-            for path in deployed(self._place)[:1]:
-                if (identity := _identity(path)) != self._seen:
-                    self._seen = identity
-                    try:
-                        self.model = verify_model(path).model
-                        self._say("model", f"{path} runs now.")
-                    except HandfarmError as error:
-                        self._say("warning", f"{error} The old model keeps running.")
+            with suppress(HandfarmError, OSError):  # The disk may be back at the next look.
+                self._look()
+
+    def _look(self) -> None:
+        for path in deployed(self._place)[:1]:
+            if (identity := _identity(path)) != self._seen:
+                self._seen = identity
+                try:
+                    self.model = verify_model(path).model
+                    self._say("model", f"{path} runs now.")
+                except HandfarmError as error:
+                    self._say("warning", f"{error} The old model keeps running.")
 
 
 def _identity(path: Path) -> tuple[Path, int, int] | None:

@@ -109,6 +109,40 @@ def test_damage_in_the_rig_is_not_rolled_back_to_and_does_not_stop_it(models, tm
         rollback(tmp_path)
 
 
+def current(rig):
+    return int(Deployment(rig, lambda *_: None).model.postures[0][-1])
+
+
+@pytest.mark.parametrize("names", [("20250101", "20250102"), ("250101", "000007")], ids=str)
+def test_a_users_numbered_models_are_left_alone(models, tmp_path, names):
+    (tmp_path / "deployed").mkdir()
+    mine = [shutil.copy(models[2], tmp_path / f"deployed/{name}.model") for name in names]
+    for number in 0, 1, 0:
+        deploy(models[number], tmp_path)
+    mine.append(shutil.copy(models[2], tmp_path / "deployed/20260101.model"))
+    assert current(tmp_path) == 0 and rollback(tmp_path).model.postures[0] == "fist1"
+    assert all(path.read_bytes() == models[2].read_bytes() for path in mine)
+    assert len(list(tmp_path.glob("deployed/*.model"))) == len(mine) + 2
+
+
+@pytest.mark.parametrize(("first", "left"), [(4, 2), (20250102, 4)])
+def test_a_rig_folder_of_the_first_release_goes_on(models, tmp_path, first, left):
+    (tmp_path / "deployed").mkdir()
+    for number in 0, 1:
+        shutil.copy(models[number], tmp_path / f"deployed/{first + number:06}.model")
+    assert current(tmp_path) == 1 and rollback(tmp_path).model.postures[0] == "fist0"
+    deploy(models[2], tmp_path)
+    assert running(tmp_path) == [2, 0] and len(list(tmp_path.glob("*/*.model"))) == left
+
+
+def test_the_last_good_model_is_kept(models, tmp_path):
+    for number in 0, 1:
+        deploy(models[number], tmp_path)
+    deployed(tmp_path)[0].write_bytes(b"damage")
+    deploy(models[2], tmp_path)
+    assert running(tmp_path) == [2, 0] and rollback(tmp_path).model.postures[0] == "fist0"
+
+
 def test_a_model_in_a_bucket_is_deployed_and_run(models, s3, tmp_path):
     Model.load(models[1]).save(address := f"{s3}/one.model")
     deploy(address, tmp_path)
@@ -125,7 +159,8 @@ def test_a_kill_at_any_moment_leaves_the_old_model_or_the_new(models, tmp_path):
     assert set(outcomes) == {(1, 0), (2, 1)} and len(outcomes) > 10
     littered = next(tmp_path.glob("killed-*/deployed/.partial*")).parent
     deploy(models[2], littered.parent)
-    assert running(littered.parent) == [2, 1] and len(list(littered.iterdir())) == 2
+    assert running(littered.parent) == [2, 1]
+    assert set(littered.iterdir()) == {*deployed(littered.parent), littered / ".handfarm-rig-1"}
     shutil.rmtree(tmp_path)
 
 

@@ -13,11 +13,6 @@ from handfarm.core.store import UnreachableError, place
 
 FILE = place("s3://hands/x")
 DONE, CONTENT, CUT = (200, b""), (200, b"content"), (200, b"con", 7)
-LISTED = (
-    200,
-    b"<ListBucketResult><Contents><Key>x</Key><Size>7</Size></Contents></ListBucketResult>",
-)
-NONE_LISTED = 200, b"<ListBucketResult/>"
 
 
 def fault(status, code):
@@ -89,7 +84,7 @@ def test_a_download_that_is_cut_short_is_tried_again_but_not_for_ever(script):
 
 
 def test_requests_are_signed_and_carry_no_checksum_that_older_stores_refuse(script):
-    requests = script(DONE, CONTENT, LISTED, NONE_LISTED, (204, b""))
+    requests = script(DONE, CONTENT, (204, b""))
     FILE.write(b"content"), FILE.read(), FILE.delete()
     for _, headers, content in requests:
         assert headers["X-Amz-Content-SHA256"] == hashlib.sha256(content).hexdigest()
@@ -98,7 +93,7 @@ def test_requests_are_signed_and_carry_no_checksum_that_older_stores_refuse(scri
 
 @pytest.mark.parametrize(
     ("answers", "use", "cause"),
-    [([LISTED, NONE_LISTED, fault(403, "AccessDenied")], FILE.delete, "AccessDenied.* delete"),
+    [([fault(403, "AccessDenied")], FILE.delete, "AccessDenied.* delete"),
      ([fault(403, "AccessDenied")], FILE.read, "list the bucket"),  # Amazon's for a missing key
      ([fault(501, "NotImplemented")], lambda: FILE.write(b"", replace=False), "conditional")],
 )  # fmt: skip

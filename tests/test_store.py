@@ -3,6 +3,7 @@ import itertools
 import os
 import pickle
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from handfarm.core.errors import HandfarmError
 from handfarm.core.files import fetched, replacing
 from handfarm.core.scheduler import on_cluster
 from handfarm.core.store import UnreachableError, place
-from handfarm.core.work import Work, workspace
+from handfarm.core.work import Work, workspace, workspace_for
 from handfarm.recognize.model import Model
 from handfarm.render.corpus import verify
 from handfarm.render.generate import generate
@@ -57,7 +58,7 @@ def test_a_folder_behaves_as_a_dictionary(fresh, steps):
         assert pickle.loads(pickle.dumps(folder / name)).read() == expected.get(name)
     assert dict(folder.files()) == {name: len(content) for name, content in expected.items()}
     folder.beside("x").write(b"a neighbour")
-    folder.delete()
+    folder.delete(expected)
     assert not list(folder.files()) and list(folder.beside("x").files()) == [("", 11)]
 
 
@@ -109,6 +110,85 @@ def test_a_users_folder_is_no_work_folder(tmp_path):
     with pytest.raises(HandfarmError, match="--work"), workspace(place(tmp_path)):
         pass
     assert os.listdir(tmp_path) == ["thesis.npz"]  # noqa: PTH208
+
+
+def test_a_folder_that_work_named_outlasts_the_next_plain_run(fresh):
+    output = fresh()
+    folder = place(output).beside(".work")
+    with workspace_for(folder, output, str(folder), 1) as work:
+        (kept,) = work.run(powers, [(2,)], jobs=1, stage="")
+    for _ in "without notes", "with them":
+        with workspace_for(folder, output, None, 1):
+            pass
+        assert kept.load()["powers"][-1] == 8
+        (folder / "notes.txt").write(b"mine")
+
+
+def test_a_work_folder_of_the_first_release_is_used_and_kept(tmp_path):
+    (tmp_path / "handfarm-work-1").write_text("Finished parts of handfarm's training.")
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    with workspace(place(tmp_path)) as work:
+        work.run(powers, [(2,)], jobs=1, stage="")
+    assert notes.read_text() == "mine"
+
+
+def test_only_our_files_go_with_a_passing_work_folder(tmp_path):
+    with workspace(place(tmp_path)) as work:
+        (part,) = work.run(powers, [(2,)], jobs=1, stage="")
+        for name in "notes.txt", "mine.npz", ".partial-notes":
+            (tmp_path / name).write_text("mine")
+    assert part.file.read() is None
+    assert [path.read_text() for path in tmp_path.iterdir()].count("mine") == 3
+
+
+def test_the_last_of_two_runs_clears_their_work(fresh):
+    folder = place(fresh())
+    with workspace(folder) as slow:
+        (part,) = slow.run(powers, [(2,)], jobs=1, stage="")
+        with workspace(folder) as quick:
+            quick.run(powers, [(2,), (3,)], jobs=1, stage="")
+        assert part.load()["powers"][-1] == 8
+    assert not list(folder.files())
+
+
+def test_a_run_that_was_killed_does_not_hold_its_work_folder(tmp_path):
+    script = (
+        "from handfarm.core.work import *\nwith workspace(place('w')): __import__('os')._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 9
+    with workspace(place(tmp_path / "w")):
+        pass
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_listing_ends_whatever_the_links(tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/file").write_text("1")
+    for name, target in {"a/up": "..", "a/here": ".", "self": "self", "nowhere": "x"}.items():
+        (tmp_path / name).symlink_to(target)
+    names = [name for name, _ in place(tmp_path).files()]
+    assert "a/file" in names and len(names) < 10
+
+
+def test_generate_syncs_its_own_files_and_not_the_whole_machine(tmp_path, monkeypatch):
+    (recipe := tmp_path / "two.toml").write_text(servers.TWO_POSTURES)
+    synced = set()
+    monkeypatch.delattr(os, "sync")
+    monkeypatch.setattr(os, "fsync", lambda number: synced.add(os.fstat(number).st_ino))
+    generate(recipe, tmp_path / "c", samples=4, jobs=1)
+    assert {path.stat().st_ino for path in (tmp_path / "c").rglob("*")} <= synced
+
+
+def test_only_the_start_of_an_object_is_fetched_to_see_whose_it_is(s3):
+    def is_ours(file):
+        sizes.append(file.stat().st_size)
+        return True
+
+    sizes = []
+    for content in b"", bytes(3_000_000), b"new":
+        with replacing(f"{s3}/large.model", is_ours, "model") as partial:
+            partial.write_bytes(content)
+    assert sizes[0] == 0 and 0 < sum(sizes) < 200_000
 
 
 def test_a_full_disk_is_named_and_leaves_the_old_file(tmp_path, monkeypatch):

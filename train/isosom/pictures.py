@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.arrays import Bytes
 from ...core.errors import HandfarmError
+from ...core.files import refuse_inputs
 from ...core.pictures import check_picture_path, write_picture
 from ...core.shading import caption
 from ...core.transforms import MIRROR
@@ -84,6 +85,7 @@ def draw_query(
 ) -> None:
     """Write a PNG of a frame or edge picture beside its best hand's matches, with distances."""
     check_picture_path(Path(output))
+    refuse_inputs([output], [query])
     if not Path(query).is_file():
         raise HandfarmError(f"{query}: this is not a file. Give one frame or edge picture.")
     (answer,) = recognize_files(
