@@ -100,6 +100,49 @@ def test_a_dataset_rescores_the_same_models_whenever_it_changes(
     assert [result["figures"]["top1"] for result in results] == [0] * 4
 
 
+@pytest.fixture
+def rescore(swept, tmp_path, whole_frames):
+    """Scores the finished sweep's models on frames/."""
+    shutil.copytree(swept[0].with_name("out"), tmp_path / "out")
+    (tmp_path / "out/best.model").unlink()
+    (tmp_path / "frames/one").mkdir(parents=True)
+    (tmp_path / "frames/camera.json").write_text('{"fx": 480, "fy": 480}')
+    (frame,), _ = whole_frames([0], postures={"one": {"index": "straight"}})
+    Image.fromarray(frame.depth.astype(np.uint16)).save(tmp_path / "frames/one/0.png")
+    return lambda: sweep(swept[0], tmp_path / "out", dataset=tmp_path / "frames", jobs=1)
+
+
+def test_a_dataset_may_hold_a_link_that_loops(rescore, tmp_path):
+    (tmp_path / "frames/one/up").symlink_to("..")
+    assert len(rescore()) == 4
+
+
+@pytest.mark.parametrize("fault", ["no figures", "no frame can be read"])
+def test_trials_with_no_scores_are_not_ranked(rescore, tmp_path, monkeypatch, fault):
+    if fault == "no figures":
+        monkeypatch.setattr(sweeping, "evaluate", lambda *_, **__: {"frames": 0})
+    else:
+        (tmp_path / "frames/one/0.png").write_bytes(b"damage")
+    with pytest.raises(HandfarmError, match=r"no score|no trial has a score"):
+        rescore()
+    assert not (tmp_path / "out/best.model").exists()
+
+
+def test_a_trial_that_lacks_a_figure_comes_last(rescore, tmp_path, monkeypatch):
+    scores = iter([{"found": 1}, *({"found": 1, "fingertip_mm": mm} for mm in (9, 5, 7))])
+    monkeypatch.setattr(sweeping, "evaluate", lambda *_, **__: next(scores))
+    rescore()
+    rows = csv.DictReader((tmp_path / "out/results.csv").read_text().splitlines())
+    assert [row["fingertip_mm"] for row in rows] == ["5", "7", "9", ""]
+
+
+def test_copies_of_training_frames_may_not_score(rescore, tmp_path):
+    shutil.copytree(tmp_path / "frames", tmp_path / "copy")
+    file = grid_file(tmp_path, 'recipe = "=two.toml"\nsamples = 6\ntrain.real = "copy"')
+    with pytest.raises(HandfarmError, match="a trial trains on these frames"):
+        sweep(file, tmp_path / "new", dataset=tmp_path / "frames", jobs=1)
+
+
 def test_a_file_name_stays_text_in_a_spreadsheet():
     assert list(map(sweeping._as_text, ["=two.toml", "0.5", "a"])) == ["'=two.toml", "0.5", "a"]
 

@@ -8,6 +8,8 @@ import csv
 import io
 import json
 import logging
+import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -17,10 +19,13 @@ from typing import Any, NamedTuple
 import joblib
 
 from ..core.errors import HandfarmError, choices
+from ..core.frames import camera_file_in
 from ..core.jobs import Progress, check_jobs, here, run_jobs, silent
-from ..core.store import Place, is_litter, place
+from ..core.owned import Owned, checksum
+from ..core.store import Place, place
 from ..core.version import fingerprint
 from ..recognize.model import Model
+from ..recognize.networks import Networks
 from ..render.corpus import Corpus
 from ..render.generate import generate, samples_in
 from ..render.samples import SAMPLER
@@ -28,10 +33,11 @@ from ..render.shards import seal, unseal
 from .evaluate import evaluate, read_truths
 from .fit import train
 from .grid import FIGURES, Grid, Trial, read_grid, shown
+from .real import NONE, labelled_frames
 
 TABLE, BEST = "results.csv", "best.model"
 
-_MARK = "handfarm-sweep-1"
+_KEPT = (*FIGURES, "frames", "errors")
 _TEST_SEED, _TEST_SAMPLES_A_POSTURE = 2**62, 100  # No trial may have this seed.
 # Describing so many samples takes about as long as the part of training that is not parallel.
 _SERIAL_SAMPLES = 15_000
@@ -56,20 +62,38 @@ def _key(*things: Any) -> str:
     return str(joblib.hash(json.dumps(things, default=str))[:16])
 
 
-def _stamp(folder: Path) -> str:
-    """Changes whenever a file in the folder does."""
-    files = sorted(name for name, _ in place(folder).files() if not is_litter(name))
-    return _key([(name, joblib.hash((place(folder) / name).read())) for name in files])
+def _content(file: Path) -> str:
+    return checksum(place(file).read() or b"")
 
 
-def _claim(folder: Place) -> None:
-    if (folder / _MARK).read() is None:
-        if not all(is_litter(name) or name == _MARK for name, _ in folder.files()):
+def _stamp(dataset: Path, frames: Sequence[tuple[Path, Any]]) -> str:
+    """Changes whenever a dataset's frames, labels or camera files do."""
+    paths = [path for path, _ in frames]
+    near = {dataset, *(folder for path in paths for folder in path.parents[:2])}
+    files = [*paths, dataset / "labels.jsonl", *filter(None, map(camera_file_in, sorted(near)))]
+    return _key([(os.path.relpath(file, dataset), _content(file)) for file in files])
+
+
+def _input_stamp(option: str, folder: Path, postures: tuple[str, ...]) -> str:
+    if option == "real":
+        return _stamp(folder, labelled_frames(folder, list(postures)))
+    networks = Networks.load(folder)
+    return _key(list(map(checksum, networks.graphs.values())), networks.thresholds)
+
+
+def _check_datasets(scored: Path | None, grid: Grid) -> None:
+    """Frames that a trial trains on may not score it, under whatever name."""
+    tests = [path for path, _ in read_truths(scored, grid.base.names)] if scored else []
+    for real in {trial.options["real"] for trial in grid.trials if "real" in trial.options}:
+        taught = labelled_frames(real, grid.base.names)
+        # Frames of no posture may be blank, and so alike.
+        seen = {_content(path) for path, label in taught if tests and label != NONE}
+        shared = next((path for path in tests if _content(path) in seen), None)
+        if shared or (scored and place(scored) == place(real)):
             raise HandfarmError(
-                f"{folder}: this exists and is not a sweep that handfarm made. "
-                "Choose another name, or move it away."
+                f"{shared or scored}: a trial trains on these frames, in {real}. "
+                "Score on other ones."
             )
-        (folder / _MARK).write(b"handfarm sweep keeps its corpora, models and scores here.\n")
 
 
 def _corpora(
@@ -101,12 +125,13 @@ def _models(
     trials: list[Trial], corpora: list[Corpus], folder: Place, jobs: int | None, progress: Progress
 ) -> list[Place]:
     """Train what is missing: first one trial for each set of vectors, then all that share one."""
-    finished, stamp = dict((folder / "models").files()), cache(_stamp)
+    finished, stamp = dict((folder / "models").files()), cache(_input_stamp)
     models: list[Place] = []
     leaders: dict[str, _Job] = {}
     followers, own = [], []
     for trial, corpus in zip(trials, corpora, strict=True):
-        files = {key: stamp(v) for key, v in trial.options.items() if isinstance(v, Path)}
+        names = tuple(trial.recipe.names)
+        files = {k: stamp(k, v, names) for k, v in trial.options.items() if isinstance(v, Path)}
         made_of = corpus.digest, corpus.attributes["recipe"], trial.plan, files, fingerprint()
         name = f"{_key(made_of)}.model"
         models.append(folder / f"models/{name}")
@@ -134,13 +159,18 @@ def _models(
 
 def _score(model: Place, data: Corpus | Path, file: Place) -> None:
     figures = evaluate(str(model), data, jobs=1)
-    file.write(seal({key: figures[key] for key in (*FIGURES, "errors") if key in figures}))
+    file.write(seal({key: figures[key] for key in _KEPT if key in figures}))
 
 
 def _scores(
-    models: list[Place], data: Corpus | Path, folder: Place, jobs: int | None, progress: Progress
+    models: list[Place],
+    data: Corpus | Path,
+    test: str,
+    folder: Place,
+    jobs: int | None,
+    progress: Progress,
 ) -> list[dict[str, Any]]:
-    test = data.digest if isinstance(data, Corpus) else _stamp(data)
+    """`test` names the content of `data`."""
     files = {model: folder / f"scores/{_key(Path(str(model)).name, test)}.json" for model in models}
     tasks = [(model, data, file) for model, file in files.items() if unseal(file.read()) is None]
     jobs = jobs if isinstance(data, Corpus) else here(jobs)
@@ -148,22 +178,42 @@ def _scores(
     return [unseal(files[model].read()) or {} for model in models]
 
 
+def _figures(results: Sequence[Result]) -> list[str]:
+    return [name for name in FIGURES if any(name in one.figures for one in results)]
+
+
 def _ranked(results: list[Result], grid: Grid) -> list[Result]:
-    """By the figure that the grid names, and then by the others in turn."""
-    known = [figure for figure in FIGURES if figure in results[0].figures]
+    """By the figure that the grid names, and then by the others in turn. To lack one is worst."""
+    known = _figures(results)
     if grid.rank is not None and grid.rank not in known:
         raise HandfarmError(f"these frames give no {grid.rank}. Rank by {choices(known)}.")
     order = known if grid.rank is None else [grid.rank, *known]
-    return sorted(results, key=lambda one: [FIGURES[name] * one.figures[name] for name in order])
+
+    def badness(one: Result) -> list[float]:
+        return [FIGURES[k] * one.figures[k] if k in one.figures else math.inf for k in order]
+
+    return sorted(results, key=badness)
 
 
 def table(results: Sequence[Result]) -> list[list[str]]:
     """A heading, and a row for each result."""
+    blank = dict.fromkeys(_figures(results), "")
     rows: list[Mapping[str, Any]] = [
-        {"rank": rank, **one.figures, **one.settings, "model": f"models/{Path(one.model).name}"}
+        {"rank": rank, **blank, **one.figures, **one.settings}
+        | {"model": f"models/{Path(one.model).name}"}
         for rank, one in enumerate(results, 1)
     ]
     return [list(rows[0]), *([shown(value) for value in row.values()] for row in rows)]
+
+
+def _require_scores(scores: list[dict[str, Any]], data: Corpus | Path) -> None:
+    name, errors = data.path if isinstance(data, Corpus) else data, scores[0].get("errors", ())
+    if errors and len(errors) == scores[0].get("frames"):
+        raise HandfarmError(f"{name}: no frame can be read, so no trial has a score. {errors[0]}")
+    if not all(FIGURES.keys() & score.keys() for score in scores):
+        raise HandfarmError(f"{name}: this gives the trials no score. Add labelled frames.")
+    for error in errors:
+        _log.warning("counted as a miss in every trial: %s", error)
 
 
 def _as_text(cell: str) -> str:
@@ -187,12 +237,8 @@ def sweep(
     grid, folder = read_grid(file), place(output)
     check_jobs(jobs)
     frames = grid.dataset if dataset is None else Path(dataset)
-    real = {trial.options["real"] for trial in grid.trials if "real" in trial.options}
-    for path in real | ({frames} if frames else set()):
-        read_truths(path, grid.base.names)
-    if frames and place(frames) in map(place, real):
-        raise HandfarmError(f"{frames}: a trial trains on these frames. Score on other ones.")
-    _claim(folder)
+    _check_datasets(frames, grid)
+    Owned(folder, "sweep", "handfarm-sweep-1").claim()
 
     wanted = list(grid.trials)
     if not frames:
@@ -202,9 +248,10 @@ def sweep(
     corpora = _corpora(wanted, folder, jobs, progress)
     data = frames.absolute() if frames else corpora.pop()
     models = _models(grid.trials, corpora, folder, jobs, progress)
-    scores = _scores(models, data, folder, jobs, progress)
-    for error in scores[0].get("errors", ()):
-        _log.warning("counted as a miss in every trial: %s", error)
+    names = grid.base.names
+    test = data.digest if isinstance(data, Corpus) else _stamp(data, read_truths(data, names))
+    scores = _scores(models, data, test, folder, jobs, progress)
+    _require_scores(scores, data)
 
     results = [
         Result(trial.settings, {name: score[name] for name in FIGURES if name in score}, str(model))
