@@ -1,6 +1,7 @@
 """The skinned hand: which bones move which skin, and where the bones are for a given hand."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -151,8 +152,17 @@ def hand_bones(angles: Floats, shapes: Shapes) -> tuple[Floats, Floats]:
     return bones, padding
 
 
+class _InMillimetres(trimesh.Trimesh):
+    def export(self, file_obj: Any = None, file_type: str | None = None, **options: Any) -> Any:
+        """glTF is in metres. The other formats state no unit, and stay in mm."""
+        if (file_type or str(file_obj)).lower().endswith(("glb", "gltf")):
+            in_metres = self.copy().apply_scale(0.001)
+            return trimesh.Trimesh.export(in_metres, file_obj, file_type, **options)
+        return super().export(file_obj, file_type, **options)
+
+
 def posed_hand(angles: Floats | None = None, shape: Shapes | None = None) -> trimesh.Trimesh:
-    """One right hand in mm, flat by default. Its `export` method writes GLB, OBJ and PLY."""
+    """One right hand in mm, flat by default. `export` writes OBJ and PLY, and GLB in metres."""
     angles = np.zeros(len(sk.ANGLES)) if angles is None else angles
     vertices = skin(hand_mesh(), *hand_bones(angles[None], shape or Shapes.reference()))[0]
-    return trimesh.Trimesh(vertices, hand_mesh().faces, process=False)
+    return _InMillimetres(vertices, hand_mesh().faces, process=False)

@@ -61,7 +61,8 @@ def test_an_exported_hand_reads_back(tmp_path, suffix):
     hand = posed_hand(sk.LIMITS[1] / 3)
     hand.export(tmp_path / f"hand.{suffix}")
     read = trimesh.load(tmp_path / f"hand.{suffix}", force="mesh", process=False)
-    np.testing.assert_allclose(read.triangles, hand.triangles, atol=1e-4)
+    unit_mm = 1000 if suffix == "glb" else 1  # glTF is in metres.
+    np.testing.assert_allclose(unit_mm * read.triangles, hand.triangles, atol=1e-4)
     assert read.is_watertight
 
 
