@@ -13,6 +13,7 @@ from scipy.special import expit
 from ..core.arrays import Array, Bytes, Floats, stacked
 from ..core.errors import HandfarmError
 from ..core.transforms import MIRROR, rotate
+from .outside_weights import has_outside_weights
 from .thresholds import Thresholds
 
 SHIPPED = Path(__file__).parent / "weights"
@@ -62,8 +63,7 @@ def _shared(graph: bytes) -> bytes:
 
 @lru_cache(maxsize=8)
 def _session(graph: bytes) -> Any:
-    # Under this key a tensor names a file, which ONNX Runtime would read from the current folder.
-    if b"location" in graph:
+    if has_outside_weights(graph):
         raise ValueError("a network keeps weights in another file")
     onnxruntime.disable_telemetry_events()  # On Windows, which passes over ORT_DISABLE_TELEMETRY.
     options = onnxruntime.SessionOptions()

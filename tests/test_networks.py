@@ -1,3 +1,4 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -30,6 +31,15 @@ def test_an_unfit_graph_is_refused_in_one_line(tmp_path, monkeypatch, capfd, fau
     with pytest.raises(HandfarmError, match=r"finder\.onnx: this is missing or damaged"):
         Networks.load(tmp_path)
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_graph_may_hold_the_word_location(tmp_path):
+    shutil.copytree(SHIPPED, tmp_path, dirs_exist_ok=True)
+    model = onnx.load(SHIPPED / "finder.onnx")
+    model.graph.node[0].name = model.doc_string = "location"
+    model.metadata_props.add(key="location", value="the lab")
+    onnx.save(model, tmp_path / "finder.onnx")
+    assert b"location" in Networks.load(tmp_path).finder
 
 
 def test_threads_share_a_session_and_a_batch_changes_no_answer():
