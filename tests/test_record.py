@@ -53,6 +53,13 @@ def test_a_second_sitting_adds_and_another_camera_is_refused(shown, tmp_path):
     assert not is_simulated_dataset(tmp_path)
 
 
+def test_what_is_too_far_for_sixteen_bits_is_saved_as_no_reading(shown, tmp_path):
+    depth = shown["five"].depth.copy()
+    depth[0, :3] = 66_000, 40_000, 31_000
+    record(recording(Frame("", depth, shown["five"].camera)), tmp_path, ["five"])
+    assert FrameReader().read(tmp_path / "five/0001.png").depth[0, :3].tolist() == [0, 0, 31_000]
+
+
 def test_ctrl_c_keeps_what_was_taken(shown, tmp_path):
     def interrupted():
         yield from recording(shown["five"])

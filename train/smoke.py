@@ -10,6 +10,7 @@ import numpy as np
 from ..core.arrays import Array, Floats
 from ..core.camera import project
 from ..core.frames import Frame, FrameReader
+from ..core.stored_depth import stored_depth
 from ..recognize.arms.hands import cut_out_hands
 from ..recognize.model import Model
 from ..recognize.recognizer import Recognizer
@@ -62,5 +63,5 @@ def best_frames(model: Model, choices: Iterable[list[Frame]]) -> tuple[Array, Fl
         hands = (recognizer.recognize(frame) for frame in frames)
         scores = [dict(found[0].candidates).get(name, 0) if found else -1 for found in hands]
         best.append(frames[int(np.argmax(scores))])
-    depths = np.rint([frame.depth for frame in best]).astype(np.uint16)
+    depths = stored_depth(np.array([frame.depth for frame in best]))
     return depths, np.array([frame.camera.lens for frame in best])
