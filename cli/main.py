@@ -2,16 +2,19 @@
 
 import atexit
 import gc
-import io
+import signal
 import sys
 from typing import Annotated
 
 import typer
 
 from ..core.errors import HandfarmError
+from ..core.interrupts import is_interrupt, signals_interrupt
 from ..core.version import RELEASE
 from . import check, corpora, recognition, rig, sweeps, training
-from .output import say, show_notes
+from .output import keep_output_for_results, say, show_notes
+
+_INTERRUPTED = 128 + signal.SIGINT  # as shells and typer report it
 
 app = typer.Typer(
     help="Describe hand postures in a text file and get a recogniser for your depth camera.",
@@ -54,20 +57,30 @@ app.command("map")(recognition.draw_map)
 app.add_typer(rig.app, name="rig")
 
 
+def _run() -> int:
+    """The exit status."""
+    try:
+        return app(sys.argv[1:] or ["--help"], standalone_mode=False) or 0
+    except HandfarmError as error:
+        say("error", str(error))
+        return 1
+    except typer.TyperException as error:
+        message = error.format_message()
+        say("error", f"{message}{'.' * (message[-1] not in '.?')} See --help.")
+        return 2
+    except BaseException as error:
+        if not is_interrupt(error):
+            raise
+        return _INTERRUPTED
+
+
 def main() -> None:
     # Imports make a million objects that stay. The collector would go through them again and again,
     # and once more at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    keep_output_for_results()
     show_notes()
-    try:
-        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
-    except HandfarmError as error:
-        say("error", str(error))
-        sys.exit(1)
-    except typer.TyperException as error:
-        message = error.format_message()
-        say("error", f"{message}{'.' * (message[-1] not in '.?')} See --help.")
-        sys.exit(2)
+    with signals_interrupt() as caught:
+        status = _run()
+    sys.exit(128 + caught[0] if caught and status == _INTERRUPTED else status)

@@ -1,10 +1,12 @@
 """Printing: results on standard output, progress and errors on standard error."""
 
+import io
 import logging
+import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 
 from ..core.errors import HandfarmError
@@ -16,7 +18,46 @@ _LINE_EVERY_S = 10.0  # where there is no terminal, as in a batch job's log
 def say(kind: str, message: str) -> None:
     """One line on standard error. Control characters in a user's text stay text."""
     line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
-    print(f"{kind}: {line}", file=sys.stderr)
+    with suppress(OSError, AttributeError):  # With nowhere to say it, the work still goes on.
+        sys.stderr.write(f"{kind}: {line}\n")
+
+
+class _Results(io.TextIOWrapper):
+    """Standard output, whose faults are a user's to mend."""
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())  # It fails but once.
+            if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has had enough.
+                sys.exit(1)
+            raise HandfarmError(
+                f"cannot write to standard output ({error.strerror}). Make room, or redirect it."
+            ) from error
+
+    def write(self, text: str) -> int:
+        with self._explained():
+            return super().write(text)
+
+    def flush(self) -> None:
+        with self._explained():
+            super().flush()
+
+
+def keep_output_for_results() -> None:
+    """Only `sys.stdout` leads to standard output. What drivers write there goes with the errors."""
+    with suppress(OSError, AttributeError):  # It is closed, or is a program's own object.
+        old, number = sys.stdout, sys.stdout.fileno()
+        old.flush()
+        sys.stdout = _Results(
+            os.fdopen(os.dup(number), "wb"),
+            old.encoding,
+            "backslashreplace",  # A name may not fit the terminal's encoding.
+            line_buffering=True,
+        )
+        os.dup2(sys.stderr.fileno(), number)
 
 
 class _Notes(logging.Handler):

@@ -1,7 +1,7 @@
 """The `rig` commands."""
 
 import json
-import signal
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import wraps
@@ -158,15 +158,17 @@ def run(
     from ..rig.loop import Step, run
 
     def on_event(event: Event) -> None:
-        print(json.dumps(event.to_json()) if as_json or hands else event, flush=True)
+        print(json.dumps(event.to_json()) if as_json or hands else event, file=out, flush=True)
 
     def on_step(step: Step) -> None:
         if hands:
-            print(json.dumps(step.to_json()), flush=True)
+            print(json.dumps(step.to_json()), file=out, flush=True)
         if page:
             page.show(step)
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that postures still end.
+    out = sys.stdout
+    if Path(source).suffix.lower() == ".py":
+        sys.stdout = sys.stderr  # For good: a camera's code may print until the process ends.
     page = None
     with ExitStack() as stack:
         if view:

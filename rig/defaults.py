@@ -1,5 +1,6 @@
 """What the rig's functions and commands take by default. `--help` loads it, so it stays light."""
 
+import logging
 from collections.abc import Callable
 
 HOLD_S = 0.15
@@ -11,5 +12,7 @@ Say = Callable[[str, str], None]
 """Takes a message for people: its kind, such as "warning", and its text."""
 
 
-def silent(kind: str, message: str) -> None:
-    pass
+def logged(kind: str, message: str) -> None:
+    """Tell the logger `handfarm`, which shows warnings and errors unless it is told otherwise."""
+    level = {"error": logging.ERROR, "warning": logging.WARNING}.get(kind, logging.INFO)
+    logging.getLogger("handfarm").log(level, "%s", message)

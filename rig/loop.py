@@ -9,14 +9,15 @@ from typing import Any
 
 from ..core.errors import HandfarmError
 from ..core.frames import Frame, FrameError
+from ..core.interrupts import until_interrupted
 from ..core.threads import one_thread
 from ..core.units import UnitWatch
 from ..recognize.model import Model
 from ..recognize.recognizer import Hand, Recognizer
-from .defaults import HOLD_S, Say, silent
+from .defaults import HOLD_S, Say, logged
 from .deployment import Deployment
 from .events import Event, Tracker
-from .sources.opening import Options, SourceLike, is_simulated, open_source, until_interrupted
+from .sources.opening import Options, SourceLike, is_simulated, open_source
 
 HOLD_RANGE_S = (0.01, 10.0)
 
@@ -69,13 +70,13 @@ def run(
     on_step: Callable[[Step], object] = _ignore,
     options: Options | None = None,
     hold_s: float = HOLD_S,
-    say: Say = silent,
+    say: Say = logged,
 ) -> Summary:
     """Run a model, or whichever is deployed in a rig's folder, until the source ends or Ctrl-C.
 
     However the run stops, every posture that started gets its end. `say` takes the kind and text
-    of each message for people, such as that a camera is lost or a new model runs. Meanwhile BLAS
-    and OpenCV are held to one thread.
+    of each message for people, such as that a camera is lost or a new model runs; by default they
+    are logged. Meanwhile BLAS and OpenCV are held to one thread.
     """
     if not HOLD_RANGE_S[0] <= hold_s <= HOLD_RANGE_S[1]:
         raise HandfarmError(

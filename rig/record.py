@@ -14,11 +14,13 @@ from ..core.camera_file import CameraFile, read_camera_file
 from ..core.errors import HandfarmError
 from ..core.files import refuse_foreign, replacing
 from ..core.frames import SIMULATED_MARK, Frame, is_simulated_dataset
+from ..core.interrupts import until_interrupted
+from ..core.stored_depth import stored_depth
 from ..recognize.finding import find_hands
 from ..recognize.networks import Networks
-from .defaults import FRAMES, READY_S, Say, silent
+from .defaults import FRAMES, READY_S, Say, logged
 from .folder import TimedFrame
-from .sources.opening import Options, SourceLike, is_simulated, open_source, until_interrupted
+from .sources.opening import Options, SourceLike, is_simulated, open_source
 
 NONE = "none"
 _APART_S = 0.1  # Frames that are closer in time show the same thing.
@@ -82,7 +84,7 @@ class _Dataset:
             stems = (path.stem for path in folder.glob("*"))
             self._numbers[name] = max((int(s) for s in stems if s.isdecimal()), default=0)
         self._numbers[name] += 1
-        png = cv2.imencode(".png", np.rint(frame.depth).astype(np.uint16))[1]
+        png = cv2.imencode(".png", stored_depth(frame.depth))[1]
         self._write(folder / f"{self._numbers[name]:04}.png", png.tobytes())
         self.counts[name] += 1
         return True
@@ -130,7 +132,7 @@ def record(
     ready_s: float = READY_S,
     recipe: dict[str, Any] | None = None,
     options: Options | None = None,
-    say: Say = silent,
+    say: Say = logged,
 ) -> dict[str, int]:
     """Add labelled frames to the dataset `output`, and return how many each posture got.
 

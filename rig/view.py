@@ -17,7 +17,7 @@ from ..core.frames import Frame
 from ..core.pictures import data_url
 from ..recognize.overlay import draw_overlay
 from .chess import Chess
-from .defaults import Say, silent
+from .defaults import Say, logged
 from .events import Event
 from .loop import Step
 from .typist import Typist
@@ -47,7 +47,7 @@ class View:
     A picture is drawn only when a page asks for one, on the server's thread.
     """
 
-    def __init__(self, port: int = 0, say: Say = silent) -> None:
+    def __init__(self, port: int = 0, say: Say = logged) -> None:
         self.typist, self.chess = Typist(), Chess()
         self._say, self._lock = say, threading.Lock()
         self._opened, self._told_end = threading.Event(), threading.Event()

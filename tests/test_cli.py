@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+
+from handfarm.api import HandfarmError, recognize_files
+from handfarm.core.pictures import write_picture
+from handfarm.recognize.overlay import overlay_paths
+from handfarm.train.isosom.pictures import draw_query
 
 MAIN = "from handfarm.cli.main import main; main()"
 
@@ -62,6 +68,57 @@ def test_overlays_never_replace_the_frames(frames, model_file):
     before = (frames / "in/sub/1.png").read_bytes()
     done = handfarm("recognize", model_file, "in", "--overlay", "in", cwd=frames)
     assert done.returncode == 1 and (frames / "in/sub/1.png").read_bytes() == before
+
+
+def test_each_frame_has_an_overlay_of_its_own(tmp_path):
+    frames = [tmp_path / name for name in ("x.tif.png", "x.tif", "x.tif.png.png", "X.tif", "y.png")]
+    pictures = overlay_paths(frames, tmp_path / "out")
+    assert len({str(path).lower() for path in pictures}) == 5 and pictures[-1].name == "y.png"
+
+
+@pytest.mark.parametrize("folder", ["edges", "link", "other"])
+def test_overlays_never_replace_our_own_edge_pictures(tmp_path, folder):
+    edges = np.zeros((128, 128), np.uint8)
+    cv2.circle(edges, (64, 64), 30, 255)
+    for name in "edges", "other":
+        write_picture(tmp_path / name / "0.png", edges)
+    (tmp_path / "link").symlink_to("edges")
+    model = Path(__file__).parent / "released/0.1.0/maps.model"
+    with pytest.raises(HandfarmError, match=r"0\.png: this (is also an input|exists)"):
+        list(recognize_files(model, tmp_path / "edges", edges=True, overlay=tmp_path / folder))
+    with pytest.raises(HandfarmError, match="also an input"):
+        draw_query(model, tmp_path / "edges/0.png", tmp_path / "link/0.png", edges=True)
+    assert np.array_equal(cv2.imread(str(tmp_path / folder / "0.png"), 0), edges)
+
+
+@pytest.mark.parametrize("words", ["--version", "--help", "check two.toml"])
+def test_a_full_standard_output_is_one_line(tmp_path, words):
+    (tmp_path / "two.toml").write_text("[postures.fist]")
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-c", MAIN, *words.split()]
+        done = subprocess.run(command, cwd=tmp_path, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert done.stderr.splitlines()[-1].startswith("error: cannot write to standard output")
+
+
+STOPPED = """
+import os, sys
+from handfarm.recognize.recognizer import Recognizer
+Recognizer.recognize = lambda *_: os.kill(os.getpid(), {})
+"""
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP], ids=lambda stop: stop.name)
+def test_a_command_that_is_told_to_stop_leaves_no_temporary_file(tmp_path, monkeypatch, stop):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    release = Path(__file__).parent / "released/0.1.0"
+    (tmp_path / "in/none").mkdir(parents=True)
+    (tmp_path / "in/camera.json").write_text('{"fx": 60, "fy": 60}')
+    cv2.imwrite(str(tmp_path / "in/none/0.png"), np.full((48, 64), 900, "u2"))
+    words = "evaluate", release / "default.model", "in", "--jobs", 1
+    done = handfarm(*words, cwd=tmp_path, script=STOPPED.format(int(stop)) + MAIN)
+    assert not list(tmp_path.glob("handfarm-*"))
+    assert done.returncode == 128 + stop and "Traceback" not in done.stderr
 
 
 def test_recognising_imports_no_training_library(frames, model_file):

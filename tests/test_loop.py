@@ -5,16 +5,19 @@ import sys
 import threading
 import time
 import tracemalloc
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
+import servers
 from test_cli import MAIN, handfarm
 
 from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames import Frame
+from handfarm.core.frames import Frame, FrameError
 from handfarm.rig.folder import TimedFrame
 from handfarm.rig.loop import run
+from handfarm.rig.sources import live
 from handfarm.rig.sources.live import LiveSource, Outage
 from handfarm.rig.sources.opening import Options
 
@@ -22,10 +25,14 @@ BLANK = Frame("blank", np.zeros((8, 8), np.float32), Camera(100, 100, 4, 4))
 TRAINING = {"handfarm.render", "handfarm.train", "zarr", "sklearn", "torch", "dask", "pyrender"}
 LISTING = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr));"
 OWN_CAMERA = """
-import time
+import atexit, os, time
 from handfarm.core.frames import FrameReader
 
+print("loading")
+atexit.register(print, "closing")
+
 def frames():
+    print("opening"), os.write(1, b"as a driver in C writes")
     frame = FrameReader().read("in/0.npy")
     while True:
         time.sleep(0.02)
@@ -181,7 +188,8 @@ def test_a_deployed_rig_prints_events_and_imports_no_training_library(model_file
     assert "onnxruntime" in modules and not modules & TRAINING
 
 
-def test_a_users_camera_runs_until_it_is_told_to_stop(model_file, folder):
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGHUP"])
+def test_a_users_camera_runs_until_it_is_told_to_stop(model_file, folder, stop):
     (folder / "in/driver.py").write_text(OWN_CAMERA)
     (folder / "in/mine.py").write_text("from driver import frames")
     command = [sys.executable, "-c", MAIN, "rig", "run", model_file, "in/mine.py", "--hands"]
@@ -190,9 +198,74 @@ def test_a_users_camera_runs_until_it_is_told_to_stop(model_file, folder):
         assert next(line for line in lines if "event" in line)["posture"] == "five"
         (hand,) = next(lines)["hands"]
         assert hand["posture"] == "five" and np.shape(hand["joints_mm"]) == (21, 3)
-        process.send_signal(signal.SIGTERM)
+        process.send_signal(signal.Signals[stop])
         assert [line["event"] for line in lines if "event" in line] == ["end"]
     assert process.returncode == 0
+
+
+SIGNALLED = """
+import os, signal, sys
+from handfarm.api import run
+
+def on_event(event):
+    print(event.event, flush=True)
+    os.kill(os.getpid(), signal.SIGHUP)
+
+run(sys.argv[1], "in", on_event)
+"""
+
+
+def test_a_program_that_is_hung_up_on_gets_its_end_and_then_dies(model_file, folder):
+    done = handfarm(model_file, cwd=folder, script=SIGNALLED)
+    assert (done.stdout.split(), done.returncode) == (["start", "end"], -signal.SIGHUP)
+
+
+@pytest.mark.parametrize("kind", ["generator", "list", "function"])
+def test_plain_frames_play_as_a_recording(model_file, five_and_fist, kind):
+    frames, events = [five_and_fist[i // 10] for i in range(20)], []
+    source = {"generator": iter(frames), "list": frames, "function": lambda: frames}[kind]
+
+    def watch(step):
+        assert isinstance(step.frame, Frame) and step.time_s == pytest.approx(step.index / 30)
+
+    assert run(model_file, source, events.append, on_step=watch).frames == 20
+    assert [e.posture for e in events] == ["five", "five", "fist", "fist"]
+
+
+def test_plain_frames_that_come_slowly_are_timed_by_the_clock(model_file):
+    steps = []
+    run(model_file, (time.sleep(0.1) or BLANK for _ in range(3)), on_step=steps.append)
+    assert steps[-1].time_s >= 0.2
+
+
+@pytest.mark.parametrize("status", [None, 0, "no licence"])
+def test_a_camera_that_exits_ends_the_run(status):
+    def capture():
+        yield BLANK
+        sys.exit(status)
+
+    with LiveSource(capture) as source:
+        frames = iter(source)
+        assert next(frames).frame is BLANK
+        with pytest.raises(HandfarmError, match=status) if status else nullcontext():
+            assert next(frames, None) is None
+
+
+def test_a_camera_that_is_slow_to_start_is_waited_for(monkeypatch, caplog):
+    def capture():
+        servers.until(lambda: "Waiting" in caplog.text)
+        yield BLANK
+
+    monkeypatch.setattr(live, "_SLOW_START_S", 0.01)
+    with LiveSource(capture) as source:
+        assert [timed.frame for timed in source] == [BLANK]
+
+
+def test_troubles_are_logged_unless_the_caller_takes_them(model_file, caplog):
+    run(model_file, [TimedFrame(0, 0, FrameError("0.png: it is cut short."))])
+    assert [(r.levelname, r.message) for r in caplog.records] == [
+        ("ERROR", "0.png: it is cut short.")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -204,6 +277,8 @@ def test_a_users_camera_runs_until_it_is_told_to_stop(model_file, folder):
         ("a.py", "import no_such_driver", {}, "ModuleNotFoundError"),
         ("a.py", "def frames(): raise OSError('no device')", {}, "OSError: no device"),
         ("a.py", "def frames(): raise SystemExit('no device')", {}, "SystemExit: no device"),
+        ("a.py", "raise SystemExit('no driver')", {}, "a.py: SystemExit: no driver"),
+        ("a.py", "def frames(): pass", {}, "returned NoneType"),
         ("a.py", "def frames(): yield 3", {}, "yielded int, not a Frame"),
         ("a.py", "def frames(): yield from ()", {}, "gives no frame"),
         ("a.bag", "", {"options": Options(camera="c.json")}, "--camera is not for this kind"),

@@ -2,66 +2,67 @@
 
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from typing import Any, Self
 
 from ...core.errors import HandfarmError
 from ...core.frames import Frame, FrameError
+from ..defaults import Say, logged
 from ..folder import TimedFrame
+from .given import as_frame, timed_frames
 
 RETRY_S = 0.5
 """The wait before a lost camera is opened again."""
 SILENT_S = 1.0
 """A camera that gives nothing for this long counts as lost."""
-_FIRST_FRAME_S, _TICK_S = 10.0, 0.1
+_SLOW_START_S, _TICK_S = 10.0, 0.1
 
-Capture = Callable[[], Generator[Any, None, None]]
-"""Opens a camera and yields its frames. It raises if the camera is lost, and returns to end."""
+Capture = Callable[[], Iterable[Any]]
+"""Opens a camera and yields its frames. It raises if the camera is lost, and returns to end.
+
+It may also return a list of frames, which is played as a recording.
+"""
 
 
 class Outage(FrameError):
     """Stands for the frames that a lost camera does not give."""
 
 
-def _as_frame(item: Any) -> Frame | FrameError:
-    if not isinstance(item, Frame | FrameError):
-        raise HandfarmError(
-            f"the camera yielded {type(item).__name__}, not a Frame. "
-            "Yield Frame(name, clean_depth(image), camera)."
-        )
-    return item
-
-
 class LiveSource:
     """Runs `capture` on a thread while it is entered, and yields the newest frame when asked.
 
     `finish` makes a frame of what `capture` yields, and is spared those that are dropped. Entering
-    raises if there is no first frame. Later, an `Outage` comes ten times a second in a lost
-    camera's place, so that postures end and the loop keeps turning.
+    waits for the first frame, and raises if `capture` ends without one. Later, an `Outage` comes
+    ten times a second in a lost camera's place, so that postures end and the loop keeps turning.
     """
 
     def __init__(
         self,
         capture: Capture,
         name: str = "camera",
-        finish: Callable[[Any], Frame | FrameError] = _as_frame,
+        finish: Callable[[Any], Frame | FrameError] = as_frame,
+        say: Say = logged,
     ) -> None:
-        self._capture, self._name, self._finish = capture, name, finish
+        self._capture, self._name, self._finish, self._say = capture, name, finish, say
         self._changed, self._stop = threading.Condition(), threading.Event()
         self._newest: tuple[int, float, Any] = (-1, 0.0, None)  # index, time and item
         self._fault: str | None = None
         self._ended = False
+        self._recording: Sequence[Any] = ()
         self._thread = threading.Thread(target=self._pump, name=name, daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()
         try:
+            if not self._has_begun(_SLOW_START_S):
+                self._say("warning", f"{self._name}: no frame has come yet. Waiting for it.")
+            while not self._has_begun(_TICK_S):  # On Windows, Ctrl-C does not break a wait.
+                pass
             with self._changed:
-                self._changed.wait_for(lambda: self._newest[0] >= 0 or self._ended, _FIRST_FRAME_S)
-                if self._newest[0] < 0:
-                    silent = f"{self._name}: the camera gives no frame. Check its cable."
-                    raise HandfarmError(self._fault or silent)
+                if self._newest[0] < 0 and not self._recording:
+                    empty = f"{self._name}: the camera gives no frame. Yield each Frame."
+                    raise HandfarmError(self._fault or empty)
                 self._start = self._newest[1]
         except BaseException:
             self.__exit__()
@@ -72,30 +73,50 @@ class LiveSource:
         self._stop.set()
         self._thread.join(2 * SILENT_S)  # A driver that hangs must not hang us.
 
+    def _has_begun(self, wait_s: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: self._newest[0] >= 0 or self._ended, wait_s)
+
+    def _take(self, items: object) -> None:
+        if not isinstance(items, Iterable):
+            raise HandfarmError(
+                f"{self._name}: frames() returned {type(items).__name__}. Yield each Frame."
+            )
+        if isinstance(items, Sequence) and self._newest[0] < 0:
+            self._recording = items
+            return
+        with ExitStack() as stack:
+            if close := getattr(items, "close", None):
+                stack.callback(close)
+            for item in items:
+                with self._changed:
+                    self._newest = self._newest[0] + 1, time.monotonic(), item
+                    self._fault = None
+                    self._changed.notify()
+                if self._stop.is_set():
+                    break
+
     def _pump(self) -> None:
         while not self._ended:
-            fault = None
+            fault, lost = None, False
             try:
-                with closing(self._capture()) as items:
-                    for item in items:
-                        with self._changed:
-                            self._newest = self._newest[0] + 1, time.monotonic(), item
-                            self._fault = None
-                            self._changed.notify()
-                        if self._stop.is_set():
-                            break
+                self._take(self._capture())
             except HandfarmError as error:
-                fault = str(error)
-            except (Exception, SystemExit) as error:  # Each driver fails in its own way.
-                fault = f"{self._name}: {type(error).__name__}: {str(error).rstrip('.')}."
+                fault, lost = str(error), True
+            except BaseException as error:  # Each driver fails in its own way.
+                lost = isinstance(error, Exception)  # The rest, such as an exit, mean to stop.
+                if lost or (isinstance(error, SystemExit) and error.code):
+                    fault = f"{self._name}: {type(error).__name__}: {str(error).rstrip('.')}."
             with self._changed:
-                self._fault = self._fault or fault  # The first tells why; the rest follow from it.
-                self._ended = fault is None or self._newest[0] < 0
+                # Of a lost camera's faults the first tells why; the rest follow from it.
+                self._fault = (self._fault or fault) if lost else fault
+                self._ended = not lost or self._newest[0] < 0
                 self._changed.notify()
             if not self._ended and self._stop.wait(RETRY_S):
                 return
 
     def __iter__(self) -> Iterator[TimedFrame]:
+        yield from timed_frames(self._recording)
         given, last_s = -1, 0.0
         while True:
             with self._changed:
@@ -106,6 +127,8 @@ class LiveSource:
             if index > given:
                 given, last_s = index, max(taken - self._start, last_s)
                 yield TimedFrame(index, last_s, self._finish(item))
+            elif ended and fault:
+                raise HandfarmError(fault)
             elif ended:
                 return
             elif fault or now - taken > SILENT_S:

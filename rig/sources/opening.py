@@ -3,20 +3,21 @@
 import runpy
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import HandfarmError
-from ...core.frames import SUFFIXES, FrameError, camera_file_in
+from ...core.frames import SUFFIXES, Frame, FrameError, camera_file_in
 from ...core.pixels import RECORDINGS
-from ..defaults import Say, silent
+from ..defaults import Say, logged
 from ..folder import FolderSource, TimedFrame
+from .given import timed_frames
 from .live import Capture, LiveSource, Outage
 
-SourceLike = str | Path | Capture | Iterable[TimedFrame]
+SourceLike = str | Path | Capture | Iterable[Frame] | Iterable[TimedFrame]
 
 _KIND_OF = {".py": "camera", ".json": "rig"} | dict.fromkeys(RECORDINGS, "bag")
 _LIVE = ("camera", "realsense", "rig")
@@ -49,19 +50,6 @@ class Source(NamedTuple):
     live: bool
 
 
-@contextmanager
-def until_interrupted() -> Iterator[None]:
-    """Let Ctrl-C end the block. Within a numba kernel's call it comes wrapped in SystemErrors."""
-    try:
-        yield
-    except (KeyboardInterrupt, SystemError) as error:
-        cause: BaseException | None = error
-        while isinstance(cause, SystemError):
-            cause = cause.__cause__
-        if not isinstance(cause, KeyboardInterrupt):
-            raise
-
-
 def is_simulated(source: SourceLike) -> bool:
     return isinstance(source, str) and source[:4].lower() == "sim:"
 
@@ -70,15 +58,20 @@ def _own_camera(path: Path) -> Capture:
     sys.path.append(str(path.absolute().parent))  # It may import a driver that lies beside it.
     try:
         capture: Capture | None = runpy.run_path(str(path)).get("frames")
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise HandfarmError(f"{path}: {type(error).__name__}: {error}. Correct it.") from error
-    if capture is None:
+    if capture is None or not callable(capture):
         raise HandfarmError(f"{path}: it defines no frames(). Add one that yields each Frame.")
     return capture
 
 
 def _kind(source: SourceLike, options: Options) -> str:
     if not isinstance(source, str | Path):
+        if not (callable(source) or isinstance(source, Iterable)):
+            raise HandfarmError(
+                f"the source is a {type(source).__name__}. Give a path, some frames, or a "
+                "function that yields them."
+            )
         return "camera" if callable(source) else "frames"
     if is_simulated(source):
         return "sim"
@@ -109,13 +102,14 @@ def _opening(
 ) -> AbstractContextManager[Iterable[TimedFrame]]:
     match kind:
         case "camera" if callable(source):
-            return LiveSource(source)
+            return LiveSource(source, say=say)
         case "camera":
-            return LiveSource(_own_camera(Path(source)), str(source))
+            return LiveSource(_own_camera(Path(source)), str(source), say=say)
         case "realsense":
             from .realsense import realsense_frames
 
-            return LiveSource(partial(realsense_frames, source.partition(":")[2]), "realsense")
+            capture = partial(realsense_frames, source.partition(":")[2])
+            return LiveSource(capture, "realsense", say=say)
         case "rig":
             from .striped import striped_camera
 
@@ -142,7 +136,7 @@ def _opening(
         case "depth":
             source = iter(FolderSource(source, options.camera, options.depth_unit))
         case _:
-            return nullcontext(source)
+            source = timed_frames(source)
     return closing(source)  # Or an error's traceback would keep its threads and file alive.
 
 
@@ -165,9 +159,9 @@ def open_source(
     options: Options | None = None,
     *,
     recipe: dict[str, Any] | None = None,
-    say: Say = silent,
+    say: Say = logged,
 ) -> Iterator[Source]:
-    """Open what `rig run` takes as SOURCE, a `Capture`, or timed frames, which pass through.
+    """Open what `rig run` takes as SOURCE, a `Capture`, or frames, timed or not.
 
     `recipe` holds the postures that a simulated person knows.
     """

@@ -117,7 +117,7 @@ def striped_camera(
             extent = rig.projector.width, rig.projector.height
             projector = stack.enter_context(Projector(display, extent))
             projector.show(pattern_picture(rig.pattern, *extent))
-        live = LiveSource(capture, name, lambda picture: decode(picture, name))
+        live = LiveSource(capture, name, lambda picture: decode(picture, name), say)
 
         def frames() -> Iterator[TimedFrame]:
             for timed in live:

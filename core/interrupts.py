@@ -1,0 +1,56 @@
+"""Being told to stop. Each way of telling acts as Ctrl-C does, so that all is put in order."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_SIGNALS = [s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+_TIDYING_S = 5.0  # A closed terminal and `timeout` each send their signal twice.
+
+
+@contextmanager
+def signals_interrupt() -> Iterator[list[int]]:
+    """Raise KeyboardInterrupt in the block at a signal to end, and yield a list of those caught.
+
+    A signal that is ignored, as under `nohup`, or that the program handles itself, is left alone.
+    """
+    caught, quiet_until_s = list[int](), 0.0
+
+    def interrupt(number: int, _: object) -> None:
+        nonlocal quiet_until_s
+        if time.monotonic() >= quiet_until_s:
+            quiet_until_s = time.monotonic() + _TIDYING_S
+            caught.append(number)
+            raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    taken = [s for s in _SIGNALS if is_main and signal.getsignal(s) is signal.SIG_DFL]
+    try:
+        for number in taken:
+            signal.signal(number, interrupt)
+        yield caught
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def is_interrupt(error: BaseException | None) -> bool:
+    """Within a numba kernel's call, Ctrl-C comes wrapped in SystemErrors."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
+
+
+@contextmanager
+def until_interrupted() -> Iterator[None]:
+    """Let Ctrl-C end the block. A signal that would end the program does so after the block."""
+    with signals_interrupt() as caught:
+        try:
+            yield
+        except BaseException as error:
+            if not is_interrupt(error):
+                raise
+    for number in caught:
+        signal.raise_signal(number)

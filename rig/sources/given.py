@@ -1,0 +1,29 @@
+"""Frames that a program hands over, as a source. None is dropped."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ...core.errors import HandfarmError
+from ...core.frames import Frame, FrameError
+from ..folder import FPS, TimedFrame
+
+
+def as_frame(item: Any) -> Frame | FrameError:
+    if not isinstance(item, Frame | FrameError):
+        raise HandfarmError(
+            f"the camera yielded {type(item).__name__}, not a Frame. "
+            "Yield Frame(name, clean_depth(image), camera)."
+        )
+    return item
+
+
+def timed_frames(items: Iterable[Any]) -> Iterator[TimedFrame]:
+    """Those with no time come at `FPS`, or by the clock if they keep us waiting for longer."""
+    time_s, came_s, asked_s = 0.0, 0.0, 0.0
+    for index, item in enumerate(items):
+        now_s = time.monotonic()
+        if index:
+            time_s += now_s - came_s if now_s - asked_s > 1 / FPS else 1 / FPS
+        yield item if isinstance(item, TimedFrame) else TimedFrame(index, time_s, as_frame(item))
+        came_s, asked_s = now_s, time.monotonic()
