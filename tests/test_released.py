@@ -23,6 +23,13 @@ def test_its_corpus_is_whole(release):
     assert (verdict.complete, verdict.digest) == (True, stated(release)["digest"])
 
 
+def test_the_start_of_its_corpus_can_be_read_alone(release):
+    corpus = Corpus.open(release / "corpus.zarr")
+    start = corpus.first(2)
+    assert start.recipe == corpus.recipe
+    assert np.array_equal(start.read("depth", slice(None)), corpus.read("depth", slice(2)))
+
+
 def test_its_recipe_means_what_it_meant(release):
     assert load_recipe(release / "recipe.toml") == Corpus.open(release / "corpus.zarr").recipe
 
