@@ -156,7 +156,8 @@ class _InMillimetres(trimesh.Trimesh):
     def export(self, file_obj: Any = None, file_type: str | None = None, **options: Any) -> Any:
         """glTF is in metres. The other formats state no unit, and stay in mm."""
         if (file_type or str(file_obj)).lower().endswith(("glb", "gltf")):
-            in_metres = self.copy().apply_scale(0.001)
+            in_metres = self.copy()
+            in_metres.vertices = self.vertices / 1000
             return trimesh.Trimesh.export(in_metres, file_obj, file_type, **options)
         return super().export(file_obj, file_type, **options)
 

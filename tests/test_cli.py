@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from handfarm.api import HandfarmError, recognize_files
+from handfarm.api import HandfarmError, Recognizer, recognize_files
 from handfarm.core.pictures import write_picture
 from handfarm.recognize.overlay import overlay_paths
 from handfarm.train.isosom.pictures import draw_query
@@ -77,7 +77,9 @@ def test_each_frame_has_an_overlay_of_its_own(tmp_path):
 
 
 @pytest.mark.parametrize("folder", ["edges", "link", "other"])
-def test_overlays_never_replace_our_own_edge_pictures(tmp_path, folder):
+def test_overlays_never_replace_our_own_edge_pictures(tmp_path, monkeypatch, folder):
+    monkeypatch.setattr(Recognizer, "require_edges", lambda _: None)
+    monkeypatch.setattr(Recognizer, "recognize_edges", lambda *_: [])
     edges = np.zeros((128, 128), np.uint8)
     cv2.circle(edges, (64, 64), 30, 255)
     for name in "edges", "other":
