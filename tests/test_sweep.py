@@ -95,9 +95,10 @@ def test_a_dataset_rescores_the_same_models_whenever_it_changes(
     command = [str(file), "-o", str(output), "--dataset", str(dataset), "--jobs", "1"]
     heading, best, *_ = map(str.split, CliRunner().invoke(app, command).stdout.splitlines())
     assert (heading[:2], best[:2]) == (["rank", "top1"], ["1", "1.0"])
-    Image.fromarray(np.zeros((480, 640), np.uint16)).save(dataset / "one/0.png")
+    before = json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)
+    Image.fromarray(np.zeros((480, 640), np.uint16)).save(dataset / "one/1.png")
     results = json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)
-    assert [result["figures"]["top1"] for result in results] == [0] * 4
+    assert [2 * r["figures"]["top1"] for r in results] == [r["figures"]["top1"] for r in before]
 
 
 @pytest.fixture
@@ -117,10 +118,12 @@ def test_a_dataset_may_hold_a_link_that_loops(rescore, tmp_path):
     assert len(rescore()) == 4
 
 
-@pytest.mark.parametrize("fault", ["no figures", "no frame can be read"])
+@pytest.mark.parametrize("fault", ["no figures", "wrong unit", "no frame can be read"])
 def test_trials_with_no_scores_are_not_ranked(rescore, tmp_path, monkeypatch, fault):
     if fault == "no figures":
         monkeypatch.setattr(sweeping, "evaluate", lambda *_, **__: {"frames": 0})
+    elif fault == "wrong unit":
+        (tmp_path / "frames/camera.json").write_text('{"fx": 480, "fy": 480, "depth_unit_mm": 10}')
     else:
         (tmp_path / "frames/one/0.png").write_bytes(b"damage")
     with pytest.raises(HandfarmError, match=r"no score|no trial has a score"):

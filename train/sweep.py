@@ -33,11 +33,12 @@ from ..render.shards import seal, unseal
 from .evaluate import evaluate, read_truths
 from .fit import train
 from .grid import FIGURES, Grid, Trial, read_grid, shown
+from .labels import LABELS
 from .real import NONE, labelled_frames
 
 TABLE, BEST = "results.csv", "best.model"
 
-_KEPT = (*FIGURES, "frames", "errors")
+_KEPT = (*FIGURES, "frames", "errors", "warnings")
 _TEST_SEED, _TEST_SAMPLES_A_POSTURE = 2**62, 100  # No trial may have this seed.
 # Describing so many samples takes about as long as the part of training that is not parallel.
 _SERIAL_SAMPLES = 15_000
@@ -70,7 +71,7 @@ def _stamp(dataset: Path, frames: Sequence[tuple[Path, Any]]) -> str:
     """Changes whenever a dataset's frames, labels or camera files do."""
     paths = [path for path, _ in frames]
     near = {dataset, *(folder for path in paths for folder in path.parents[:2])}
-    files = [*paths, dataset / "labels.jsonl", *filter(None, map(camera_file_in, sorted(near)))]
+    files = [*paths, dataset / LABELS, *filter(None, map(camera_file_in, sorted(near)))]
     return _key([(os.path.relpath(file, dataset), _content(file)) for file in files])
 
 
@@ -212,6 +213,11 @@ def _require_scores(scores: list[dict[str, Any]], data: Corpus | Path) -> None:
         raise HandfarmError(f"{name}: no frame can be read, so no trial has a score. {errors[0]}")
     if not all(FIGURES.keys() & score.keys() for score in scores):
         raise HandfarmError(f"{name}: this gives the trials no score. Add labelled frames.")
+    warnings = dict.fromkeys(warning for score in scores for warning in score.get("warnings", ()))
+    if all("warnings" in one and not (one.get("top1") or one.get("found")) for one in scores):
+        raise HandfarmError(f"{name}: no trial has a score above 0. {next(iter(warnings))}")
+    for warning in warnings:
+        _log.warning("%s", warning)
     for error in errors:
         _log.warning("counted as a miss in every trial: %s", error)
 
