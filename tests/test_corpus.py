@@ -137,7 +137,7 @@ def test_the_size_is_estimated_beforehand(tmp_path, caplog):
 
 def test_a_newer_format_asks_for_an_upgrade(copy):
     record = copy / "zarr.json"
-    record.write_bytes(seal(unseal(record.read_bytes()) | {"version": 2}))
+    record.write_bytes(seal(unseal(record.read_bytes()) | {"version": layout.VERSION + 1}))
     for use in (Corpus.open, make):
         with pytest.raises(HandfarmError, match="Upgrade"):
             use(copy)
