@@ -4,12 +4,12 @@ import base64
 from pathlib import Path
 
 import cv2
-import numpy as np
 from PIL import Image, PngImagePlugin
 
 from .arrays import Array, Bytes, Floats
 from .errors import HandfarmError
 from .files import refuse_foreign, replacing
+from .stored_depth import stored_depth
 
 _KEY, _MARK = "Software", "handfarm"
 _DEPTH_MARK = "handfarm depth"
@@ -47,9 +47,10 @@ def check_picture_path(path: Path) -> None:
 
 
 def write_picture(path: Path, bgr: Bytes) -> None:
-    """Write (H, W, 3) blue, green and red, or (H, W) grey, over nothing but our own pictures."""
+    """Write (H, W, 3) blue, green and red, or (H, W) grey, over only a like picture of ours."""
     check_picture_path(path)
-    with replacing(path, is_our_picture, "picture") as partial:
+    kind, mode = ("colour picture", "RGB") if bgr.ndim == 3 else ("grey picture", "L")
+    with replacing(path, lambda old: _header(old) == (_MARK, mode), kind) as partial:
         _save(partial, bgr[..., ::-1] if bgr.ndim == 3 else bgr, _MARK)
 
 
@@ -60,7 +61,7 @@ def is_our_depth(path: Path) -> bool:
 def write_depth(path: Path, depth_mm: Floats) -> None:
     """Write 16-bit millimetres, over nothing but such a frame of ours."""
     with replacing(path, is_our_depth, "depth frame") as partial:
-        _save(partial, np.rint(depth_mm).astype(np.uint16), _DEPTH_MARK, compress_level=1)
+        _save(partial, stored_depth(depth_mm), _DEPTH_MARK, compress_level=1)
 
 
 def data_url(picture: Bytes, kind: str) -> str:

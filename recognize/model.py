@@ -45,6 +45,10 @@ def is_model(path: Path) -> bool:
     return start.startswith(b"PK") and start.endswith(_HEADER.encode())
 
 
+def _too_large(path: str) -> HandfarmError:
+    return HandfarmError(f"{path}: the model is over 4 GiB. Train on a smaller corpus.")
+
+
 def _npy(array: Array) -> bytes:
     buffer = io.BytesIO()
     np.save(buffer, array, allow_pickle=False)
@@ -72,8 +76,10 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """`path` may be an s3:// address, here and in `load`."""
+        if len(content := self.to_bytes()) > MAX_BYTES:
+            raise _too_large(str(path))
         with replacing(path, is_model, "model") as partial:
-            partial.write_bytes(self.to_bytes())
+            partial.write_bytes(content)
 
     def to_bytes(self) -> bytes:
         header = {"format": FORMAT, "version": VERSION} | {k: getattr(self, k) for k in _FACTS}
@@ -139,7 +145,7 @@ def _unpack(archive: zipfile.ZipFile, path: str) -> dict[str, bytes]:
     """Sizes are checked before any unpacking, and no member is read past the size it states."""
     listed = archive.infolist()
     if (size := sum(member.file_size for member in listed)) > MAX_BYTES:
-        raise HandfarmError(f"{path}: the model is over 4 GiB. Train on a smaller corpus.")
+        raise _too_large(path)
     packed = archive.start_dir  # Where the members end.
     usual = {member.compress_type for member in listed} <= {
         zipfile.ZIP_STORED,

@@ -238,4 +238,6 @@ class HandSampler:
             angles[:, :2] = views.wrist_angles(draws.fork("wrist"), linear)
         left = forming.chance({"either": 0.5, "right": 0, "left": 1}[self.settings.hands.side])
         linear[left] *= MIRROR[:, None]
+        # Near zero, a corpus's single precision would keep last bits in which processors differ.
+        angles, linear = angles.round(9) + 0.0, linear.round(12) + 0.0
         return Hands.at(groups - self.settings.free, shapes, angles, left, linear, centres, held)

@@ -65,13 +65,11 @@ def shard_key(name: str, shard: int) -> str:
 
 def arrays_of(samples: Samples) -> dict[str, Array]:
     hands = samples.hands[0]
-    # Near zero, single precision would keep the last bits, in which processors differ.
-    angles, rotation = (values.round(9) + 0.0 for values in (hands.angles, hands.rotation))
     arrays = {
         "depth": samples.depth, "edges": samples.edges, "parts": samples.parts,
-        "posture": hands.posture, "angles": angles, "joints": hands.joints,
+        "posture": hands.posture, "angles": hands.angles, "joints": hands.joints,
         "shape": hands.shapes.values, "side": hands.left, "camera": samples.lenses,
-        "rotation": rotation, "sensor": samples.sensor,
+        "rotation": hands.rotation, "sensor": samples.sensor,
     }  # fmt: skip
     return {name: np.ascontiguousarray(arrays[name], kind) for name, kind in ARRAYS.items()}
 

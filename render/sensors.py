@@ -124,7 +124,7 @@ def _with_matching(
         "noise_mm": draws.uniform(0.05, 0.4),
         "ripple_mm": draws.uniform(0.2, 1.6),
     }
-    whole = {"disparity_step": draws.uniform(6, 26) / depth**2}
+    whole: Columns = {"disparity_step": draws.uniform(6, 26) / depth**2}
     filled = {"fill_px": np.floor(draws.log_uniform(2, 40)), "fill_from": 1.0 * draws.integers(3)}
     columns = _instead(draws.chance(sensor.smoothing), columns, smoothed)
     columns = _instead(draws.chance(sensor.whole_disparities), columns, whole)

@@ -41,14 +41,16 @@ def model_file(small_corpus):
 def whole_frames():
     """Makes (frames, samples) of new whole frames, at a range where fingers are resolved."""
 
-    def make(indices, hands=1, postures=POSTURES, **sections):
+    def make(indices, hands=1, postures=POSTURES, sections=(), **more):
         recipe = {
             "postures": postures,
             "camera": {"frames": "whole", "focal": 480},
             "views": {"tilt": 25, "distance_mm": [550, 800]},
             "sensor": {"model": "structured-light"},
         }
-        made = Sampler(Recipe.from_dict(recipe | sections), seed=7).draw(indices, hands)
+        made = Sampler(Recipe.from_dict(recipe | more | dict(sections)), seed=7).draw(
+            indices, hands
+        )
         return list(made.frames()), made
 
     return make

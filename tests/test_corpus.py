@@ -186,3 +186,9 @@ def test_bad_options_are_refused(tmp_path, options, word):
     with pytest.raises(HandfarmError, match=word):
         make(tmp_path / "corpus", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_release_with_the_same_sampler_extends_a_corpus(copy, monkeypatch):
+    monkeypatch.setattr("handfarm.render.generate.RELEASE", "9.0.0")
+    assert len(generate(RECIPE, copy, samples=COUNT + 1, seed=7, jobs=1)) == COUNT + 1
+    assert verify(copy, jobs=1).complete

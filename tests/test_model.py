@@ -1,6 +1,7 @@
 import hashlib
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from handfarm.core.errors import HandfarmError
 from handfarm.core.frames import Frame
 from handfarm.recognize import networks
 from handfarm.recognize.model import Model
+from handfarm.recognize.networks import Networks
 from handfarm.recognize.recognizer import Recognizer
+from handfarm.recognize.thresholds import Thresholds
 
 
 def test_a_model_is_json_arrays_and_onnx_and_saves_unchanged(model_file, small_corpus, tmp_path):
@@ -64,3 +67,19 @@ def test_saving_never_replaces_a_users_file(model_file, tmp_path):
     with pytest.raises(HandfarmError, match="not a model"):
         Model.load(model_file).save(tmp_path / "notes")
     assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_a_model_too_large_to_load_is_not_saved(model_file, tmp_path, monkeypatch):
+    model = Model.load(model_file)
+    monkeypatch.setattr("handfarm.recognize.model.MAX_BYTES", 1000)
+    with pytest.raises(HandfarmError, match="over 4 GiB"):
+        model.save(tmp_path / "large")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_model_keeps_its_networks_thresholds(model_file, whole_frames, tmp_path):
+    model, ((frame,), _) = Model.load(model_file), whole_frames([1])
+    assert model.networks.thresholds == Networks.load().thresholds != Thresholds()
+    never = Thresholds(hand=1e3, together=1e3)
+    replace(model, networks=replace(model.networks, thresholds=never)).save(tmp_path / "shy")
+    assert Recognizer(model).recognize(frame) and not Recognizer(tmp_path / "shy").recognize(frame)

@@ -10,6 +10,12 @@ from handfarm.core.frames import Frame
 from handfarm.recognize import finding
 from handfarm.recognize.networks import Networks
 from handfarm.recognize.recognizer import Recognizer
+from handfarm.render.generate import generate
+from handfarm.render.recipe import Recipe, load_recipe
+from handfarm.render.visibility import visible_joints
+from handfarm.train.fit import train
+
+THUMBS = "thumbs-up", "thumbs-down"
 
 
 @pytest.fixture
@@ -140,3 +146,62 @@ def test_a_sure_network_outweighs_the_others_doubt(whole_frames, finder, descrip
 
     (frame,), _ = whole_frames([1])
     assert len(finding.find_hands(Doubting.load(), frame)) == hands
+
+
+def test_four_hands_are_found(recognizer, whole_frames):
+    small = {"frames": "whole", "focal": 480, "width": 200, "height": 200}
+    views, bare = {"tilt": 15, "distance_mm": 650}, {"body": 0, "desk": 0, "clutter": 0}
+    tiles = [
+        f.depth for f in whole_frames(range(1, 20, 5), camera=small, views=views, scene=bare)[0]
+    ]
+    frame = Frame("", np.block([tiles[:2], tiles[2:]]), Camera.centred(480, 400, 400))
+    assert [hand.posture for hand in recognizer.recognize(frame)] == ["five"] * 4
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"hands": {"length_mm": [110, 130]}},
+        {"sensor": {"model": "structured-light", "lost_forearm": 1, "cleared": 1}},
+        {"sensor": {"model": "time-of-flight", "multipath": 1}},
+        {"scene": {"desk": 1, "resting": 1}},
+        {"scene": {"body": 1, "face": 1}},
+    ],
+    ids=["children", "no forearm", "multipath", "on a desk", "at the face"],
+)
+def test_hard_circumstances_still_give_the_posture(recognizer, whole_frames, change):
+    frames, made = whole_frames(range(40), sections=change)
+    said = [hands[0].posture if hands else None for hands in map(recognizer.recognize, frames)]
+    assert np.mean(said == np.array(recognizer.model.postures)[made.hands[0].posture]) >= 0.8
+
+
+def test_a_hand_that_holds_something_is_found_and_shows_no_posture(recognizer, whole_frames):
+    grasping = {"free": True, "hands": {"holding": 1}}
+    frames, _ = whole_frames(range(40), postures={}, sections=grasping)
+    hands = [hands[0] for hands in map(recognizer.recognize, frames) if hands]
+    assert len(hands) >= 32 and np.mean([hand.holding for hand in hands]) >= 0.75
+    assert all(hand.posture is None for hand in hands if hand.holding)
+    empty = [hand for frame in whole_frames(range(40))[0] for hand in recognizer.recognize(frame)]
+    assert np.mean([hand.to_json()["holding"] for hand in empty]) <= 0.05
+
+
+def test_visible_joints_are_those_that_the_renderer_shows(recognizer, whole_frames):
+    frames, made = whole_frames(range(20))
+    said = np.array([recognizer.recognize(frame)[0].to_json()["visible"] for frame in frames])
+    truth = visible_joints(made)
+    assert said[truth].mean() > 0.85 and said[~truth].mean() < 0.35
+
+
+def test_everyday_tells_thumbs_up_from_down_when_they_are_aimed_at_the_camera(
+    whole_frames, tmp_path
+):
+    own = {name: load_recipe("everyday").to_dict()["postures"][name] for name in THUMBS}
+    model = train(
+        generate(Recipe.from_dict({"postures": own}), tmp_path / "c", samples=800, jobs=1), jobs=1
+    )
+    aimed = {"thumb": "out", "pointing": "camera", "palm": "side"}
+    frames, _ = whole_frames(range(60), postures={"u": aimed, "d": aimed | {"thumb_edge": "down"}})
+    said = [
+        hands[0].posture if hands else None for hands in map(Recognizer(model).recognize, frames)
+    ]
+    assert THUMBS[1] not in said[::2] and THUMBS[0] not in said[1::2] and said.count(None) <= 9

@@ -1,12 +1,15 @@
 """What users stored with a release must open whole in every later one. Never remake these files."""
 
 import json
+import shutil
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from handfarm.api import Camera, Corpus, Frame, Model, Recognizer, verify
+from handfarm.api import Camera, Corpus, Frame, Model, Recognizer, generate, train, verify
+from handfarm.core.errors import HandfarmError
 from handfarm.render.recipe import load_recipe
 from handfarm.rig.rig_file import read_rig
 
@@ -52,3 +55,19 @@ def test_its_rig_file_reads_the_same(release):
     assert rig.camera.pinhole.fx == written["camera"]["fx"]
     shift = written["projector_from_camera"]["translation_mm"]
     assert rig.projector_from_camera[:, 3] == pytest.approx(shift)
+
+
+def test_its_models_keep_their_thresholds_and_tell_no_more_than_they_can(release):
+    model = Model.load(release / "default.model")
+    assert astuple(model.networks.thresholds)[:6] == (-4, -2.5, -8, 2, 5, 8)
+    frame = Frame.of(model.smoke_depth[0], model.smoke_cameras[0])
+    answer = Recognizer(model).recognize(frame)[0].to_json()
+    assert answer["visible"] is None and answer["holding"] is None
+
+
+def test_its_corpus_trains_but_another_sampler_does_not_add_to_it(release, tmp_path):
+    corpus = Corpus.open(shutil.copytree(release / "corpus.zarr", tmp_path / "corpus"))
+    assert train(corpus, jobs=1).postures == corpus.names
+    with pytest.raises(HandfarmError, match=r"sampler 1.*cannot repair or extend"):
+        generate(release / "recipe.toml", corpus.path, samples=len(corpus) + 1, seed=corpus.seed)
+    assert verify(corpus.path, jobs=1).digest == stated(release)["digest"]

@@ -12,6 +12,8 @@ from typer.testing import CliRunner
 
 from handfarm.cli import sweeps
 from handfarm.core.errors import HandfarmError
+from handfarm.core.jobs import silent
+from handfarm.core.store import place
 from handfarm.recognize.model import Model
 from handfarm.render.generate import generate
 from handfarm.train import sweep as sweeping
@@ -210,3 +212,15 @@ def test_a_mistake_is_named_before_any_work(tmp_path, text, message):
 def test_a_users_folder_is_not_written_in(tmp_path):
     with pytest.raises(HandfarmError, match="not a sweep"):
         sweep(grid_file(tmp_path, GRID), tmp_path)
+
+
+def test_another_samplers_corpus_is_not_reused(tmp_path, monkeypatch):
+    trials = read_grid(grid_file(tmp_path, GRID)).trials[:1]
+    paths = set()
+    for sampler in 2, 2, 3:
+        for module in "train.sweep", "render.generate":
+            monkeypatch.setattr(f"handfarm.{module}.SAMPLER", sampler)
+        (corpus,) = sweeping._corpora(trials, place(tmp_path / "out"), 1, silent)
+        assert corpus.attributes["sampler"] == sampler
+        paths.add(corpus.path)
+    assert len(paths) == 2

@@ -3,6 +3,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from ...core.arrays import stacked
 from ...core.errors import HandfarmError
 from ...core.files import replacing
 from ...core.jobs import Progress, run_jobs, silent
+from ...core.owned import Owned
+from ...core.store import place
 from ...recognize.networks import RECORD, SHIPPED, Networks
 from ...recognize.thresholds import Thresholds
 from ...render.recipe import Recipe, from_format_1, load_recipe
@@ -44,16 +47,13 @@ _SIZES: dict[str, tuple[str, int, int | None]] = {
 
 
 def _record(folder: Path) -> dict[str, Any] | None:
-    """The record of the run in `folder`, or None if it is empty. Anything else is refused."""
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return None
-    try:
+    """The record of the run in `folder`, if it has one that can go on."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
         record: dict[str, Any] = json.loads((folder / RECORD).read_bytes())
-        if record["format"] == FORMAT and record["version"] in range(1, VERSION + 1):
+        known = record["format"] == FORMAT and record["version"] in range(1, VERSION + 1)
+        if known and (folder / _CHECKPOINT).is_file():
             return {"thresholds": asdict(Thresholds())} | record | {"version": VERSION}
-    except (OSError, ValueError, KeyError, TypeError):
-        pass
-    raise HandfarmError(f"{folder}: this is not a run of `handfarm learn`. Choose a new folder.")
+    return None
 
 
 def _save(
@@ -62,14 +62,14 @@ def _save(
     def writing(name: str) -> Any:
         return replacing(folder / name, lambda _: True, "network")
 
-    with writing(RECORD) as path:
-        path.write_text(json.dumps(record, indent=1) + "\n")
     with writing(_CHECKPOINT) as path:
         states = (trainer.network.state_dict().items() for trainer in trainers)
         torch.save([{k: v.half() if v.ndim > 1 else v for k, v in s} for s in states], path)
     for name, graph in networks.graphs.items():
         with writing(f"{name}.onnx") as path:
             path.write_bytes(graph)
+    with writing(RECORD) as path:
+        path.write_text(json.dumps(record, indent=1) + "\n")
 
 
 def _rate(stage: dict[str, Any], steps: int, *, tuning: bool) -> float:
@@ -109,6 +109,9 @@ def learn(
     device = "cuda" if torch.cuda.is_available() else "cpu"
     jobs = max(joblib.cpu_count() - 1, 1) if jobs is None else jobs
     size, batch, room = _SIZES[device]
+    Owned(place(folder), "run", RECORD).check(
+        "Choose a new folder", lambda _: bool(_record(folder))
+    )
     origin = folder if from_scratch or _record(folder) else SHIPPED
     record = _record(origin) or {
         "format": FORMAT, "version": VERSION, "size": size, "tasks": 0, "stages": [],
