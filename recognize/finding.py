@@ -116,26 +116,27 @@ def find_hands(
         camera = replace(frame.camera, cx=frame.depth.shape[1] - 1 - frame.camera.cx)
         mirror = replace(frame, depth=np.asarray(cv2.flip(frame.depth, 1)), camera=camera)
         return [hand.mirrored() for hand in find_hands(networks, mirror, search=search)]
-    hands: list[Readings] = []
     least = networks.thresholds
+    hands: list[Readings] = []
+    sure: list[bool] = []  # enough so to be reported beside another hand
 
     def is_new(point: Floats) -> bool:
         centres = (crop_centre(hand.joints[0]) for hand in hands)
         return all(np.linalg.norm(point - centre) > least.apart_mm for centre in centres)
 
-    def is_full() -> bool:
-        return sum(bool(hand.presence[0] > least.further_hand) for hand in hands) >= MOST_HANDS
-
-    def add(hand: Readings | None) -> None:
+    def add(hand: Readings | None, odds: float | None = None) -> None:
         if hand is not None and is_new(crop_centre(hand.joints[0])):
+            agreed = odds is None or odds + hand.presence[0] > least.further_together
             hands.append(hand)
+            sure.append(bool(agreed and hand.presence[0] > least.further_hand))
 
     for place in expected:
         if is_new(place.centre):
             add(_tracked_hand(networks, frame, place))
-    if (search or len(hands) < len(expected)) and not is_full():
+    if (search or len(hands) < len(expected)) and sum(sure) < MOST_HANDS:
         for rank, (centre, odds) in enumerate(zip(*searches(networks, frame)[1], strict=True)):
-            if (odds > least.likely or not (rank or hands)) and not is_full() and is_new(centre):
-                add(_new_hand(networks, frame, centre, odds))
-    hands.sort(key=lambda hand: -hand.presence[0])
-    return hands[:1] + [h for h in hands[1:MOST_HANDS] if h.presence[0] > least.further_hand]
+            worthwhile = odds > least.likely or not (rank or hands)
+            if worthwhile and sum(sure) < MOST_HANDS and is_new(centre):
+                add(_new_hand(networks, frame, centre, odds), odds)
+    order = sorted(range(len(hands)), key=lambda i: (not sure[i], -hands[i].presence[0]))
+    return [hands[i] for i in order[:MOST_HANDS] if sure[i] or i == order[0]]

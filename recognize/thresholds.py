@@ -14,6 +14,7 @@ class Thresholds:
     hand: float = 2.0  # The descriptor's.
     further_hand: float = 5.0  # A second hand is rarer than a head or an elbow, so needs more.
     together: float = 8.0  # With so much from both, a sure network outweighs the other's doubt.
+    further_together: float = -100.0  # What a further hand needs from both, when it is new.
     holding: float = 0.0
     apart_mm: float = 95.0  # Two hands' centres are no nearer than this.
 

@@ -37,8 +37,8 @@ def _ways(*pairs: str) -> Floats:
 # people show a camera their hand, or see their own.
 _FREE_SHOWN, _FREE_TILT = 0.78, 55.0
 _SHOWN = _ways(
-    *["up camera"] * 8, *["up away"] * 3, "up side", "side away", "side down", "camera side",
-    "camera down", "away down", "away up",
+    *["up camera"] * 9, *["up away"] * 3, "up side", "side away", *["side camera"] * 2, "side down",
+    "camera side", "camera down", "away down", "away up",
 )  # fmt: skip
 # Hands at work are seen from the head, from across a table or from its side.
 _AT_WORK = _ways(

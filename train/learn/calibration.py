@@ -17,11 +17,12 @@ from .examples import FRAMES, samplers
 
 _FIRST_INDEX = 2**40  # No training run gets this far.
 _OPEN = Thresholds(look=-9.0, hopeless=-14.0, apart_mm=70.0)  # Hands that touch come this near.
-_ON_HAND_MM = 50.0
+_ON_HAND_MM, _OFF_HAND_MM = 50.0, 150.0  # Between these, a hand is misplaced or found twice.
 # The shares of hands that the finder may pass over at its first look, and at its second.
 _NOT_LOOKED_AT, _GIVEN_UP = 0.004, 0.002
+_DOUBTED = 0.03  # The share that the descriptor alone may rule out as further hands.
 # How many a frame: places read in vain, false hands, and false hands by each of the stricter rules.
-_IN_VAIN, _FALSE, _RARELY_FALSE = 0.15, 0.003, 0.001
+_IN_VAIN, _FALSE, _RARELY_FALSE = 0.15, 0.003, 0.002
 _FALSE_HOLDING = 0.01  # of empty hands
 
 
@@ -58,23 +59,24 @@ def _passed_by(values: Floats, count: float, least: float) -> float:
 def thresholds_from(trials: Floats, frames: int) -> Thresholds:
     """`trials` has the rows that `_trials` gives, for so many frames."""
     second, odds, apart, presence, held, holds = trials.T
-    true, false = apart < _ON_HAND_MM, (apart > _OPEN.apart_mm) & (second == 1)
+    true, false = apart < _ON_HAND_MM, (apart > _OFF_HAND_MM) & (second == 1)
+    spare, both = (apart > _OPEN.apart_mm) & (second == 1), odds + presence
 
-    def sparing(look: int, share: float) -> float:
-        own = odds[true & (second == look)]
-        return -_passed_by(-own, share * len(own), 0)
+    def sparing(values: Floats, share: float, most: float) -> float:
+        return -_passed_by(-values, share * len(values), -most)
 
-    hopeless = sparing(1, _GIVEN_UP)
+    hopeless = sparing(odds[true & (second == 1)], _GIVEN_UP, 0)
     likely = _passed_by(odds[false], _IN_VAIN * frames, hopeless)
     hand = _passed_by(presence[false & (odds > likely)], _FALSE * frames, 0)
     empty = held[true & (presence > hand) & (holds == 0)]
     return Thresholds(
-        look=sparing(0, _NOT_LOOKED_AT),
+        look=sparing(odds[true & (second == 0)], _NOT_LOOKED_AT, 0),
         likely=likely,
         hopeless=hopeless,
         hand=hand,
-        further_hand=_passed_by(presence[false & (odds > likely)], _RARELY_FALSE * frames, hand),
-        together=_passed_by((odds + presence)[false], _RARELY_FALSE * frames, hand),
+        further_hand=sparing(presence[true & (second == 1)], _DOUBTED, hand),
+        together=_passed_by(both[false], _RARELY_FALSE * frames, hand),
+        further_together=_passed_by(both[spare], _RARELY_FALSE * frames, hand),
         holding=_passed_by(empty, _FALSE_HOLDING * len(empty), _OPEN.look),
         apart_mm=_OPEN.apart_mm,
     )
