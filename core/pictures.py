@@ -47,10 +47,14 @@ def check_picture_path(path: Path) -> None:
 
 
 def write_picture(path: Path, bgr: Bytes) -> None:
-    """Write (H, W, 3) blue, green and red, or (H, W) grey, over only a like picture of ours."""
+    """Write (H, W, 3) blue, green and red, or (H, W) grey, over nothing but our own pictures.
+
+    A picture to look at does not replace edges.
+    """
     check_picture_path(path)
-    kind, mode = ("colour picture", "RGB") if bgr.ndim == 3 else ("grey picture", "L")
-    with replacing(path, lambda old: _header(old) == (_MARK, mode), kind) as partial:
+    in_colour = bgr.ndim == 3
+    kind = "colour picture" if in_colour else "picture"
+    with replacing(path, lambda old: is_our_picture(old, in_colour=in_colour), kind) as partial:
         _save(partial, bgr[..., ::-1] if bgr.ndim == 3 else bgr, _MARK)
 
 

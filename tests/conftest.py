@@ -2,6 +2,7 @@ import signal
 import sys
 
 import pytest
+from plain import plainly
 
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe
@@ -39,18 +40,16 @@ def model_file(small_corpus):
 
 @pytest.fixture(scope="session")
 def whole_frames():
-    """Makes (frames, samples) of new whole frames, at a range where fingers are resolved."""
+    """Makes (frames, samples) of new, plain whole frames, at a range where fingers are resolved."""
 
-    def make(indices, hands=1, postures=POSTURES, sections=(), **more):
+    def make(indices, hands=1, postures=POSTURES, **sections):
         recipe = {
             "postures": postures,
             "camera": {"frames": "whole", "focal": 480},
             "views": {"tilt": 25, "distance_mm": [550, 800]},
             "sensor": {"model": "structured-light"},
         }
-        made = Sampler(Recipe.from_dict(recipe | more | dict(sections)), seed=7).draw(
-            indices, hands
-        )
+        made = Sampler(Recipe.from_dict(plainly(recipe | sections)), seed=7).draw(indices, hands)
         return list(made.frames()), made
 
     return make

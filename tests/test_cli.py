@@ -178,11 +178,11 @@ def test_help_cuts_no_summary_short(tmp_path, words):
     assert "..." not in handfarm(*words, "--help", cwd=tmp_path).stdout.split("Commands:")[1]
 
 
-def test_a_doubt_about_the_camera_is_one_line_whatever_the_jobs(tmp_path, model_file):
+def test_a_doubt_about_the_unit_is_one_line_whatever_the_jobs(tmp_path, model_file):
     (tmp_path / "none").mkdir()
-    (tmp_path / "camera.json").write_text('{"fx": 200, "fy": 200, "cx": 60}')
+    (tmp_path / "camera.json").write_text('{"fx": 200, "fy": 200}')
     for i in range(201):
-        cv2.imwrite(str(tmp_path / f"none/{i}.png"), np.full((120, 160), 900, "u2"))
+        cv2.imwrite(str(tmp_path / f"none/{i}.png"), np.full((120, 160), 9000, "u2"))
     said = handfarm("evaluate", model_file, ".", "--jobs", 2, cwd=tmp_path).stderr
-    (line,) = (line for line in said.splitlines() if "resolution" in line)
+    (line,) = (line for line in said.splitlines() if "--depth-unit" in line)
     assert line.startswith("warning: ")

@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 import pytest
+from plain import PLAIN
 from scipy.ndimage import binary_dilation, binary_erosion
 
 from handfarm.core.camera import unproject
@@ -17,15 +18,9 @@ from handfarm.render.sensors import draw_faults
 from handfarm.render.visibility import visible_joints
 
 FLAT = dict.fromkeys(sk.FINGERS, "straight") | {"thumb": "out", "spread": "apart"}
-OFF = {
-    "sensor": dict.fromkeys(
-        ("lost_forearm", "cleared", "multipath", "smoothing", "whole_disparities", "filled_holes"),
-        0,
-    ),
-    "hands": {"surface_mm": 0, "children": 0},
-    "scene": dict.fromkeys(
-        ("body", "wall", "desk", "clutter", "resting", "face", "other_hand", "second_person"), 0
-    ),
+OFF = PLAIN | {
+    "hands": PLAIN["hands"] | {"surface_mm": 0},
+    "scene": PLAIN["scene"] | dict.fromkeys(("body", "wall", "desk", "clutter"), 0),
     "camera": {"focal": 600},
     "views": {"distance_mm": 600, "tilt": 15},
 }
@@ -61,7 +56,7 @@ def test_the_samplers_version_stands_for_its_samples():
             np.rint(made.hands[0].joints).astype("<i4"),
         ):
             digest.update(array.tobytes())
-    assert digest.hexdigest()[:16] == {2: "DIGEST"}[SAMPLER]
+    assert digest.hexdigest()[:16] == {2: "95c9353ae853badd"}[SAMPLER]
 
 
 def test_a_lost_forearm_leaves_the_hand():

@@ -3,12 +3,16 @@ import json
 import numpy as np
 import pytest
 import torch
+from plain import plainly
 from scipy import stats
 
 from handfarm.core.crop import CENTRE, EMPTY, HAND_CUBE
+from handfarm.core.draws import Draws
 from handfarm.core.errors import HandfarmError
 from handfarm.recognize.networks import SHIPPED, Networks
 from handfarm.render.recipe import Recipe, load_recipe
+from handfarm.render.samples import Sampler
+from handfarm.train.framing import TIGHT_SHARE, Framing, draw_windows
 from handfarm.train.learn import examples as ex
 from handfarm.train.learn.calibration import thresholds_from
 from handfarm.train.learn.export import to_onnx
@@ -49,14 +53,22 @@ def test_before_quantising_onnx_answers_as_pytorch_does(made, size, monkeypatch)
     assert readings.shape == pytest.approx(outputs["shape"].numpy(), abs=0.01)
 
 
-def test_the_shipped_descriptor_answers_as_its_checkpoint_does(made):
-    network, crops = Descriptor("large").eval(), made.hand_crops[:64]
+def test_the_shipped_descriptor_answers_as_its_checkpoint_does():
+    made, draws = (
+        Sampler(Recipe.from_dict(plainly({"free": True}))).draw(range(256)),
+        Draws.of(0, range(256)),
+    )
+    joints = made.hands[0].joints
+    framing = Framing.draw(
+        draws, draw_windows(draws, made.lenses, joints, TIGHT_SHARE), joints, True
+    )
+    network, (crops, turns) = Descriptor("large").eval(), framing.crops(made.depth, made.lenses)
     network.load_state_dict(torch.load(SHIPPED / "checkpoint.pt", map_location="cpu")[0])
-    readings = Networks.load().read(crops, np.zeros((64, 3)), np.tile(np.eye(3), (64, 1, 1)))
+    readings = Networks.load().read(crops, np.zeros((256, 3)), np.tile(np.eye(3), (256, 1, 1)))
     with torch.no_grad():
         exact = network(torch.from_numpy(crops))[2].numpy()
     assert np.linalg.norm(readings.joints - exact, axis=2).mean() < 1.5
-    wanted = made.hand_targets[:64, ex.JOINTS].reshape(-1, 21, 3)
+    wanted = (joints - framing.centres[:, None]) @ turns * framing.zooms[:, None]
     assert np.linalg.norm(readings.joints - wanted, axis=2).mean() < 9
 
 

@@ -31,10 +31,7 @@ def test_other_suffixes_are_refused(tmp_path):
         write_picture(tmp_path / "sheet.jpg", BLACK)
 
 
-def test_a_picture_to_look_at_never_replaces_edges_nor_they_it(tmp_path):
-    grey, colour = np.zeros((4, 4), np.uint8), np.zeros((4, 4, 3), np.uint8)
-    for name, first, second in ("edges.png", grey, colour), ("sheet.png", colour, grey):
-        write_picture(tmp_path / name, first)
-        write_picture(tmp_path / name, first)
-        with pytest.raises(HandfarmError, match="this exists"):
-            write_picture(tmp_path / name, second)
+def test_a_picture_to_look_at_never_replaces_edges(tmp_path):
+    write_picture(tmp_path / "edges.png", np.zeros((4, 4), np.uint8))
+    with pytest.raises(HandfarmError, match="this exists"):
+        write_picture(tmp_path / "edges.png", np.zeros((4, 4, 3), np.uint8))
