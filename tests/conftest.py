@@ -42,14 +42,16 @@ def model_file(small_corpus):
 def whole_frames():
     """Makes (frames, samples) of new, plain whole frames, at a range where fingers are resolved."""
 
-    def make(indices, hands=1, postures=POSTURES, **sections):
+    def make(indices, hands=1, postures=POSTURES, more=(), **sections):
         recipe = {
             "postures": postures,
             "camera": {"frames": "whole", "focal": 480},
             "views": {"tilt": 25, "distance_mm": [550, 800]},
             "sensor": {"model": "structured-light"},
         }
-        made = Sampler(Recipe.from_dict(plainly(recipe | sections)), seed=7).draw(indices, hands)
+        made = Sampler(Recipe.from_dict(plainly(recipe | sections | dict(more))), seed=7).draw(
+            indices, hands
+        )
         return list(made.frames()), made
 
     return make

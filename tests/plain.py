@@ -6,7 +6,7 @@ PLAIN = {
         0,
     ),
     "hands": {"children": 0, "holding": 0, "length_mm": [150, 220]},
-    "scene": dict.fromkeys(("resting", "face", "other_hand", "second_person"), 0),
+    "scene": dict.fromkeys(("resting", "joined_arms", "face", "other_hand", "second_person"), 0),
 }
 
 

@@ -170,14 +170,14 @@ def test_four_hands_are_found(recognizer, whole_frames):
     ids=["children", "no forearm", "multipath", "on a desk", "at the face"],
 )
 def test_hard_circumstances_still_give_the_posture(recognizer, whole_frames, change):
-    frames, made = whole_frames(range(40), **change)
+    frames, made = whole_frames(range(40), more=change)
     said = [hands[0].posture if hands else None for hands in map(recognizer.recognize, frames)]
     assert np.mean(said == np.array(recognizer.model.postures)[made.hands[0].posture]) >= 0.8
 
 
 def test_a_hand_that_holds_something_is_found_and_shows_no_posture(recognizer, whole_frames):
     grasping = {"free": True, "hands": {"holding": 1}}
-    frames, _ = whole_frames(range(40), postures={}, **grasping)
+    frames, _ = whole_frames(range(40), postures={}, more=grasping)
     hands = [hands[0] for hands in map(recognizer.recognize, frames) if hands]
     assert len(hands) >= 32 and np.mean([hand.holding for hand in hands]) >= 0.75
     assert all(hand.posture is None for hand in hands if hand.holding)
