@@ -29,6 +29,7 @@ _SAME = 0.02  # Of the focal length: two statements of one camera agree so well.
 _MATRIX = "intrinsicmatrix|cameramatrix|k|mtx"
 _DISTORTION = "d|kc|dist|distortions?|coef+s?|coefficients|dist(ortion)?(coef|param).*"
 _UNIT = "(depth(map)?|z)(scal(e|ing)(factor)?|factor|units?)m?|scale(factor)?|units?"
+_UNIT += "|depthtomet(er|re)s|met(er|re)sperunit"
 _NAMED_UNITS = {"mm|millimet(er|re)s?": 1.0, "cm|centimet(er|re)s?": 10.0, "m|met(er|re)s?": 1000.0}
 _LENS = {"fx": "fx", "fy": "fy", "cx": "cx|ppx|u0", "cy": "cy|ppy|v0"}
 _NO = ("false", "no", "none", "off", "normal", "upright", "landscape")
@@ -68,7 +69,7 @@ def _step_mm(key: str, value: Any) -> float | None:
                 return unit
     elif (scale := number(key, value)) == 1:  # Millimetres to BOP, and metres to Open3D.
         return None
-    elif scale >= 100:  # steps in a metre
+    elif scale == 1000 or (scale >= 100 and "unit" not in key):  # Such a unit may be micrometres.
         return round(1000 / scale, 6)
     elif 0 < scale <= 0.01:  # metres in a step
         return round(1000 * scale, 6)

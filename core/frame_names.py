@@ -14,7 +14,8 @@ _DOTTED = re.compile(r"(?<!\d)(\d+)\.(\d+)")
 _CLOCK = re.compile(r"(?<![\d.])([1-3]\d{9})(?:\.(\d+)|((?:\d{3}){0,3}))(?!\d)")
 _CALENDAR = re.compile(r"20[0-3]\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d")  # as in 2025013114
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_INFRARED = {"ir", "nir", "infra", "infrared", "ab", "amp", "amplitude", "intensity", "confidence"}
+_INFRARED = {"ir", "nir", "infra", "infrared", "amplitude", "intensity", "confidence"}
+_SHORT = {"ab", "amp"}  # These may be initials, unless they stand beside a stream named for depth.
 _PICTURES = {"color", "colour", "rgb", "bgr", "gray", "grey", "mask", "masks", "images"}
 
 
@@ -66,7 +67,7 @@ def other_folders(names: Collection[str]) -> set[str]:
     """Those folders that hold a camera's other streams, where one is named for its depth."""
     if not any(map(_says_depth, names)):
         return set()
-    return {n for n in names if _words(n) & (_INFRARED | _PICTURES) and not _says_depth(n)}
+    return {n for n in names if _words(n) & (_INFRARED | _SHORT | _PICTURES) and not _says_depth(n)}
 
 
 def other_files(folder: Path, names: Iterable[str]) -> set[str]:
@@ -91,7 +92,8 @@ def other_files(folder: Path, names: Iterable[str]) -> set[str]:
         if form[0] == other[0] == "0" and _words(form) - _words(other)
         if numbers[form] & numbers[other]
     }
-    others = (pictures | twins | {form for form in streams if _words(form) & _INFRARED}) - named
+    infrared = _INFRARED | _SHORT if named else _INFRARED
+    others = (pictures | twins | {form for form in streams if _words(form) & infrared}) - named
     if not (depth := streams.keys() - others):
         return set()
     counted = set().union(*(numbers[form] for form in depth)) - {""}

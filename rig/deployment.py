@@ -156,6 +156,10 @@ def deploy(model: str | Path, rigdir: str | Path) -> Verified:
                 verified = verify_model(file)
             except HandfarmError as error:  # The file may be a passing copy.
                 raise HandfarmError(str(error).replace(str(file), str(place(model)), 1)) from error
+            # A rig that runs a file of the user's naming keeps a copy to go back to.
+            for running in [] if _counted(rigdir) else _numbered(rigdir)[:1]:
+                with suppress(HandfarmError):
+                    _make_current(running, rigdir)
             if not any(filecmp.cmp(file, path, shallow=False) for path in _counted(rigdir)[:1]):
                 _make_current(file, rigdir)
         _prune(rigdir)

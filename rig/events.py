@@ -79,7 +79,8 @@ class _Track:
 
     def remember(self, hand: Hand | None, share: float) -> None:
         shown = [] if hand is None or hand.posture is None else contenders(hand)
-        if hand and self.started and not shown and hand.candidates[0][1] >= _FADING_SCORE:
+        fading = hand and not hand.holding and hand.candidates[0][1] >= _FADING_SCORE
+        if hand and self.started and not shown and fading:
             shown = [name for name in contenders(hand) if name == self.started.posture]
         self._shown = _faded(self._shown, dict.fromkeys(shown, 1), share)
 

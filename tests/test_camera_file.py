@@ -131,6 +131,7 @@ def beside_a_matrix(folder, keys):
         ({"depth_scale": 4000.0}, {"depth_unit_mm": 0.25}),
         ({"depth_scale": 0.0002500000118}, {"depth_unit_mm": 0.25}),
         ({"DepthMapFactor": 5000}, {"depth_unit_mm": 0.2}),
+        ({"depth_to_meters": 0.00025}, {"depth_unit_mm": 0.25}),
         ({"depth": {"units": "cm"}}, {"depth_unit_mm": 10}),
         ({"depth_scale": 0.1, "depth_unit_mm": 0.1}, {"depth_unit_mm": 0.1}),
         ({"k1": 0.1, "p2": 0.2}, {"distortion": (0.1, 0, 0, 0.2, *[0] * 8)}),
@@ -153,6 +154,7 @@ def test_a_key_that_states_the_geometry_or_unit_is_obeyed(tmp_path, keys, expect
     [
         ({"depth_scale": 0.1}, "depthscale is 0.1.*depth_unit_mm"),
         ({"depth_unit": "inch"}, "inch"),
+        ({"depth_units": 100}, "different ways"),
         ({"depth_scale": 4000, "depth_units": 0.001}, "both 0.25 and 1"),
         ({"depthShift": -24}, "depthshift"),
         ({"rotation": 90}, "rotation"),

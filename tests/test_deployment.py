@@ -191,3 +191,10 @@ def test_a_running_loop_takes_up_good_models_only(models, whole_frames, tmp_path
         (kind, name) for name in ("five0", "five1", "five0") for kind in ("start", "end")
     ]
     assert [kind for kind, _ in said] == ["model", "model", "warning"]
+
+
+def test_a_rig_that_runs_a_dated_model_can_go_back_to_it(models, tmp_path):
+    (tmp_path / "deployed").mkdir()
+    shutil.copy(models[0], tmp_path / "deployed/20250102.model")
+    deploy(models[1], tmp_path)
+    assert current(tmp_path) == 1 and rollback(tmp_path).model.postures[0] == "fist0"

@@ -125,3 +125,8 @@ def test_a_resting_hand_is_stilled_and_a_moving_one_hardly_lags():
     assert (steady[10:90].std(axis=0) < 0.55 * raw[10:90].std(axis=0)).all()
     assert abs(steady[100:, :2] - xs[100:, None]).mean() < 10  # Half a frame.
     assert steady[:, 3].mean() == pytest.approx(40, abs=1)
+
+
+def test_a_posture_ends_when_the_hand_takes_hold_of_something():
+    holding = replace(hand(None, a=0.9), holding=True)
+    assert story(["a"] * 20 + [[holding]] * 30) == "+a -a"

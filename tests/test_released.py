@@ -10,7 +10,7 @@ import pytest
 
 from handfarm.api import Camera, Corpus, Frame, Model, Recognizer, generate, train, verify
 from handfarm.core.errors import HandfarmError
-from handfarm.render.recipe import load_recipe
+from handfarm.render.recipe import Recipe, from_format_1, load_recipe
 from handfarm.rig.rig_file import read_rig
 
 RELEASES = sorted((Path(__file__).parent / "released").iterdir())
@@ -71,3 +71,10 @@ def test_its_corpus_trains_but_another_sampler_does_not_add_to_it(release, tmp_p
     with pytest.raises(HandfarmError, match=r"sampler 1.*cannot repair or extend"):
         generate(release / "recipe.toml", corpus.path, samples=len(corpus) + 1, seed=corpus.seed)
     assert verify(corpus.path, jobs=1).digest == stated(release)["digest"]
+
+
+def test_its_direction_words_keep_both_orientations(release):
+    stored = Corpus.open(release / "corpus.zarr").attributes["recipe"]
+    words = {"Palm": "Side"}, {"pointing": "camera"}, {"pointing": "side", "palm": "down"}, {}
+    recipe = Recipe.from_dict(from_format_1(stored | {"postures": {"a": list(words)}}))
+    assert [len(variant.orientations()) for variant in recipe.postures["a"]] == [2, 4, 2, 1]

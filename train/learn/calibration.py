@@ -31,7 +31,7 @@ def _trials(networks: Networks, frame: Frame, hands: Floats, holding: Floats) ->
     hand, the descriptor's odds of a hand and of holding, and whether the hand does hold."""
     for look, (centres, odds) in enumerate(searches(networks, frame)):
         for centre, own in zip(centres, odds, strict=True):
-            presence = held = -np.inf
+            presence = held = _OPEN.look
             if look and (hand := read_hand(networks, frame, Place(centre))):
                 centre, presence, held = crop_centre(hand.joints[0]), *hand.presence, *hand.holding
             apart = np.linalg.norm(hands - centre, axis=1)

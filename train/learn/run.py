@@ -118,7 +118,7 @@ def learn(
         "thresholds": asdict(Thresholds()),
     }  # fmt: skip
     stages = record["stages"]
-    if not stages or stages[-1]["seconds"] >= 60 * stages[-1]["minutes"]:
+    if origin != folder or not stages or stages[-1]["seconds"] >= 60 * stages[-1]["minutes"]:
         hardware = torch.cuda.get_device_name() if device == "cuda" else "CPU"
         stages.append({"minutes": minutes, "seconds": 0.0, "rendered": 0, "seen": 0})
         stages[-1] |= {"device": hardware, "jobs": jobs, "seed": seed, "sampler": SAMPLER}
