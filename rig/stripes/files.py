@@ -9,6 +9,7 @@ from ...core.arrays import Floats
 from ...core.errors import HandfarmError
 from ...core.files import refuse_foreign, replacing
 from ...core.pictures import is_our_depth, write_depth, write_picture
+from ...core.stored_depth import stored_depth
 from ..photos import read_photo
 from ..rig_file import read_rig
 from .decoder import Decoder, Misplaced
@@ -53,6 +54,7 @@ def decode_file(rig_file: Path, image: Path, output: Path, columns: Path | None 
         if columns is None:
             raise
         depth = np.zeros(picture.shape[:2], np.float32)
+    depth[stored_depth(depth) == 0] = 0
     write_depth(output, depth)
     if columns is not None:
         with (
