@@ -42,7 +42,9 @@ class Surfaces(NamedTuple):
     @classmethod
     def draw(cls, draws: Draws, height_mm: float) -> "Surfaces":
         """`height_mm` is the usual deviation of a palm from the sculpted one."""
-        heights = height_mm * _SHARES * draws.uniform(0.4, 1.5, len(_SHARES))
+        # Some are smooth, or a network would take bumps for the mark of a hand.
+        roughness = np.maximum(draws.uniform(-0.4, 2.0, 1), 0)
+        heights = height_mm * _SHARES * roughness * draws.uniform(0.6, 1.3, len(_SHARES))
         signs = np.where(draws.chance(0.5, len(_SHARES)), 1, -1)
         return cls(draws.integers(_PATTERNS, len(_SHARES)), (heights * signs).astype(np.float32))
 

@@ -135,7 +135,7 @@ def find_hands(
             add(_tracked_hand(networks, frame, place))
     if (search or len(hands) < len(expected)) and sum(sure) < MOST_HANDS:
         for rank, (centre, odds) in enumerate(zip(*searches(networks, frame)[1], strict=True)):
-            worthwhile = odds > least.likely or not (rank or hands)
+            worthwhile = odds > least.likely or (rank < least.chances and not hands)
             if worthwhile and sum(sure) < MOST_HANDS and is_new(centre):
                 add(_new_hand(networks, frame, centre, odds), odds)
     order = sorted(range(len(hands)), key=lambda i: (not sure[i], -hands[i].presence[0]))

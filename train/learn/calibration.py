@@ -23,6 +23,7 @@ _NOT_LOOKED_AT, _GIVEN_UP = 0.004, 0.002
 _DOUBTED = 0.03  # The share that the descriptor alone may rule out as further hands.
 # How many a frame: places read in vain, false hands, and false hands by each of the stricter rules.
 _IN_VAIN, _FALSE, _RARELY_FALSE = 0.15, 0.003, 0.002
+_CHANCES = 3
 _FALSE_HOLDING = 0.01  # of empty hands
 
 
@@ -78,6 +79,7 @@ def thresholds_from(trials: Floats, frames: int) -> Thresholds:
         together=_passed_by(both[false], _RARELY_FALSE * frames, hand),
         further_together=_passed_by(both[spare], _RARELY_FALSE * frames, hand),
         holding=_passed_by(empty, _FALSE_HOLDING * len(empty), _OPEN.look),
+        chances=_CHANCES,
         apart_mm=_OPEN.apart_mm,
     )
 

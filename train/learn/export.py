@@ -28,8 +28,8 @@ class _Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
         return self._feeds.pop() if self._feeds else None
 
 
-def _quantise(path: Path, crops: Bytes) -> None:
-    """The trunk's convolutions but the first, which needs every millimetre of its input."""
+def _quantise(path: Path, crops: Bytes, exact: int) -> None:
+    """The trunk but its first `exact` steps, which need every millimetre of their input."""
     kinds = ("Conv", "Add", "Relu")
     trunk = [n.name for n in onnx.load(path).graph.node if n.op_type in kinds and "trunk" in n.name]
     logging.disable(logging.WARNING)  # It advises a step that a traced graph does not need.
@@ -42,7 +42,7 @@ def _quantise(path: Path, crops: Bytes) -> None:
                 per_channel=True,
                 reduce_range=True,  # Full 8-bit weights overflow on processors without VNNI.
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_quantize=trunk[1:],
+                nodes_to_quantize=trunk[exact:],
                 calibrate_method=quantization.CalibrationMethod.Percentile,
                 extra_options={"CalibPercentile": _PERCENTILE},
             )
@@ -74,7 +74,7 @@ def to_onnx(network: Finder | Descriptor, crops: Bytes) -> bytes:
             opset_version=17,
             dynamo=False,
         )
-        _quantise(path, crops)
+        _quantise(path, crops, 3 if isinstance(network, Descriptor) else 1)
         model = onnx.load(path)
     for node in model.graph.node:
         node.doc_string = ""

@@ -238,5 +238,5 @@ class Descriptor(nn.Module):
         each = each * (1 - 0.3 * holds) + 1.5 * (holds != 0.5) * entropy(
             holding, holds, reduction="none"
         )
-        loss = _mean_where(each, present) + 2 * entropy(presence, present, 3 - 2 * present)
+        loss = _mean_where(each, present) + 2 * entropy(presence, present)
         return loss, _mean_where(error.mean(dim=1), present)
