@@ -140,6 +140,6 @@ def test_thresholds_let_through_their_share_of_false_hands():
     quantile = stats.norm(0, 2).ppf
     assert found.look == pytest.approx(3 + quantile(0.004), abs=0.3)
     assert found.likely == pytest.approx(-3 + quantile(0.85), abs=0.1)
-    assert found.hand == pytest.approx(quantile(1 - 0.003 / 0.15), abs=0.4)
-    assert found.further_together == pytest.approx(-3 + 2**0.5 * quantile(0.998), abs=0.4)
+    assert found.hand == pytest.approx(quantile(1 - 0.01 / 0.15), abs=0.4)
+    assert found.further_together == pytest.approx(-3 + 2**0.5 * quantile(0.997), abs=0.4)
     assert found.holding == pytest.approx(-5 + quantile(0.99), abs=0.2)

@@ -21,8 +21,8 @@ _ON_HAND_MM, _OFF_HAND_MM = 50.0, 150.0  # Between these, a hand is misplaced or
 # The shares of hands that the finder may pass over at its first look, and at its second.
 _NOT_LOOKED_AT, _GIVEN_UP = 0.004, 0.002
 _DOUBTED = 0.03  # The share that the descriptor alone may rule out as further hands.
-# How many a frame: places read in vain, false hands, and false hands by each of the stricter rules.
-_IN_VAIN, _FALSE, _RARELY_FALSE = 0.15, 0.003, 0.002
+# How many a frame: places read in vain, false first hands by each rule, and false further ones.
+_IN_VAIN, _FALSE, _RARELY_FALSE = 0.15, 0.01, 0.003
 _CHANCES = 3
 _FALSE_HOLDING = 0.01  # of empty hands
 
@@ -76,7 +76,7 @@ def thresholds_from(trials: Floats, frames: int) -> Thresholds:
         hopeless=hopeless,
         hand=hand,
         further_hand=sparing(presence[true & (second == 1)], _DOUBTED, hand),
-        together=_passed_by(both[false], _RARELY_FALSE * frames, hand),
+        together=_passed_by(both[false], _FALSE * frames, hand),
         further_together=_passed_by(both[spare], _RARELY_FALSE * frames, hand),
         holding=_passed_by(empty, _FALSE_HOLDING * len(empty), _OPEN.look),
         chances=_CHANCES,
