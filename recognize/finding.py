@@ -88,7 +88,8 @@ def _tracked_hand(networks: Networks, frame: Frame, place: Place) -> Readings | 
     reading = read_hand(networks, frame, place)
     if reading is None or reading.presence[0] <= networks.thresholds.hand:
         return None
-    return reading._replace(size=place.size**_STEADY * reading.size ** (1 - _STEADY))
+    reading.size[:] = place.size**_STEADY * reading.size ** (1 - _STEADY)
+    return reading
 
 
 def _new_hand(networks: Networks, frame: Frame, centre: Floats, odds: float) -> Readings | None:

@@ -42,7 +42,7 @@ class Readings(NamedTuple):
         """The same hands in the frame's mirror image."""
         crops = np.ascontiguousarray(self.crops[..., ::-1])
         joints, axes = self.joints * MIRROR, self.axes * MIRROR
-        return self._replace(crops=crops, left=1 - self.left, joints=joints, axes=axes)
+        return Readings(crops, self.presence, 1 - self.left, joints, axes, *self[5:])
 
     def joined(self, other: "Readings") -> "Readings":
         """The mean with another reading of the same hands, unless it takes them for the other side.
@@ -141,4 +141,4 @@ class Networks:
     ) -> Readings:
         """The same readings by way of the crops' mirror images, in which the errors differ."""
         readings = self.read(np.ascontiguousarray(crops[..., ::-1]), centres, turns * MIRROR, zoom)
-        return readings._replace(crops=crops, left=1 - readings.left)
+        return Readings(crops, readings.presence, 1 - readings.left, *readings[3:])

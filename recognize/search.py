@@ -54,7 +54,9 @@ def nearest(
     step = int(np.clip(_PRODUCTS_AT_ONCE // exemplars.shape[1], *_QUERIES_AT_ONCE))
     for start in range(0, len(points), step):
         batch = slice(start, start + step)
-        table = np.column_stack([-points[batch], np.ones_like(points[batch, 0])]) @ exemplars
+        asked = np.column_stack([-points[batch], np.ones_like(points[batch, 0])])
+        # For one point, waking the threads of BLAS takes longer than the product.
+        table = np.einsum("ij,jk->ik", asked, exemplars) if len(asked) == 1 else asked @ exemplars
         if count == 1 and not apart:
             rows[batch, 0] = table.argmin(axis=1)
             halves[batch] = np.take_along_axis(table, rows[batch], axis=1)

@@ -137,7 +137,7 @@ def test_a_redrawn_plane_has_the_slope_that_it_was_turned_to():
 
 def test_compensation_undoes_a_roll_and_keeps_it_beside_the_shape(whole_frames):
     alike, turned = [], []
-    for frame in whole_frames(range(10), postures=FIVE, **PERSON)[0]:
+    for frame in whole_frames(range(60), postures=FIVE, **PERSON)[0]:
         roll = cv2.getRotationMatrix2D((319.5, 239.5), 35, 1)
         rolled = cv2.warpAffine(frame.depth, roll, (640, 480), flags=cv2.INTER_NEAREST)
         if all(pair := [cut_out_hands(Frame("", d, frame.camera)) for d in (frame.depth, rolled)]):
@@ -145,7 +145,7 @@ def test_compensation_undoes_a_roll_and_keeps_it_beside_the_shape(whole_frames):
             one, other = compensated(a) > EMPTY, compensated(b) > EMPTY
             alike.append((one & other).sum() / (one | other).sum())
             turned.append(np.degrees(Rotation.from_matrix(a.rotation.T @ b.rotation).magnitude()))
-    assert len(alike) >= 8 and np.median(alike) > 0.75
+    assert len(alike) >= 48 and np.median(alike) > 0.75
     assert np.median(turned) == pytest.approx(35, abs=5)
 
 

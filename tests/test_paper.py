@@ -100,7 +100,7 @@ def test_evaluate_gives_the_roc_curve_through_the_models_own_point(compensating,
 
 def test_a_fifth_of_the_pixels_may_be_missing(compensating, whole_frames):
     recognizer, random, same = Recognizer(compensating), np.random.default_rng(0), []
-    for frame in whole_frames(range(300, 340), **PERSON)[0]:
+    for frame in whole_frames(range(300, 420), **PERSON)[0]:
         pierced = Frame("", frame.depth * (random.random(frame.depth.shape) > 0.2), frame.camera)
         answers = (recognizer.recognize(f)[:1] for f in (frame, pierced))
         before, after = ([hand.candidates[0][0] for hand in hands] for hands in answers)

@@ -10,6 +10,7 @@ from handfarm.core.frames import Frame
 from handfarm.recognize import finding
 from handfarm.recognize.networks import Networks
 from handfarm.recognize.recognizer import Recognizer
+from handfarm.recognize.thresholds import Thresholds
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.render.visibility import visible_joints
@@ -145,7 +146,9 @@ def test_a_sure_network_outweighs_the_others_doubt(whole_frames, finder, descrip
             return reading._replace(presence=np.minimum(reading.presence, descriptor))
 
     (frame,), _ = whole_frames([1])
-    assert len(finding.find_hands(Doubting.load(), frame)) == hands
+    assert (
+        len(finding.find_hands(replace(Doubting.load(), thresholds=Thresholds()), frame)) == hands
+    )
 
 
 def test_four_hands_are_found(recognizer, whole_frames):

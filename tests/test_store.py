@@ -233,6 +233,8 @@ def test_a_store_that_does_not_answer_is_named(monkeypatch):
 
 def test_a_dask_worker_and_s3_give_what_one_process_and_a_disk_do(s3, tmp_path):
     (recipe := tmp_path / "two.toml").write_text(servers.TWO_POSTURES)
+    client = servers.s3_client(os.environ["AWS_ENDPOINT_URL"])
+    earlier = {entry["Key"] for entry in client.list_objects_v2(Bucket="hands").get("Contents", ())}
     local = generate(recipe, tmp_path / "corpus", samples=40, jobs=1)
     model, corpus, output = train(local, jobs=1), f"{s3}/corpus", f"{s3}/two.model"
     with servers.scheduler(tmp_path) as scheduler, servers.worker(scheduler.address, tmp_path):
@@ -253,8 +255,8 @@ def test_a_dask_worker_and_s3_give_what_one_process_and_a_disk_do(s3, tmp_path):
     for file in output, trial.model, f"{s3}/sweep/best.model":
         assert Model.load(file).to_bytes() == model.to_bytes()
     assert place(f"{s3}/sweep/results.csv").read().startswith(b"rank,top1,")
-    listed = servers.s3_client(os.environ["AWS_ENDPOINT_URL"]).list_objects_v2(Bucket="hands")
-    assert not [entry for entry in listed["Contents"] if ".work" in entry["Key"]]
+    listed = client.list_objects_v2(Bucket="hands")
+    assert not {entry["Key"] for entry in listed["Contents"] if ".work" in entry["Key"]} - earlier
     written = [place(output).read(), (place(corpus) / "zarr.json").read(), done.stderr]
     written += [log.read_bytes() for log in tmp_path.glob("*.log")]
     assert not any(b"dummy-" in content for content in written)

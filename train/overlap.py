@@ -67,8 +67,6 @@ def corpus_overlap(made: Provenance, corpus: Corpus) -> Overlap:
         refusal = f"{corpus.path}: all its {len(corpus):,} samples trained the model. {cure}"
         text = _of_training(trained, len(corpus), trained == len(corpus), "samples", refusal)
         return Overlap(range(trained * (trained < len(corpus))), text)
-    if "seed" not in made and same_recipe and len(corpus) < trained:
-        return Overlap(warning=f"The model records no seed. If it was {corpus.seed}: {cure}")
     if same_draws and not same_recipe and list(recipe.get("postures", ())) == corpus.names:
         return Overlap(
             warning=f"This corpus has the seed and postures that trained the model. {cure}"

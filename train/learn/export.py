@@ -1,11 +1,9 @@
 """Writing a network as ONNX: convolutions in 8 bits, and other large weights in half precision."""
 
 import copy
-import io
 import logging
 import tempfile
 import warnings
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +15,7 @@ from ...core.arrays import Bytes
 from .networks import Descriptor, Finder
 
 _LARGE = 1024  # Smaller tensors stay in single precision.
-_SAMPLES, _PERCENTILE = 256, 99.999  # Rarer activations are clipped, which leaves finer steps.
+_SAMPLES = 256
 
 
 class _Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -34,18 +32,15 @@ def _quantise(path: Path, crops: Bytes, exact: int) -> None:
     trunk = [n.name for n in onnx.load(path).graph.node if n.op_type in kinds and "trunk" in n.name]
     logging.disable(logging.WARNING)  # It advises a step that a traced graph does not need.
     try:
-        with redirect_stdout(io.StringIO()):  # It prints about its histograms.
-            quantization.quantize_static(
-                path,
-                path,
-                _Samples(crops),
-                per_channel=True,
-                reduce_range=True,  # Full 8-bit weights overflow on processors without VNNI.
-                activation_type=quantization.QuantType.QUInt8,
-                nodes_to_quantize=trunk[exact:],
-                calibrate_method=quantization.CalibrationMethod.Percentile,
-                extra_options={"CalibPercentile": _PERCENTILE},
-            )
+        quantization.quantize_static(
+            path,
+            path,
+            _Samples(crops),
+            per_channel=True,
+            reduce_range=True,  # Full 8-bit weights overflow on processors without VNNI.
+            activation_type=quantization.QuantType.QUInt8,
+            nodes_to_quantize=trunk[exact:],
+        )
     finally:
         logging.disable(logging.NOTSET)
 
