@@ -139,7 +139,7 @@ def test_a_sure_network_outweighs_the_others_doubt(whole_frames, finder, descrip
     class Doubting(Networks):
         def search(self, *arguments):
             odds, centres = super().search(*arguments)
-            return odds - max(odds.max() - finder, 0), centres
+            return odds - odds.max() + finder, centres
 
         def read(self, *arguments):
             reading = super().read(*arguments)
