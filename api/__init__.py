@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ..core.camera import Camera as Camera
     from ..core.errors import HandfarmError as HandfarmError
-    from ..core.frames import Frame as Frame
-    from ..core.frames import clean_depth as clean_depth
+    from ..core.frames.reader import Frame as Frame
+    from ..core.frames.reader import clean_depth as clean_depth
     from ..core.scheduler import on_cluster as on_cluster
     from ..recognize.files import recognize_files as recognize_files
     from ..recognize.matches import retrieve as retrieve
     from ..recognize.model import Model as Model
     from ..recognize.recognizer import Hand as Hand
     from ..recognize.recognizer import Recognizer as Recognizer
-    from ..render.batches import Batches as Batches
-    from ..render.corpus import Corpus as Corpus
-    from ..render.corpus import verify as verify
+    from ..render.corpus.batches import Batches as Batches
+    from ..render.corpus.reader import Corpus as Corpus
+    from ..render.corpus.reader import verify as verify
     from ..render.generate import generate as generate
     from ..render.preview import preview as preview
     from ..render.recipe import Recipe as Recipe
@@ -24,37 +24,37 @@ if TYPE_CHECKING:
     from ..rig.deployment import rollback as rollback
     from ..rig.events import Event as Event
     from ..rig.loop import run as run
-    from ..train.check import check as check
+    from ..train.check.run import check as check
     from ..train.eigenspace import Eigenspace as Eigenspace
-    from ..train.evaluate import evaluate as evaluate
+    from ..train.evaluate.run import evaluate as evaluate
     from ..train.fit import train as train
     from ..train.isosom.estimators import ISOSOM as ISOSOM
     from ..train.isosom.estimators import HierarchicalISOSOM as HierarchicalISOSOM
-    from ..train.sweep import sweep as sweep
+    from ..train.sweep.run import sweep as sweep
 else:
     _NAMES = {
         "core.camera": ["Camera"],
         "core.errors": ["HandfarmError"],
-        "core.frames": ["Frame", "clean_depth"],
+        "core.frames.reader": ["Frame", "clean_depth"],
         "core.scheduler": ["on_cluster"],
         "recognize.files": ["recognize_files"],
         "recognize.matches": ["retrieve"],
         "recognize.model": ["Model"],
         "recognize.recognizer": ["Hand", "Recognizer"],
-        "render.batches": ["Batches"],
-        "render.corpus": ["Corpus", "verify"],
+        "render.corpus.batches": ["Batches"],
+        "render.corpus.reader": ["Corpus", "verify"],
         "render.generate": ["generate"],
         "render.preview": ["preview"],
         "render.recipe": ["Recipe"],
         "rig.deployment": ["deploy", "rollback"],
         "rig.events": ["Event"],
         "rig.loop": ["run"],
-        "train.check": ["check"],
+        "train.check.run": ["check"],
         "train.eigenspace": ["Eigenspace"],
-        "train.evaluate": ["evaluate"],
+        "train.evaluate.run": ["evaluate"],
         "train.fit": ["train"],
         "train.isosom.estimators": ["ISOSOM", "HierarchicalISOSOM"],
-        "train.sweep": ["sweep"],
+        "train.sweep.run": ["sweep"],
     }
     _HOMES = {name: module for module, names in _NAMES.items() for name in names}
     __all__ = list(_HOMES)

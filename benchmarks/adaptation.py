@@ -10,8 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from handfarm.core.frames import read_dataset
-from handfarm.train.evaluate import evaluate
+from handfarm.core.frames.reader import read_dataset
+from handfarm.train.evaluate.run import evaluate
 from handfarm.train.fit import train
 
 

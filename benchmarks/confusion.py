@@ -11,8 +11,8 @@ from itertools import combinations
 
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe, load_recipe
-from handfarm.train.check import check
-from handfarm.train.evaluate import evaluate
+from handfarm.train.check.run import check
+from handfarm.train.evaluate.run import evaluate
 from handfarm.train.fit import train
 
 TRAINING, TESTING = 1000, 150  # samples a posture

@@ -9,18 +9,18 @@ from pathlib import Path
 
 import psutil
 
-from handfarm.core.jobs import prepare_worker, run_jobs, silent
+from handfarm.core.jobs.cache import Cache
+from handfarm.core.jobs.runner import prepare_worker, run_jobs, silent
 from handfarm.core.scheduler import on_cluster
-from handfarm.core.store import place
-from handfarm.core.work import Work
+from handfarm.core.storage.places import place
 from handfarm.recognize.stages import Stages
-from handfarm.render.corpus import verify
+from handfarm.render.corpus.reader import verify
 from handfarm.render.generate import generate
-from handfarm.train.spool import spool
-from handfarm.train.vectors import Describer
+from handfarm.train.features.batches import spool
+from handfarm.train.features.vectors import Describer
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-import servers
+from support import servers
 
 SHARD, SHARDS, TASKS = 1024, 6, 500
 
@@ -33,7 +33,7 @@ def cost(name: str, count: int, work: Callable[[], object]) -> None:
 
 def main(folder: Path) -> None:
     prepare_worker()
-    samples, work = SHARD * SHARDS, Work.open(place(folder / "work"))
+    samples, work = SHARD * SHARDS, Cache.open(place(folder / "work"))
     make = partial(generate, "asl", folder / "corpus", jobs=1)
     make(samples=SHARD)
     cost("generate, a sample", samples - SHARD, lambda: make(samples=samples))

@@ -17,13 +17,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from handfarm.core.store import place
-from handfarm.render import layout
-from handfarm.render.corpus import verify
+from handfarm.core.storage.places import place
+from handfarm.render.corpus import layout
+from handfarm.render.corpus.reader import verify
 from handfarm.render.generate import generate
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-import servers
+from support import servers
 
 SAMPLES, SHARD = 16_000, 32
 KILLS, TRAINING_KILLS, FLIPS = 50, 10, 100

@@ -15,8 +15,8 @@ import cv2
 import numpy as np
 import yaml
 
-from handfarm.core.camera_file import read_camera_file
-from handfarm.core.frames import FrameReader, find_frames
+from handfarm.core.frames.cameras.file import read_camera_file
+from handfarm.core.frames.reader import FrameReader, find_frames
 from handfarm.rig.sources.bags import bag_frames
 
 EVERY, FOCAL = 25, 580

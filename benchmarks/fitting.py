@@ -16,11 +16,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from handfarm.core.camera import unproject
-from handfarm.core.frames import FrameReader
+from handfarm.core.frames.reader import FrameReader
 from handfarm.core.transforms import MIRROR, rotation_from_yz, unit
 from handfarm.handmodel import skeleton as sk
 from handfarm.handmodel.kinematics import reference_joints
-from handfarm.recognize.finding import find_hands
+from handfarm.recognize.finders.network.finding import find_hands
 from handfarm.recognize.model import Model
 
 BONES = np.array([(0 if j % 4 == 1 else j - 1, j) for j in range(1, 21)])

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from handfarm.core.camera import Camera
-from handfarm.core.edges import depth_edges
+from handfarm.core.imaging.edges import depth_edges
 from handfarm.recognize.recognizer import Recognizer
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.rig.flashes import FLASHES, flash_edges

@@ -12,10 +12,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from handfarm.recognize.networks import SHIPPED
+from handfarm.recognize.finders.network.networks import SHIPPED
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe
-from handfarm.train.evaluate import evaluate
+from handfarm.train.evaluate.run import evaluate
 from handfarm.train.fit import train
 from handfarm.train.learn.run import learn
 

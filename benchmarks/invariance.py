@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from changes import CHANGES
 
-from handfarm.core.frames import Frame, FrameReader, read_dataset
+from handfarm.core.frames.reader import Frame, FrameReader, read_dataset
 from handfarm.recognize.recognizer import Recognizer
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from handfarm.api import Recognizer, evaluate, train
-from handfarm.core.frames import FrameReader
-from handfarm.train.real import labelled_frames
+from handfarm.core.frames.reader import FrameReader
+from handfarm.train.labelled import labelled_frames
 
 
 def hits(model, dataset):

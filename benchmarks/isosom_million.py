@@ -22,18 +22,18 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from handfarm.core.arrays import stacked
-from handfarm.core.jobs import silent
-from handfarm.core.store import place
-from handfarm.core.work import Work
-from handfarm.recognize.atlas import BEAM, POSE
+from handfarm.core.jobs.cache import Cache
+from handfarm.core.jobs.runner import silent
+from handfarm.core.storage.places import place
+from handfarm.recognize.index.maps import BEAM, POSE
+from handfarm.recognize.index.retrieval import project
+from handfarm.recognize.index.search import as_exemplars, nearest
 from handfarm.recognize.model import Model
-from handfarm.recognize.retrieval import project
-from handfarm.recognize.search import as_exemplars, nearest
-from handfarm.render.corpus import Corpus
+from handfarm.render.corpus.reader import Corpus
 from handfarm.render.generate import generate
+from handfarm.train.features.batches import spool
+from handfarm.train.features.vectors import Describer
 from handfarm.train.fit import train
-from handfarm.train.spool import spool
-from handfarm.train.vectors import Describer
 
 QUERIES = 10_000
 
@@ -77,7 +77,7 @@ def training(corpus, folder):
 
 def points(model, corpus, folder):
     """A corpus along the axes that the maps have. Its vectors are in the work folder already."""
-    work, index = Work.open(place(folder / "work")), model.index
+    work, index = Cache.open(place(folder / "work")), model.index
     describer = Describer.of(model.stages, None, work)
     pieces = [partial(describer.shard, corpus, rows) for rows in corpus.shards()]
     basis = index.basis[:, : len(index.atlas.scale) - POSE]

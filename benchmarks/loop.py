@@ -24,12 +24,12 @@ from handfarm.render.recipe import load_recipe
 from handfarm.rig.deployment import deploy, deployed, rollback
 from handfarm.rig.folder import FPS, TimedFrame
 from handfarm.rig.loop import run
+from handfarm.rig.outputs.view import View
 from handfarm.rig.rig_file import write_rig
 from handfarm.rig.simulator.person import Speller
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
 from handfarm.rig.sources.stripe_reader import StripeReader
 from handfarm.rig.sources.striped import decoded
-from handfarm.rig.view import View
 
 RIG, ROUNDS = simulated_rig(), 5
 

@@ -17,13 +17,13 @@ from typing import Any
 
 from distributed import Client
 
-from handfarm.core.store import place
-from handfarm.render.corpus import verify
+from handfarm.core.storage.places import place
+from handfarm.render.corpus.reader import verify
 from handfarm.render.generate import generate
 from handfarm.train.fit import train
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-import servers
+from support import servers
 
 HUB, SAMPLES = "10.77.0.1", 12_000
 

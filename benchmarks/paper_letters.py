@@ -11,7 +11,7 @@ from pathlib import Path
 
 from adaptation import part
 
-from handfarm.train.evaluate import evaluate
+from handfarm.train.evaluate.run import evaluate
 from handfarm.train.fit import train
 
 FROM_CAPTURES = {"descriptor": "fourier"}, {"pca": "a"}, {"pca": "c"}

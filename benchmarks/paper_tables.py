@@ -14,20 +14,20 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.linalg import block_diag
 
-from handfarm.core.frames import Frame
+from handfarm.core.frames.reader import Frame
 from handfarm.handmodel.mesh import PALM_PART
 from handfarm.handmodel.population import Shapes
-from handfarm.recognize import retrieval, search
-from handfarm.recognize.arms.hands import cut_out_hands
-from handfarm.recognize.arms.pose import sight
-from handfarm.recognize.descriptors import TAIL, describe_sighting
+from handfarm.recognize.descriptors.vectors import TAIL, describe_sighting
+from handfarm.recognize.finders.clusters.hands import cut_out_hands
+from handfarm.recognize.finders.clusters.pose import sight
+from handfarm.recognize.index import retrieval, search
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.render.samples import Sampler
-from handfarm.train import roc
+from handfarm.train.features.moments import Moments
 from handfarm.train.indexing import with_exemplars
-from handfarm.train.moments import Moments
 from handfarm.train.options import plan
 from handfarm.train.paper import Capture, describe_captures, paper_space
+from handfarm.train.rejection import roc
 
 ASL, DIGITS = (load_recipe(name).to_dict()["postures"] for name in ("dgs", "asl-digits"))
 POSTURES = [DIGITS[str(d)][0] for d in range(10)] + [ASL[k][0] for k in "abcghikluy"]

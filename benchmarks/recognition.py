@@ -18,8 +18,8 @@ import cv2
 import numpy as np
 
 from handfarm.core.camera import Camera
-from handfarm.core.frames import Frame, FrameReader, clean_depth, find_frames
-from handfarm.core.shading import relief
+from handfarm.core.frames.reader import Frame, FrameReader, clean_depth, find_frames
+from handfarm.core.imaging.shading import relief
 from handfarm.handmodel.mesh import SCENE_PART
 from handfarm.recognize.recognizer import Recognizer
 from handfarm.render.recipe import Recipe, load_recipe

@@ -17,7 +17,7 @@ from handfarm.recognize.recognizer import Recognizer
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.render.samples import Sampler
-from handfarm.train.evaluate import evaluate
+from handfarm.train.evaluate.run import evaluate
 from handfarm.train.fit import train
 
 EVERYDAY = load_recipe("everyday").to_dict()

@@ -21,13 +21,13 @@ from pathlib import Path
 import numpy as np
 
 from handfarm.core.arrays import Floats
-from handfarm.core.skinning import skin
+from handfarm.core.imaging.skinning import skin
 from handfarm.core.transforms import compose
 from handfarm.handmodel.mesh import hand_bones, hand_mesh
-from handfarm.render import gl
-from handfarm.render.corpus import split
+from handfarm.render.backends import gl
+from handfarm.render.backends.raster import Layer, Renderer, rasterise
+from handfarm.render.corpus.reader import split
 from handfarm.render.generate import generate
-from handfarm.render.raster import Layer, Renderer, rasterise
 from handfarm.render.recipe import load_recipe
 from handfarm.render.samples import CROP_PX, Sampler
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from distributed import Client
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-import servers
+from support import servers
 
 
 def rate(samples: int, *options: object, runs: int = 1) -> float:

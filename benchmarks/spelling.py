@@ -7,10 +7,10 @@ Each seed is another person. Errors are the edit distance, spaces included, over
 
 import sys
 
-from handfarm.rig.chess import Chess
+from handfarm.rig.apps.chess import Chess
+from handfarm.rig.apps.typist import Typist
 from handfarm.rig.loop import run
 from handfarm.rig.sources.opening import Options
-from handfarm.rig.typist import Typist
 
 PANGRAM = "the quick brown fox will sleep amid very good hogs"
 MOVES = "e2e4 g8f6"

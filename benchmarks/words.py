@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from handfarm.core.draws import Draws
-from handfarm.core.pictures import write_picture
-from handfarm.core.shading import caption
+from handfarm.core.imaging.pictures import write_picture
+from handfarm.core.imaging.shading import caption
 from handfarm.core.transforms import rotation_about
 from handfarm.handmodel.population import Shapes
 from handfarm.handmodel.skeleton import FINGERS

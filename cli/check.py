@@ -16,7 +16,7 @@ def check(
     jobs: Annotated[int | None, typer.Option(help="Threads to use. [default: one a core]")] = None,
 ) -> None:
     """Find unreachable and confusable postures, and their cures."""
-    from ..train.check import check
+    from ..train.check.run import check
 
     with progress_bars() as progress:
         findings = check(recipe, jobs=jobs, progress=progress)

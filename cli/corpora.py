@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import HandfarmError
-from ..core.progress import CROPS_A_SECOND, WAIT_S
+from ..core.jobs.progress import CROPS_A_SECOND, WAIT_S
 from .arguments import RECIPE, CorpusFolder, Destination, Jobs, Json, Output, Scheduler, Seed, Wait
 from .output import farm, progress_bars
 
@@ -45,7 +45,7 @@ def generate(
     wait: Wait = WAIT_S,
 ) -> None:
     """Render a recipe into a corpus, or finish or extend one."""
-    from ..core.jobs import worth
+    from ..core.jobs.runner import worth
 
     large = samples is None or worth(None, samples / CROPS_A_SECOND) is None
     with farm(jobs, scheduler, wait, "render.generate" if large else None) as progress:
@@ -66,7 +66,7 @@ def verify(
     wait: Wait = WAIT_S,
 ) -> None:
     """Check that a corpus is whole, by reading all of it."""
-    from ..render.corpus import verify
+    from ..render.corpus.reader import verify
 
     with farm(jobs, scheduler, wait) as progress:
         verdict = verify(corpus, jobs=jobs, progress=progress)

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import HandfarmError
-from ..core.jobs import Progress, silent
-from ..core.owned import Owned, checksum
-from ..core.pictures import is_our_picture, write_picture
-from ..core.store import place
+from ..core.imaging.pictures import is_our_picture, write_picture
+from ..core.jobs.runner import Progress, silent
+from ..core.storage.owned import Owned, checksum
+from ..core.storage.places import place
 from ..recognize.model import Model
 from ..recognize.overlay import draw_overlay
 from ..recognize.recognizer import Recognizer

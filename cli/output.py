@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -10,14 +11,23 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 
 from ..core.errors import HandfarmError
-from ..core.progress import Progress
+from ..core.jobs.progress import Progress
 
 _LINE_EVERY_S = 10.0  # where there is no terminal, as in a batch job's log
+_KEYWORD = re.compile(r'`([a-z_]+?)(?:_mm|_s)?=(?:True|"([^`]*)"|([^`]*))`')
+
+
+def as_flags(message: str) -> str:
+    """Rewrite the library's keywords as flags: `depth_unit_mm=0.25` becomes --depth-unit 0.25."""
+    return _KEYWORD.sub(
+        lambda found: f"--{found[1].replace('_', '-')} {found[2] or found[3] or ''}".strip(),
+        message,
+    )
 
 
 def say(kind: str, message: str) -> None:
     """One line on standard error. Control characters in a user's text stay text."""
-    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
+    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in as_flags(message))
     with suppress(OSError, AttributeError):  # With nowhere to say it, the work still goes on.
         sys.stderr.write(f"{kind}: {line}\n")
 
@@ -129,7 +139,7 @@ def farm(
 
     Those start at once if `module` names the part of handfarm that they are sure to need.
     """
-    from ..core.jobs import load, preload, stop_workers
+    from ..core.jobs.runner import load, preload, stop_workers
     from ..core.scheduler import on_cluster
 
     with ExitStack() as stack:

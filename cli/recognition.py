@@ -41,7 +41,7 @@ def recognize(
     known: Known = None,
 ) -> None:
     """Find the hands in depth frames and name their postures."""
-    from ..core.units import UnitWatch
+    from ..core.frames.units import UnitWatch
     from ..recognize.files import recognize_files
 
     damaged, units = False, UnitWatch()

@@ -172,7 +172,7 @@ def run(
     page = None
     with ExitStack() as stack:
         if view:
-            from ..rig.view import View
+            from ..rig.outputs.view import View
 
             page = stack.enter_context(View(port, say))
         done = run(model, source, on_event, on_step=on_step, options=options, hold_s=hold, say=say)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..core.progress import WAIT_S
+from ..core.jobs.progress import WAIT_S
 from .arguments import Destination, Jobs, Json, Scheduler, Wait
 from .output import farm
 
@@ -23,8 +23,8 @@ def sweep(
     wait: Wait = WAIT_S,
 ) -> None:
     """Train and rank a grid of recipe and training settings."""
-    from ..core.store import place
-    from ..train.sweep import BEST, TABLE, sweep, table
+    from ..core.storage.places import place
+    from ..train.sweep.run import BEST, TABLE, sweep, table
 
     with farm(jobs, scheduler, wait) as progress:
         results = sweep(file, output, dataset=dataset, jobs=jobs, progress=progress)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import missing_extra
-from ..core.progress import WAIT_S
+from ..core.jobs.progress import WAIT_S
 from .arguments import (
     RECIPE,
     DepthUnit,
@@ -74,7 +74,7 @@ def evaluate(
     work: WorkFolder = None,
 ) -> None:
     """Measure a model on a corpus or on labelled frames."""
-    from ..train.evaluate import evaluate
+    from ..train.evaluate.run import evaluate
 
     with farm(jobs, scheduler, wait) as progress:
         figures = evaluate(

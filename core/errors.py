@@ -4,7 +4,11 @@ from collections.abc import Iterable
 
 
 class HandfarmError(Exception):
-    """Bad input. The message names the file, the cause and the cure."""
+    """Bad input. The message names the file, the cause and the fix.
+
+    It names an option as Python callers type it, in backquotes: `jobs=` or `method="isosom"`.
+    The command line prints those as its own flags.
+    """
 
 
 def choices(words: Iterable[str], joiner: str = "or") -> str:

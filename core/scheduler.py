@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from .progress import WAIT_S
+from .jobs.progress import WAIT_S
 
 
 def on_cluster(scheduler: Any, wait_s: float = WAIT_S) -> AbstractContextManager[None]:
@@ -12,6 +12,6 @@ def on_cluster(scheduler: Any, wait_s: float = WAIT_S) -> AbstractContextManager
     `scheduler` is an address, a scheduler file, or a cluster such as `SLURMCluster`. TLS follows
     Dask's configuration. Whenever there is no worker, work waits up to `wait_s` seconds for one.
     """
-    from .cluster import connected
+    from .jobs.cluster import connected
 
     return connected(scheduler, wait_s)

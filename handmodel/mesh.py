@@ -8,7 +8,7 @@ import trimesh
 from scipy.special import expit, softmax
 
 from ..core.arrays import Floats
-from ..core.skinning import SkinnedMesh, skin
+from ..core.imaging.skinning import SkinnedMesh, skin
 from ..core.transforms import affine, compose, invert, rotate, unit
 from . import skeleton as sk
 from .kinematics import pose_frames, pose_points

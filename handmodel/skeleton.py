@@ -19,6 +19,8 @@ JOINTS = (
     *(f"{finger}_{joint}" for finger in FINGERS for joint in ("mcp", "pip", "dip", "tip")),
 )
 WRIST, MIDDLE_KNUCKLE = 0, 9
+FINGERTIPS = slice(4, None, 4)
+"""Where the five tips are among the joints, from the thumb's to the little finger's."""
 # After the 21 joints come the fingers' metacarpal bases and the elbow.
 FIRST_BASE, ELBOW = 21, 25
 

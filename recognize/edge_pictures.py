@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..core.arrays import Bools, Bytes
-from ..core.frames import LARGEST_SIDE_PX, FrameError
-from ..core.shading import caption
+from ..core.frames.reader import LARGEST_SIDE_PX, FrameError
+from ..core.imaging.shading import caption
 
 _MOST_INK = 0.35  # Of the picture. Lines cover less, and a photograph or a silhouette may not.
 _FRAME = 0.95  # Of a row or column.

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import HandfarmError
-from ..core.frames import SUFFIXES, Frame, FrameError, FrameReader, Paths, find_frames
-from ..core.pictures import write_picture
+from ..core.frames.reader import SUFFIXES, Frame, FrameError, FrameReader, Paths, find_frames
+from ..core.imaging.pictures import write_picture
 from .edge_pictures import draw_edges, read_edges
 from .model import Model
 from .overlay import draw_overlay, overlay_paths

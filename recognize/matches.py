@@ -10,9 +10,9 @@ from ..core.arrays import Floats
 from ..core.errors import HandfarmError, choices
 from ..core.transforms import mirrored
 from ..handmodel import skeleton as sk
-from .atlas import ANGLES, FEATURES, LEFT, VIEW, Atlas
+from .index.maps import ANGLES, FEATURES, LEFT, VIEW, Atlas
+from .index.retrieval import locate
 from .model import Model
-from .retrieval import locate
 
 TOP, MOST_MATCHES = 20, 1000
 _KNOWN_DEG = 15.0  # Missing a known angle by this much counts as the features' whole spread.

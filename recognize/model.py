@@ -13,13 +13,13 @@ import numpy as np
 
 from ..core.arrays import Array, Bytes, Floats
 from ..core.errors import HandfarmError
-from ..core.files import fetched, replacing
-from ..core.store import place
-from .networks import Networks
-from .retrieval import Index
-from .soundness import check_sound, refusing_unsound
+from ..core.storage.files import fetched, replacing
+from ..core.storage.places import place
+from .finders.network.networks import Networks
+from .finders.network.thresholds import Thresholds
+from .index.retrieval import Index
 from .stages import Stages
-from .thresholds import Thresholds
+from .validation import check_sound, refusing_unsound
 
 FORMAT, VERSION = "handfarm-model", 2
 _HEADER, _CHECKSUMS = "handfarm-model.json", "checksums.json"

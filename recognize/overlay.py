@@ -10,10 +10,10 @@ import numpy as np
 
 from ..core.arrays import Bytes, Floats
 from ..core.camera import project
-from ..core.files import refuse_foreign, refuse_inputs
-from ..core.frames import Frame
-from ..core.pictures import is_our_picture
-from ..core.shading import caption, colourise
+from ..core.frames.reader import Frame
+from ..core.imaging.pictures import is_our_picture
+from ..core.imaging.shading import caption, colourise
+from ..core.storage.files import refuse_foreign, refuse_inputs
 from .recognizer import Hand
 
 _LEAST_PX = 360  # Smaller frames are enlarged until their longer side is about this.

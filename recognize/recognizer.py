@@ -9,18 +9,18 @@ import numpy as np
 
 from ..core.arrays import Array, Bools, Floats
 from ..core.errors import HandfarmError
-from ..core.frames import Frame
+from ..core.frames.reader import Frame
 from ..core.transforms import mirrored, rotation_from_yz, rotation_towards
 from ..handmodel import skeleton as sk
-from .arms.hands import cut_out_hands
-from .arms.pose import Sighting, sight
-from .descriptors import describe_readings, describe_sighting
-from .finding import MOST_HANDS, Place, find_hands
+from .descriptors.shape_context import shape_context
+from .descriptors.vectors import describe_readings, describe_sighting
+from .finders.clusters.hands import cut_out_hands
+from .finders.clusters.pose import Sighting, sight
+from .finders.network.finding import MOST_HANDS, Place, find_hands
+from .finders.network.networks import Readings
+from .index.retrieval import posture_scores
 from .matches import TOP, Match, atlas_of, check_top, known_angles, retrieve
 from .model import Model
-from .networks import Readings
-from .retrieval import posture_scores
-from .shape_context import shape_context
 
 CANDIDATES = 5
 _LEAST_EDGE_PX = 20

@@ -16,17 +16,24 @@ from typing import Any
 from rich.filesize import decimal
 
 from ..core.errors import HandfarmError, choices
-from ..core.jobs import Progress, check_jobs, run_jobs, silent, worth
-from ..core.owned import Owned
-from ..core.progress import CROPS_A_SECOND
-from ..core.store import SHARE_IT, Place, is_partial, place
+from ..core.jobs.progress import CROPS_A_SECOND
+from ..core.jobs.runner import Progress, check_jobs, run_jobs, silent, worth
+from ..core.storage.owned import Owned
+from ..core.storage.places import SHARE_IT, Place, is_partial, place
 from ..core.version import RELEASE
-from .corpus import Corpus, is_corpus, read_record
-from .layout import ARRAYS, COLUMNS, FORMAT, METADATA, VERSION, Layout, arrays_of, sample_hashes
-from .raster import Renderer, rasterise
-from .recipe import Recipe, load_recipe
-from .samples import CROP_PX, SAMPLER, Sampler
-from .shards import (
+from .backends.raster import Renderer, rasterise
+from .corpus.layout import (
+    ARRAYS,
+    COLUMNS,
+    FORMAT,
+    METADATA,
+    VERSION,
+    Layout,
+    arrays_of,
+    sample_hashes,
+)
+from .corpus.reader import Corpus, is_corpus, read_record
+from .corpus.shards import (
     RECEIPTS,
     DamagedCorpusError,
     Shards,
@@ -36,6 +43,8 @@ from .shards import (
     seal,
     unseal,
 )
+from .recipe import Recipe, load_recipe
+from .samples import CROP_PX, SAMPLER, Sampler
 
 RENDERERS = ("raster", "pyrender")
 MOST_SAMPLES = 10**9
@@ -53,7 +62,7 @@ def load_renderer(name: str) -> Renderer:
         raise HandfarmError(f'"{name}" is not a renderer. Use {choices(RENDERERS)}.')
     if name == "raster":
         return rasterise
-    from .gl import draw_with_gl
+    from .backends.gl import draw_with_gl
 
     return draw_with_gl
 

@@ -8,15 +8,15 @@ import numpy as np
 from ..core.arrays import Array, Bytes, Floats, Ints
 from ..core.camera import Camera
 from ..core.draws import Draws
-from ..core.pictures import check_picture_path, write_picture
-from ..core.shading import caption, colourise, relief
+from ..core.imaging.pictures import check_picture_path, write_picture
+from ..core.imaging.shading import caption, colourise, relief
 from ..handmodel.skeleton import crop_centre
-from .corpus import Corpus, is_corpus
+from .backends.raster import rasterise
+from .corpus.reader import Corpus, is_corpus
 from .hands import Hands, HandSampler
-from .raster import rasterise
 from .recipe import HandSettings, Recipe, load_recipe
 from .samples import CROP_PX, Sampler
-from .staging import hand_layer
+from .scene.staging import hand_layer
 
 _EXAMPLES, _FREE_ROWS, _MOST_POSTURES = 4, 12, 240
 _SHOWN = ("depth", "camera", "joints")

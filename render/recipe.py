@@ -10,9 +10,10 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from ..core.arrays import Bools
+from ..core.distances import DISTANCE_MM
 from ..core.errors import HandfarmError, choices
-from ..core.files import read_toml
 from ..core.settings import Range, Table, clipped, explain, one_of
+from ..core.storage.files import read_toml
 from ..handmodel.population import LENGTH_RANGE_MM
 from ..handmodel.posture import Posture
 from .glove import Variant, glove_variants
@@ -72,7 +73,7 @@ class HandSettings(Table):
 
 class ViewSettings(Table):
     tilt: Annotated[float, Field(ge=0, le=90)] | None = None
-    distance_mm: Annotated[Range, _within(180, 1750)] = (200.0, 1500.0)
+    distance_mm: Annotated[Range, _within(180, 1750)] = DISTANCE_MM
     sphere: Annotated[int, Field(ge=1, le=100_000)] | None = None
 
     @property

@@ -9,18 +9,18 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Array, Bytes, Floats, Ints, kernel
 from ..core.draws import Draws
-from ..core.edges import depth_edges
-from ..core.frames import Frame
+from ..core.frames.reader import Frame
+from ..core.imaging.edges import depth_edges
 from ..handmodel.mesh import SCENE_PART
 from . import views
-from .artefacts import NOISE_FIELDS, TILE_PX, sense
+from .backends.raster import Renderer, rasterise
 from .hands import Hands, HandSampler
-from .masks import Masks
-from .raster import Renderer, rasterise
 from .recipe import SENSORS, Recipe
-from .scene import furthest_depth
-from .sensors import draw_faults
-from .staging import HELD_PART, stage
+from .scene.props import furthest_depth
+from .scene.staging import HELD_PART, stage
+from .sensors.artefacts import NOISE_FIELDS, TILE_PX, sense
+from .sensors.masks import Masks
+from .sensors.models import draw_faults
 
 SAMPLER = 2
 """The sampler's version. Any change to what a recipe, a seed and an index give must raise it."""

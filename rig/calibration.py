@@ -14,7 +14,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.camera import Camera
 from ..core.errors import HandfarmError
-from ..core.jobs import Progress
+from ..core.jobs.runner import Progress
 from ..core.transforms import affine
 from .graycode import Board, Size, check_projector, picture_count, projector_corners
 from .photos import photos_in, read_photo

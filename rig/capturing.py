@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Bytes, Floats
 from ..core.errors import HandfarmError
-from ..core.pictures import write_picture
+from ..core.imaging.pictures import write_picture
 from .graycode import Board, gray_pictures
 from .projector import Projector
 from .webcam import Webcam

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from ..core.errors import HandfarmError, choices
-from ..core.files import fetched, refuse_foreign, replacing
-from ..core.frames import Frame
-from ..core.owned import ANY_CONTENT, Owned
-from ..core.store import OnDisk, place
+from ..core.frames.reader import Frame
+from ..core.storage.files import fetched, refuse_foreign, replacing
+from ..core.storage.owned import ANY_CONTENT, Owned
+from ..core.storage.places import OnDisk, place
 from ..recognize.model import Model, is_model
 from ..recognize.recognizer import Recognizer
 from .defaults import Say

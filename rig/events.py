@@ -11,7 +11,7 @@ from typing import Any
 from ..recognize.recognizer import Hand
 from .defaults import HOLD_S
 from .folder import FPS
-from .steady import Steadier
+from .smoothing import Steadier
 
 _START, _END = 0.7, 0.3  # Shares of a hand's memory.
 _FORGOTTEN = 0.01

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..core.errors import HandfarmError
-from ..core.frame_names import clock_times
-from ..core.frames import Frame, FrameError, FrameReader
+from ..core.frames.names import clock_times
+from ..core.frames.reader import Frame, FrameError, FrameReader
 
 FPS = 30
 """The rate at which frames with no times of their own are taken to come."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Array, Bytes, Floats
 from ..core.errors import HandfarmError
-from ..core.frames import LARGEST_SIDE_PX
+from ..core.frames.reader import LARGEST_SIDE_PX
 from .rig_file import LEAST_SIDE_PX
 
 Size = tuple[int, int]

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import HandfarmError
-from ..core.frames import Frame, FrameError
+from ..core.frames.reader import Frame, FrameError
+from ..core.frames.units import UnitWatch
 from ..core.interrupts import until_interrupted
-from ..core.threads import one_thread
-from ..core.units import UnitWatch
+from ..core.jobs.threads import one_thread
 from ..recognize.model import Model
 from ..recognize.recognizer import Hand, Recognizer
 from .defaults import HOLD_S, Say, logged

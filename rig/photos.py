@@ -9,7 +9,7 @@ from PIL import Image, UnidentifiedImageError
 
 from ..core.arrays import Bytes
 from ..core.errors import HandfarmError
-from ..core.frames import LARGEST_SIDE_PX, FrameError
+from ..core.frames.reader import LARGEST_SIDE_PX, FrameError
 
 PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".webp")
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")

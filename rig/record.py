@@ -10,14 +10,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..core.camera_file import CameraFile, read_camera_file
 from ..core.errors import HandfarmError
-from ..core.files import refuse_foreign, replacing
-from ..core.frames import SIMULATED_MARK, Frame, is_simulated_dataset
+from ..core.frames.cameras.file import CameraFile, read_camera_file
+from ..core.frames.reader import SIMULATED_MARK, Frame, is_simulated_dataset
+from ..core.frames.stored_depth import stored_depth
 from ..core.interrupts import until_interrupted
-from ..core.stored_depth import stored_depth
-from ..recognize.finding import find_hands
-from ..recognize.networks import Networks
+from ..core.storage.files import refuse_foreign, replacing
+from ..recognize.finders.network.finding import find_hands
+from ..recognize.finders.network.networks import Networks
 from .defaults import FRAMES, READY_S, Say, logged
 from .folder import TimedFrame
 from .sources.opening import Options, SourceLike, is_simulated, open_source

@@ -11,12 +11,12 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 
 from ..core.arrays import Floats
 from ..core.camera import Camera
-from ..core.camera_file import LEAST_FOCAL_PX, CameraFile
-from ..core.camera_values import COEFFICIENT_COUNTS, lower_keys
 from ..core.errors import HandfarmError, choices
-from ..core.files import refuse_foreign, replacing
-from ..core.frames import LARGEST_SIDE_PX
+from ..core.frames.cameras.file import LEAST_FOCAL_PX, CameraFile
+from ..core.frames.cameras.values import COEFFICIENT_COUNTS, lower_keys
+from ..core.frames.reader import LARGEST_SIDE_PX
 from ..core.settings import Table, clipped, explain
+from ..core.storage.files import refuse_foreign, replacing
 from ..core.transforms import affine
 from .stripes.pattern import COLOURS, MOST_STRIPES, Pattern
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Bytes
 from ..core.errors import HandfarmError
-from ..core.pixels import quiet_opencv
+from ..core.frames.pixels import quiet_opencv
 
 _SETTLING_FRAMES = 30
 # The values of CAP_PROP_AUTO_EXPOSURE for automatic and manual: V4L2's menu, or else a switch.

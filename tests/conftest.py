@@ -2,7 +2,8 @@ import signal
 import sys
 
 import pytest
-from plain import plainly
+from support.plain import plainly
+from support.postures import POSTURES
 
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe
@@ -14,15 +15,6 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # PyTorch's CUDA builds bring Triton, which crashes on import once Mesa has loaded its own LLVM.
 sys.modules["triton"] = None
-
-OPEN = dict.fromkeys(("index", "middle", "ring", "little"), "straight")
-POSTURES = {
-    "fist": {},
-    "five": OPEN | {"spread": "apart", "thumb": "out"},
-    "up": {"thumb": "out", "pointing": "side", "palm": "away"},
-    "down": {"thumb": "out", "pointing": "side", "palm": "away", "thumb_edge": "down"},
-    "grüß": {"index": "straight", "middle": "straight", "spread": "apart"},
-}
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from handfarm.core.camera_file import read_camera_file
 from handfarm.core.errors import HandfarmError
+from handfarm.core.frames.cameras.file import read_camera_file
 from handfarm.render.glove import read_glove
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.rig.rig_file import read_rig

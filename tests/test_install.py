@@ -5,8 +5,8 @@ import shutil
 
 import cv2
 import pytest
-from test_cli import MAIN, handfarm
-from test_wheel import FOLDERS, ROOT
+from support import FOLDERS, ROOT
+from support.commands import MAIN, handfarm
 
 # Workers load this too.
 BARE = """

@@ -10,17 +10,20 @@ from unittest.mock import Mock
 import cv2
 import pytest
 import typer
-from test_train import write_dataset
+from support.datasets import write_dataset
 
 from handfarm.api import Recipe, deploy, generate, train
 from handfarm.cli.main import app
-from handfarm.core.pictures import write_picture
+from handfarm.core.imaging.pictures import write_picture
 from handfarm.render.recipe import load_recipe
 from handfarm.rig.rig_file import write_rig
 from handfarm.rig.simulator.flashes import photograph_flashes
 from handfarm.rig.simulator.stills import stills
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
-from handfarm.train import judge, judged, negatives, roc, smoke
+from handfarm.train import judged
+from handfarm.train import selftest as smoke
+from handfarm.train.rejection import classifier as judge
+from handfarm.train.rejection import negatives, roc
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -2,10 +2,8 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
-FOLDERS = ("api", "cli", "core", "handmodel", "recognize", "render", "rig", "train")
+from support import FOLDERS, ROOT
 
 
 def test_a_wheel_built_from_the_sdist_lacks_nothing(tmp_path):

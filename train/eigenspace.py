@@ -10,8 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.arrays import Array, Floats
-from ..recognize import retrieval, search
-from .moments import Moments
+from ..recognize.index import retrieval, search
+from .features.moments import Moments
 
 
 class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -9,25 +9,26 @@ from threadpoolctl import threadpool_limits
 
 from ..core.arrays import Array, Bytes
 from ..core.errors import HandfarmError
-from ..core.files import refuse_foreign
-from ..core.frames import FrameReader, camera_file_in, read_dataset
-from ..core.jobs import Progress, silent
-from ..core.shading import relief
-from ..core.store import place
-from ..core.work import workspace_for
+from ..core.frames.reader import FrameReader, camera_file_in, read_dataset
+from ..core.imaging.shading import relief
+from ..core.jobs.cache import workspace_for
+from ..core.jobs.runner import Progress, Runner, silent
+from ..core.storage.files import refuse_foreign
+from ..core.storage.places import place
+from ..recognize.finders.network.networks import Networks
 from ..recognize.model import Model, is_model
-from ..recognize.networks import Networks
-from ..render.corpus import Corpus, is_corpus
+from ..render.corpus.reader import Corpus, is_corpus
 from ..render.preview import portraits
 from ..render.samples import CROP_MM, CROP_PX
-from . import roc, smoke
+from . import selftest as smoke
+from .evaluate.overlap import training_record
+from .features.outliers import without_strays
+from .features.vectors import Describer
 from .judged import judged_index
+from .labelled import labelled_frames, require_frames
 from .options import plan
-from .overlap import training_record
 from .paper import paper_index
-from .real import labelled_frames, require_frames
-from .strays import without_strays
-from .vectors import Describer
+from .rejection import roc
 
 _ICON_PX = 96
 
@@ -121,8 +122,10 @@ def train(
     provenance |= {"samples": len(renders or frames), "real_frames": len(frames)}
 
     if renders:
-        renders.check(jobs, progress)
-    with workspace_for(renders.folder if renders else place(dataset), output, work, jobs) as parts:
+        renders.check(Runner(jobs, progress))
+    with workspace_for(
+        renders.folder if renders else place(dataset), output, work, Runner(jobs)
+    ) as parts:
         own = None if networks is None else graphs
         if renders and frames:  # By the best reader that there is, whichever the model will have.
             reader = Describer.of(plan().stages, own, parts)

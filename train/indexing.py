@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..core.jobs import Progress
-from ..core.work import Work
-from ..recognize.retrieval import Index, project
-from ..recognize.search import as_exemplars
+from ..core.jobs.cache import Cache
+from ..core.jobs.runner import Progress
+from ..recognize.index.retrieval import Index, project
+from ..recognize.index.search import as_exemplars
+from .features.batches import Batch, Spool
 from .isosom.atlas import with_atlas
 from .options import Plan
-from .spool import Batch, Spool
 
 
 def with_exemplars(index: Index, axes: int | None, batches: Iterable[Batch], total: int) -> Index:
@@ -31,7 +31,7 @@ def indexed(
     axes: int | None,
     described: Spool,
     seed: int,
-    work: Work,
+    work: Cache,
     jobs: int | None,
     progress: Progress,
 ) -> Index:

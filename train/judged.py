@@ -9,19 +9,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..core.arrays import Floats, Ints, stacked
-from ..core.jobs import Progress
-from ..core.work import Work
-from ..recognize.atlas import POSE
-from ..recognize.retrieval import Index
-from ..render.corpus import Corpus
+from ..core.jobs.cache import Cache
+from ..core.jobs.runner import Progress
+from ..recognize.index.maps import POSE
+from ..recognize.index.retrieval import Index
+from ..render.corpus.reader import Corpus
 from .eigenspace import Eigenspace
+from .features.batches import Batch, spool
+from .features.vectors import Describer
 from .indexing import indexed
-from .judge import MOST_EXAMPLES, fit_judge
-from .negatives import describe_negatives
+from .labelled import NONE, describe_real
 from .options import Plan
-from .real import NONE, describe_real
-from .spool import Batch, spool
-from .vectors import Describer
+from .rejection.classifier import MOST_EXAMPLES, fit_judge
+from .rejection.negatives import describe_negatives
 
 _EIGENSPACES: dict[str, dict[str, Any]] = {
     "learned": {"n_neighbors": 25, "shrinkage": 0.1, "n_axes": 24},
@@ -44,7 +44,7 @@ def judged_index(
     corpus: Corpus,
     dataset: Path,
     frames: list[tuple[Path, int]],
-    work: Work,
+    work: Cache,
     jobs: int | None,
     progress: Progress,
 ) -> tuple[Index, float]:

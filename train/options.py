@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..core.errors import HandfarmError, choices
 from ..recognize.stages import DESCRIPTORS, FINDERS, METHODS, PCAS, Stages
-from .enrichment import GRIDS
+from .features.enrichment import GRIDS
 
 _SIZES = {"pixels": (32, range(8, 65)), "fourier": (20, range(2, 51))}
 _COMPONENTS, _DEFAULT_COMPONENTS = range(1, 501), {"network": 96, "clusters": 20}

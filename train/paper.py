@@ -13,27 +13,27 @@ from threadpoolctl import threadpool_limits
 from ..core.arrays import Floats, stacked
 from ..core.draws import Draws
 from ..core.errors import HandfarmError
-from ..core.frames import Frame, FrameReader
-from ..core.jobs import Progress, here, run_jobs
-from ..core.work import Work
+from ..core.frames.reader import Frame, FrameReader
+from ..core.jobs.cache import Cache
+from ..core.jobs.runner import Progress, here, run_jobs
 from ..handmodel.skeleton import crop_centre
-from ..recognize.arms.hands import cut_out_hands
-from ..recognize.arms.pose import Sighting, sight
-from ..recognize.atlas import POSE
-from ..recognize.descriptors import TAIL, describe_sighting
-from ..recognize.retrieval import Index
+from ..recognize.descriptors.vectors import TAIL, describe_sighting
+from ..recognize.finders.clusters.hands import cut_out_hands
+from ..recognize.finders.clusters.pose import Sighting, sight
+from ..recognize.index.maps import POSE
+from ..recognize.index.retrieval import Index
 from ..recognize.stages import Stages
-from ..render.corpus import Corpus
+from ..render.corpus.reader import Corpus
 from .eigenspace import Eigenspace
-from .enrichment import GRIDS, enriched
-from .framing import TIGHT_SHARE, draw_windows
+from .features.batches import Batch, spool
+from .features.enrichment import GRIDS, enriched
+from .features.framing import TIGHT_SHARE, draw_windows
+from .features.moments import Moments
+from .features.vectors import shard_poses
 from .indexing import indexed
-from .moments import Moments
+from .labelled import NONE, require_hands
 from .options import Plan
-from .real import NONE, require_hands
-from .roc import FOLDS, describe_frames, generated_negatives, with_rejection
-from .spool import Batch, spool
-from .vectors import shard_poses
+from .rejection.roc import FOLDS, describe_frames, generated_negatives, with_rejection
 
 _TAIL_WEIGHT = {"pixels": 2.0, "fourier": 0.1}  # beside the shape, in each one's distances
 _SAME_HAND_MM = 50.0
@@ -138,7 +138,7 @@ def paper_index(
     corpus: Corpus | None,
     dataset: Path,
     frames: list[tuple[Path, int]],
-    work: Work,
+    work: Cache,
     jobs: int | None,
     progress: Progress,
 ) -> tuple[Index, dict[str, float]]:

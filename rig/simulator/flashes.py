@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Bytes
 from ...core.camera import Camera
 from ...core.transforms import affine
-from ...render.raster import Layer
+from ...render.backends.raster import Layer
 from ..flashes import AMBIENT, FLASHES
 from ..rig_file import Device
 from .lighting import Studio, illuminate, record

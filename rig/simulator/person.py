@@ -14,17 +14,17 @@ from scipy.spatial.transform import Rotation
 from ...core.arrays import Floats
 from ...core.draws import Draws
 from ...core.errors import HandfarmError, choices
-from ...core.skinning import skin
+from ...core.imaging.skinning import skin
 from ...core.transforms import MIRROR, affine, apply, rotate, rotation_about
 from ...handmodel import skeleton as sk
 from ...handmodel.kinematics import pose_frames, pose_points
 from ...handmodel.population import Shapes
 from ...render import views
+from ...render.backends.raster import Layer
 from ...render.hands import Hands, HandSampler
-from ...render.raster import Layer
 from ...render.recipe import Recipe, SceneSettings, Settings
-from ...render.scene import OWN_PROPS, draw_props, prop_mesh
-from ...render.staging import hand_layer
+from ...render.scene.props import OWN_PROPS, draw_props, prop_mesh
+from ...render.scene.staging import hand_layer
 from ..folder import FPS, TimedFrame, ahead
 from ..sources.stripe_reader import StripeReader
 from .stripes import photograph_stripes, simulated_rig

@@ -6,13 +6,13 @@ import numpy as np
 import trimesh
 
 from ...core.draws import Draws
-from ...core.skinning import SkinnedMesh, skin
+from ...core.imaging.skinning import SkinnedMesh, skin
 from ...handmodel.mesh import SCENE_PART
+from ...render.backends.raster import Layer
 from ...render.hands import Hands, HandSampler
-from ...render.raster import Layer
 from ...render.recipe import Recipe
-from ...render.scene import draw_props, prop_mesh
-from ...render.staging import hand_layer
+from ...render.scene.props import draw_props, prop_mesh
+from ...render.scene.staging import hand_layer
 
 _OFF_AXIS = 0.1  # Of the distance.
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.arrays import Bytes, Floats
 from ...core.camera import Camera
 from ...core.transforms import affine, invert, rotation_about
-from ...render.raster import Layer
+from ...render.backends.raster import Layer
 from ..rig_file import Device, Rig
 from ..stripes.geometry import choose_pattern
 from ..stripes.pattern import Pattern, pattern_picture

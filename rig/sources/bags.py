@@ -16,9 +16,9 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
 from ...core.arrays import Array
-from ...core.camera_file import CameraFile
 from ...core.errors import HandfarmError
-from ...core.frames import Frame, FrameError, check_unit, make_frame
+from ...core.frames.cameras.file import CameraFile
+from ...core.frames.reader import Frame, FrameError, check_unit, make_frame
 from ..folder import TimedFrame
 from .realsense import stated_camera
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ...core.errors import HandfarmError
-from ...core.frames import Frame, FrameError
+from ...core.frames.reader import Frame, FrameError
 from ..folder import FPS, TimedFrame
 
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from ...core.errors import HandfarmError
-from ...core.frames import Frame, FrameError
+from ...core.frames.reader import Frame, FrameError
 from ..defaults import Say, logged
 from ..folder import TimedFrame
 from .given import as_frame, timed_frames

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import HandfarmError
-from ...core.frames import SUFFIXES, Frame, FrameError, camera_file_in
-from ...core.pixels import RECORDINGS
+from ...core.frames.pixels import RECORDINGS
+from ...core.frames.reader import SUFFIXES, Frame, FrameError, camera_file_in
 from ..defaults import Say, logged
 from ..folder import FolderSource, TimedFrame
 from .given import timed_frames

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.camera_file import CameraFile
 from ...core.errors import HandfarmError
-from ...core.frames import Frame, make_frame
+from ...core.frames.cameras.file import CameraFile
+from ...core.frames.reader import Frame, make_frame
 
 _FIRST_FRAME_MS, _NEXT_FRAME_MS = 5000, 1000
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.arrays import Array, Bytes, kernel
-from ...core.frames import Frame, FrameError
+from ...core.frames.reader import Frame, FrameError
 from ..folder import frame_or_error
 from ..rig_file import Rig
 from ..stripes.decoder import Decoder

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...core.arrays import Bytes
 from ...core.errors import HandfarmError
-from ...core.frames import Frame, FrameError, find_frames
-from ...core.pixels import quiet_opencv
+from ...core.frames.pixels import quiet_opencv
+from ...core.frames.reader import Frame, FrameError, find_frames
 from ..defaults import Say
 from ..folder import FPS, TimedFrame, ahead, frame_or_error
 from ..photos import PHOTO_SUFFIXES, read_photo

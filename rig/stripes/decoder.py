@@ -4,17 +4,17 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array, Bytes, Floats
-from ...core.frames import Frame, FrameError
-from ...core.undistortion import undistorted
-from ...core.zbuffer import nearness_to_depth
+from ...core.frames.reader import Frame, FrameError
+from ...core.imaging.undistortion import undistorted
+from ...core.imaging.zbuffer import nearness_to_depth
 from ..rig_file import Rig
 from .colours import colour_cells, evidence_table
-from .doubts import drop_clipped, misplacement, overexposed, trim_outlines
 from .following import follow, link_rows
 from .geometry import light_planes, projector_gradient, ray_grid, triangulate
 from .marks import find_marks
 from .matching import match_rows, spacing
 from .probing import probe
+from .pruning import drop_clipped, misplacement, overexposed, trim_outlines
 from .surface import Stripes, fill, join, usual_gap
 
 _GUESSES, _NEAR_ENOUGH = (1, 2.5, 0.4), 1.6  # Factors on the pitch that the RIG implies.

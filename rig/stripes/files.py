@@ -7,9 +7,9 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import HandfarmError
-from ...core.files import refuse_foreign, replacing
-from ...core.pictures import is_our_depth, write_depth, write_picture
-from ...core.stored_depth import stored_depth
+from ...core.frames.stored_depth import stored_depth
+from ...core.imaging.pictures import is_our_depth, write_depth, write_picture
+from ...core.storage.files import refuse_foreign, replacing
 from ..photos import read_photo
 from ..rig_file import read_rig
 from .decoder import Decoder, Misplaced

@@ -9,14 +9,14 @@ from threadpoolctl import threadpool_limits
 
 from ...core.arrays import Floats, Ints, stacked
 from ...core.draws import Draws
-from ...core.jobs import Progress, run_jobs
-from ...core.work import Arrays, Part, Work
+from ...core.jobs.cache import Arrays, Cache, Part
+from ...core.jobs.runner import Progress, Runner, run_jobs
 from ...handmodel import skeleton as sk
 from ...handmodel.repair import valid_angles
-from ...recognize.atlas import ANGLES, FEATURES, LEFT, POSE, Atlas
-from ...recognize.retrieval import Index, project
-from ...recognize.search import Tree, as_exemplars, nearest
-from ..spool import read_batch
+from ...recognize.index.maps import ANGLES, FEATURES, LEFT, POSE, Atlas
+from ...recognize.index.retrieval import Index, project
+from ...recognize.index.search import Tree, as_exemplars, nearest
+from ..features.batches import read_batch
 from .blocks import Block, decode, scales, spread
 from .growth import Growth, assign, fit_map, graft, grow, tallies
 
@@ -79,7 +79,7 @@ class _Sorted(NamedTuple):
     parts: dict[int, Part]
 
 
-def _sort(work: Work, parts: list[Part], top: Part, postures: int) -> _Sorted:
+def _sort(work: Cache, parts: list[Part], top: Part, postures: int) -> _Sorted:
     given = top.load()
     joined, labels = _joined(parts, given["mean"], given["basis"])
     _borrow_poses(joined, labels, given["posed"], given["labels"])
@@ -121,7 +121,7 @@ def with_atlas(
     parts: list[Part],
     counts: Floats,
     seed: int,
-    work: Work,
+    work: Cache,
     jobs: int | None,
     progress: Progress,
 ) -> Index:
@@ -151,10 +151,7 @@ def with_atlas(
         ([pile.parts[k] for pile in piles if k in pile.parts], scale, power, how, (seed, k + 1))
         for k in divided
     ]
-    grown = [
-        part.load()
-        for part in work.run(_branch, branches, jobs=jobs, stage="Mapping", progress=progress)
-    ]
+    grown = [part.load() for part in work.run(Runner(jobs, progress), _branch, branches, "Mapping")]
     labels = np.concatenate([postures.argmax(axis=1), *(own.pop("labels") for own in grown)])
     trees = zip(divided, (Tree(**own) for own in grown), strict=True)
     atlas = Atlas(*graft(_as_hands(units), shape, sums[0] > 0, trees), scale[CODE:])

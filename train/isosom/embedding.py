@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from ...core.arrays import Floats, Ints
-from ...recognize.search import as_exemplars, nearest
+from ...recognize.index.search import as_exemplars, nearest
 
 _FEW = 101
 _NEGLIGIBLE = 1e-13  # Of the largest eigenvalue: an axis with less holds rounding errors alone.

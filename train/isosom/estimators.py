@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
 from ...core.arrays import Floats, Ints
-from ...recognize.atlas import BEAM
-from ...recognize.search import Tree, descend
+from ...recognize.index.maps import BEAM
+from ...recognize.index.search import Tree, descend
 from . import blocks as blocking
 from .growth import Growth, assign, first_level, fit_map, graft, grow
 

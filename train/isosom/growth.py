@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from ...core.arrays import Bools, Floats, Ints, stacked
-from ...recognize.search import LEAF, UNUSED, Tree, as_exemplars, nearest
+from ...recognize.index.search import LEAF, UNUSED, Tree, as_exemplars, nearest
 from .embedding import embed
 from .som import best_units, fit_som
 

@@ -9,18 +9,18 @@ import numpy as np
 
 from ...core.arrays import Bytes
 from ...core.errors import HandfarmError
-from ...core.files import refuse_inputs
-from ...core.pictures import check_picture_path, write_picture
-from ...core.shading import caption
+from ...core.imaging.pictures import check_picture_path, write_picture
+from ...core.imaging.shading import caption
+from ...core.storage.files import refuse_inputs
 from ...core.transforms import MIRROR
 from ...handmodel.population import Shapes
 from ...recognize.edge_pictures import draw_edges, read_edges
 from ...recognize.files import recognize_files
+from ...recognize.index.search import UNUSED
 from ...recognize.matches import TOP, Match, atlas_of, unit_match
 from ...recognize.model import Model
 from ...recognize.overlay import draw_overlay
 from ...recognize.recognizer import Hand
-from ...recognize.search import UNUSED
 from ...render.hands import Hands
 from ...render.preview import PORTRAIT_CENTRE, lit_hands
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from ...core.arrays import Floats, Ints
-from ...recognize.search import as_exemplars, nearest
+from ...recognize.index.search import as_exemplars, nearest
 from .embedding import middle
 
 _LAST_RADIUS = 0.3  # in steps of the lattice

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Floats, stacked
-from ...core.frames import Frame
-from ...core.jobs import run_jobs
+from ...core.frames.reader import Frame
+from ...core.jobs.runner import run_jobs
 from ...handmodel.skeleton import crop_centre
-from ...recognize.finding import Place, read_hand, searches
-from ...recognize.networks import Networks
-from ...recognize.thresholds import Thresholds
+from ...recognize.finders.network.finding import Place, read_hand, searches
+from ...recognize.finders.network.networks import Networks
+from ...recognize.finders.network.thresholds import Thresholds
 from ...render.recipe import Recipe
 from .examples import FRAMES, samplers
 

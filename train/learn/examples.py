@@ -10,17 +10,17 @@ import numpy as np
 
 from ...core.arrays import Bools, Bytes, Floats, stacked
 from ...core.camera import project
-from ...core.crop import HAND_CUBE, SEARCH_CUBE, crop
 from ...core.draws import Draws
+from ...core.imaging.crop import HAND_CUBE, SEARCH_CUBE, crop
 from ...core.transforms import rotate
 from ...handmodel.kinematics import reference_joints
 from ...handmodel.skeleton import hand_size
-from ...recognize.networks import Networks
-from ...recognize.seeds import find_seeds, without_pinholes
+from ...recognize.finders.network.networks import Networks
+from ...recognize.finders.seeds import find_seeds, without_pinholes
 from ...render.recipe import CameraSettings, Recipe
 from ...render.samples import Sampler, Samples
 from ...render.visibility import visible_joints
-from ..framing import TIGHT_SHARE, Framing, Window, draw_windows
+from ..features.framing import TIGHT_SHARE, Framing, Window, draw_windows
 
 CROPS_A_TASK = 768
 FRAMES = {0: 28, 1: 68, 2: 30, 3: 2}

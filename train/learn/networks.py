@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...core.crop import CENTRE, EMPTY, HAND_CUBE, OUTSIDE
+from ...core.imaging.crop import CENTRE, EMPTY, HAND_CUBE, OUTSIDE
 from ...handmodel import skeleton as sk
 from . import examples as ex
 
@@ -175,7 +175,7 @@ class Descriptor(nn.Module):
         self.bins = nn.Linear(SHAPE_SIZE, _BINS * (len(sk.ANGLES) - 2 + 9))
         self.register_buffer("limits", torch.tensor(sk.LIMITS, dtype=torch.float32), False)
         emphasis = np.ones(21)
-        emphasis[4::4], emphasis[3:5] = 2, (2, 3)
+        emphasis[sk.FINGERTIPS], emphasis[3:5] = 2, (2, 3)
         self.register_buffer("emphasis", torch.tensor(emphasis / emphasis.mean()).float(), False)
 
     def _all(self, codes: Tensor) -> tuple[Tensor, ...]:

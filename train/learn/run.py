@@ -13,12 +13,12 @@ import torch
 
 from ...core.arrays import stacked
 from ...core.errors import HandfarmError
-from ...core.files import replacing
-from ...core.jobs import Progress, run_jobs, silent
-from ...core.owned import Owned
-from ...core.store import place
-from ...recognize.networks import RECORD, SHIPPED, Networks
-from ...recognize.thresholds import Thresholds
+from ...core.jobs.runner import Progress, run_jobs, silent
+from ...core.storage.files import replacing
+from ...core.storage.owned import Owned
+from ...core.storage.places import place
+from ...recognize.finders.network.networks import RECORD, SHIPPED, Networks
+from ...recognize.finders.network.thresholds import Thresholds
 from ...render.recipe import Recipe, from_format_1, load_recipe
 from ...render.samples import SAMPLER
 from .calibration import calibrate

@@ -1,0 +1,1 @@
+"""Camera files, in the dialects that other programs write."""

@@ -1,0 +1,1 @@
+"""Running tasks on local cores or a Dask cluster, and caching their results."""

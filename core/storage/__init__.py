@@ -1,0 +1,1 @@
+"""Disks and S3, folders that handfarm owns, and atomic writes."""

@@ -1,0 +1,1 @@
+"""Descriptors: the second stage, which turns a hand into a vector."""

@@ -1,0 +1,1 @@
+"""Finders: the first stage, which locates the hands in a frame."""

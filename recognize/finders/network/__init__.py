@@ -1,0 +1,1 @@
+"""Finding and posing hands with two small neural networks."""

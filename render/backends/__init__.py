@@ -1,0 +1,1 @@
+"""The renderers, which turn posed meshes into depth images."""

@@ -1,0 +1,1 @@
+"""The corpus format: its layout, its shards and its reader."""

@@ -1,0 +1,1 @@
+"""What surrounds a hand: bodies, rooms, other hands and held objects."""

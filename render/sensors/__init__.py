@@ -1,0 +1,1 @@
+"""Sensor models, which give clean depth the faults of real cameras."""

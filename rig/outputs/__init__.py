@@ -1,0 +1,1 @@
+"""Where the loop's results go."""

@@ -1,0 +1,114 @@
+import os
+import subprocess
+import sys
+import time
+
+import cv2
+import numpy as np
+import pytest
+from support import servers
+from threadpoolctl import threadpool_info
+
+from handfarm.core.errors import HandfarmError
+from handfarm.core.jobs.runner import run_jobs
+
+
+@pytest.mark.parametrize("jobs", [1, 2, None])
+def test_results_and_progress_come_in_order(jobs):
+    def square(number):
+        time.sleep(0.05 * (number == 0))
+        return number * number
+
+    seen = []
+    tasks = [(number,) for number in range(40)]
+    results = run_jobs(square, tasks, jobs=jobs, stage="sums", progress=lambda *s: seen.append(s))
+    assert list(results) == [number**2 for number in range(40)]
+    assert seen == [("sums", done, 40) for done in range(41)]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_tasks_get_one_thread_and_the_caller_keeps_its_own(jobs):
+    def threads():
+        np.ones((2, 2)) @ np.ones((2, 2))
+        return {cv2.getNumThreads(), *(pool["num_threads"] for pool in threadpool_info())}
+
+    before = threads()
+    for counts in run_jobs(threads, [(), ()], jobs=jobs, stage=""):
+        assert counts == {1}
+        assert threads() == before
+
+
+@pytest.mark.filterwarnings("error")
+def test_workers_wait_for_a_slow_caller(tmp_path):
+    tasks = [(tmp_path / str(number),) for number in range(500)]
+    results = run_jobs(os.mkdir, tasks, jobs=2, stage="")
+    next(results)
+    time.sleep(0.5)
+    assert len(list(tmp_path.iterdir())) < 50
+    results.close()
+
+
+def test_a_task_may_kill_its_worker_once_but_not_always(tmp_path):
+    def task(number, always):
+        if number == 3 and (always or not (tmp_path / "died").exists()):
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), 9)
+        return number
+
+    assert list(run_jobs(task, [(i, False) for i in range(6)], jobs=2, stage="")) == [*range(6)]
+    with pytest.raises(HandfarmError, match=r"Sums: workers died 4 times .* memory"):
+        list(run_jobs(task, [(3, True), (0, True)], jobs=2, stage="Sums"))
+
+
+KILLED_WHILE_SENDING = """
+import os, sys, time
+from multiprocessing.connection import Connection
+from pathlib import Path
+from handfarm.core.jobs import run_jobs
+
+def task(number, died):
+    def send_half(self, message):
+        os.write(self.fileno(), message if len(message) <= 4096 else message[: len(message) // 2])
+        os.kill(os.getpid(), 9)
+
+    if number == 3 and not died.exists():
+        died.touch()
+        Connection._send = send_half
+    return bytes([number]) * 10_000
+
+tasks = [(number, Path(sys.argv[1])) for number in range(200)]
+results = run_jobs(task, tasks, jobs=2, stage="")
+assert list(results) == [bytes([number]) * 10_000 for number in range(200)]
+results = run_jobs(time.sleep, [(0,)] + [(1000,)] * 50, jobs=2, stage="")
+next(results)
+results.close()
+"""
+
+
+def test_a_worker_killed_while_it_sends_a_result_leaves_no_hang_no_word_and_no_file(tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    command = [sys.executable, "-c", KILLED_WHILE_SENDING, tmp_path / "died"]
+    bare = os.environ | {"TMPDIR": str(temporary), "PATH": ""}  # as in a container with no pgrep
+    done = subprocess.run(command, capture_output=True, env=bare, timeout=servers.PATIENCE_S)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert (tmp_path / "died").exists() and not list(temporary.iterdir())
+
+
+def test_one_task_or_none_starts_no_worker():
+    assert list(run_jobs(os.getpid, [()], jobs=8, stage="")) == [os.getpid()]
+    assert list(run_jobs(os.getpid, [], jobs=8, stage="")) == []
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_workers_error_reaches_the_caller():
+    def fail():
+        raise HandfarmError("a.png: bad")
+
+    with pytest.raises(HandfarmError, match=r"^a\.png: bad$"):
+        list(run_jobs(fail, [()] * 50, jobs=2, stage=""))
+
+
+@pytest.mark.parametrize("jobs", [0, -1])
+def test_too_few_jobs_are_refused_at_once(jobs):
+    with pytest.raises(HandfarmError, match="--jobs"):
+        run_jobs(abs, [(1,)], jobs=jobs, stage="")

@@ -1,0 +1,166 @@
+import json
+import pickle
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from support.chromium import browser, page
+
+from handfarm.core.errors import HandfarmError
+from handfarm.recognize.model import Model
+from handfarm.recognize.recognizer import Hand, Recognizer
+from handfarm.train.evaluate import lookalikes
+from handfarm.train.evaluate.lookalikes import Lookalikes, hand_picture
+from handfarm.train.evaluate.metrics import STEPS, WORST, Tally
+from handfarm.train.evaluate.run import evaluate
+from handfarm.train.fit import train
+from handfarm.train.rejection import roc
+
+__all__ = ["browser", "page"]
+
+MARKUP = '<img id="injected" src=x>"&amp;'
+
+
+@pytest.fixture
+def few_renders(monkeypatch):
+    monkeypatch.setattr(lookalikes, "_POSES", 50)
+    monkeypatch.setattr(lookalikes, "_RENDERS", 4)
+
+
+def opened(page, path):
+    """Load a page, and see that it fetches nothing and fits its window."""
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto(path.as_uri())
+    assert [url for url in asked if not url.startswith("data:")] == [path.as_uri()]
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    return page
+
+
+def rows(page, section):
+    lines = page.locator(f"#{section} tr").all()
+    return [line.locator("th, td").all_text_contents() for line in lines]
+
+
+def hand(first, confidence, z=500.0, turn_deg=0):
+    rotation = Rotation.from_euler("y", 180 + turn_deg, degrees=True).as_matrix()
+    posture = first if confidence >= 0.5 else None
+    return Hand(posture, [(first, confidence)], confidence, np.array([0, 0, z]), rotation)
+
+
+def test_frames_are_counted_by_view_distance_and_confidence():
+    tally, other = Tally(), Tally()
+    tally.add({"posture": "a"}, [hand("a", 0.9, 450, 10)], "right")
+    tally.add({"posture": "a"}, [hand("b", 0.6, 470, -100)], "wrong")
+    other.add({"posture": "a"}, [], "missed")
+    other.add({"posture": "b"}, [hand("a", 0.8, 900, 15)], "surely wrong")
+    other.add({"posture": None}, [hand("a", 0.3)], "none")
+    tally.merge(other)
+    assert tally.by("view") == {"0-20": (1, 2), "90-120": (0, 1)}
+    assert tally.by("distance") == {"400-500": (1, 2), "800-1000": (0, 1)}
+    at = [STEPS // 5, 7 * STEPS // 10]
+    shares = [np.array(tally.accepted(kind))[at].tolist() for kind in (True, False, None)]
+    assert shares == [[0.25, 0.25], [0.5, 0.25], [1, 0]]
+    assert [case.source for case in tally.worst()] == [
+        "surely wrong",
+        "wrong",
+        "missed",
+        "none",
+        "right",
+    ]
+
+
+def test_a_tally_does_not_grow_with_its_frames():
+    tally, random, sizes = Tally(), np.random.default_rng(0), []
+    hands = [hand(name, k / 10) for name in "ab" for k in range(10)]
+    for count in 400, 4000:
+        for k in random.integers(len(hands), size=count):
+            tally.add({"posture": "ab"[random.integers(2)]}, [hands[k]], "a file")
+        sizes.append(len(pickle.dumps(tally)))
+    assert sizes[1] < 1.05 * sizes[0] and len(tally.worst()) == WORST
+
+
+def test_the_nearest_render_looks_like_the_hand(model_file, whole_frames):
+    model = Model.load(model_file)
+    renders, frames = Lookalikes(model), whole_frames([1, 6], scene={"body": 0, "wall": 0})[0]
+    for frame in frames:
+        (found,) = Recognizer(model).recognize(frame)
+        own, other = (renders.nearest(name, frame, found) for name in ("five", "fist"))
+        seen = hand_picture(frame, found).max(axis=2) > 60
+        upper = [(seen ^ (like.picture.max(axis=2) > 60))[:100].mean() for like in (own, other)]
+        assert own.distance < other.distance / 2 and upper[0] < upper[1]
+
+
+@pytest.mark.usefixtures("few_renders")
+def test_a_datasets_page_has_its_figures_and_names_stay_text(
+    page, model_file, whole_frames, tmp_path
+):
+    model = replace(Model.load(model_file), postures=["fist", MARKUP, "up", "down", "grüß"])
+    frames, dataset = whole_frames([0, 5, 1, 6])[0], tmp_path / "<b>mine"
+    for name, depth in {
+        "fist/1": frames[0].depth,
+        "fist/2": frames[1].depth,
+        "fist/<i>3": frames[2].depth,
+        "fist/4": np.full((48, 64), 900),
+        f"{MARKUP}/1": frames[3].depth,
+        "none/1": np.full((48, 64), 900),
+    }.items():
+        (dataset / name).parent.mkdir(exist_ok=True, parents=True)
+        cv2.imwrite(str(dataset / f"{name}.png"), depth.astype(np.uint16))
+    (dataset / "none" / "<u>.png").write_text("damaged")
+    (dataset / "camera.json").write_text('{"fx": 480, "fy": 480}')
+    figures = evaluate(model, dataset, report=tmp_path / "a.html", jobs=1)
+    assert figures["top1"] == 0.6
+
+    opened(page, tmp_path / "a.html")
+    assert page.locator("#origin strong").inner_text() == "Real frames."
+    assert page.locator("#top1 b").inner_text() == "60.0%"
+    assert rows(page, "postures")[1:] == [["fist", "", "50.0%", "4"], [MARKUP, "", "100.0%", "1"]]
+    assert rows(page, "confusion") == [
+        ["", "fist", MARKUP, "no hand"], ["fist", "50", "25", "25"], [MARKUP, "", "100", ""],
+    ]  # fmt: skip
+    assert all(sum(int(row[-1]) for row in rows(page, by)[1:]) == 5 for by in ("view", "distance"))
+    assert page.locator("#rejection polyline").count() == 3
+    worst = page.locator("#worst article").first
+    assert worst.locator("h3").inner_text() == "fist/<i>3.png"
+    assert worst.locator("figcaption b").all_inner_texts() == ["fist", MARKUP]
+    assert "<u>.png" in page.locator("#unreadable").inner_text() and "<b>mine" in page.title()
+    assert page.locator("#injected, i, u, script").count() == 0
+
+    label = {"file": "fist/1.png", "centre_mm": [0, 0, 1500]}
+    (dataset / "labels.jsonl").write_text(json.dumps(label))
+    (dataset / "simulated.txt").touch()
+    evaluate(replace(model, provenance={}), dataset, report=tmp_path / "a.html", jobs=1)
+    page.set_viewport_size({"width": 360, "height": 640})
+    assert opened(page, tmp_path / "a.html").locator("#found b").inner_text() == "0.0%"
+    assert page.locator("#origin strong").inner_text() == "Simulated frames."
+    assert "test frame of fist" in page.locator("#worst").inner_text()
+
+
+@pytest.mark.parametrize("options", [{"method": "isosom"}, {"descriptor": "fourier"}])
+def test_every_kind_of_model_has_a_page_that_owns_up_to_renders(
+    page, small_corpus, tmp_path, monkeypatch, options
+):
+    monkeypatch.setattr(roc, "_NEGATIVES", 50)
+    monkeypatch.setattr("handfarm.train.evaluate.metrics.WORST", 2)
+    corpus = small_corpus.first(60)
+    figures = evaluate(train(corpus, jobs=1, **options), corpus, report=tmp_path / "a.html", jobs=1)
+    origin = opened(page, tmp_path / "a.html").locator("#origin").inner_text()
+    assert origin.startswith("Renders.") and "trained on these very samples" in origin
+    assert page.locator("#top1 b").inner_text() == f"{figures['top1']:.1%}"
+    assert sum(int(row[-1]) for row in rows(page, "view")[1:]) == 60
+    assert page.locator("#worst article").count() == 2
+    assert "nearest" in page.locator("#worst figcaption").last.inner_text()
+
+
+def test_a_users_file_is_refused_before_any_work(model_file, tmp_path):
+    (tmp_path / "index.html").write_text("<!DOCTYPE html>mine")
+    shutil.copy(tmp_path / "index.html", tmp_path / "a.json")
+    for name, cause in ("index.html", "not a report"), ("a.json", r"\.html"):
+        with pytest.raises(HandfarmError, match=cause):
+            evaluate(model_file, tmp_path / "nowhere", report=tmp_path / name)
+        assert (tmp_path / name).read_text() == "<!DOCTYPE html>mine"

@@ -1,0 +1,1 @@
+"""Checking a recipe before any corpus is generated."""

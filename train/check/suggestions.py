@@ -1,0 +1,175 @@
+"""Changes, in a recipe's own words, that make a posture possible or tell two apart."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from ...core.errors import choices
+from ...handmodel import skeleton as sk
+from ...handmodel.posture import Posture, ThumbTable
+from ...render.hands import HandSampler
+from ...render.recipe import Recipe
+from .confusion import Looks, Survey, Variants, error, look
+
+CONFUSABLE = 0.05
+"""A pair is flagged if this share of its hands would be taken for the other posture."""
+
+Change = Mapping[str, Any]
+
+_CURED, _HANDS, _TRIES, _NEIGHBOURS = 0.03, 48, 8, 3
+_GLANCE, _GLANCE_SLACK = 16, 0.05
+_CLASHING = 0.15  # Of a variant's hands.
+_EASY = 0.5  # The share of tries that form a posture which is offered.
+_FINGER_WORDS = ("curved", "bent", "hooked", "curled", "straight")
+_THUMBS = [{"thumb": word} for word in ("out", "across", "alongside", "opposed")]
+# Each list runs from the smallest change to the largest.
+_SHAPES: list[Change] = [
+    _THUMBS[0],
+    {"spread": "apart"},
+    {"spread": "together"},
+    {"little": "straight"},
+    {"index": "straight"},
+    {"little": "curled"},
+    *_THUMBS[1:],
+    *({finger: word} for finger in sk.FINGERS for word in ("hooked", "bent")),
+]
+_DIRECTIONS: list[Change] = [
+    *({"palm": word} for word in ("away", "camera")),
+    *({"pointing": word} for word in ("side", "down", "up")),
+    {"palm": "camera", "pointing": "up"},
+]
+_VIEWS: list[Change] = [
+    {"palm": "camera"},
+    {"tilt": 20},
+    {"palm": "camera", "pointing": "up", "tilt": 20},
+]
+
+
+@dataclass(frozen=True)
+class Cure:
+    """Either words to give to every variant of some postures, or variants to drop from one."""
+
+    postures: tuple[str, ...]
+    change: Change = field(default_factory=dict)
+    drop: tuple[int, ...] = ()  # counted from 1
+
+    def __str__(self) -> str:
+        names = choices((f'"{name}"' for name in self.postures), "and")
+        if self.drop:
+            numbers = choices(map(str, self.drop), "and")
+            return f"drop variant{'s' * (len(self.drop) > 1)} {numbers} of {names}"
+        words = (f"{key} = {json.dumps(value)}" for key, value in self.change.items())
+        return f"give {names} {choices(words, 'and')}"
+
+
+def _changed(recipe: Recipe, variants: Variants, change: Change) -> Variants | None:
+    """The variants with other words, unless those conflict or are hard to form."""
+    tables = ({key: getattr(v, key) for key in v.model_fields_set} | dict(change) for v in variants)
+    try:
+        changed = tuple(map(Posture.model_validate, tables))
+    except ValidationError:
+        return None
+    sampler = HandSampler(replace(recipe, postures={"": changed}))
+    reshaped = not change.keys() <= {"palm", "pointing", "tilt"}
+    return None if reshaped and not sampler.possible(16, _EASY).all() else changed
+
+
+def _alike(first: Variants, second: Variants, tilt: float) -> bool:
+    """Whether a change of words has left the hands as they were."""
+
+    def meaning(posture: Posture) -> object:
+        own = tilt if posture.tilt is None else posture.tilt
+        spread = posture.spread if posture.fingers.count("curled") < 3 else None
+        return posture.fingers, posture.thumb, spread, own, posture.orientations().tolist()
+
+    return list(map(meaning, first)) == list(map(meaning, second))
+
+
+def reachable(recipe: Recipe, name: str, posture: Posture) -> list[Cure]:
+    """A change to a finger, and one to the thumb, by which hands could form this variant."""
+    touched = posture.thumb.touches if isinstance(posture.thumb, ThumbTable) else None
+    fingers = sorted(sk.FINGERS, key=lambda finger: finger != touched)
+    by_finger: list[Change] = [{finger: word} for finger in fingers for word in _FINGER_WORDS]
+    by_all: list[Change] = [dict.fromkeys(sk.FINGERS, word) for word in _FINGER_WORDS]
+    cures = []
+    for changes in [*by_finger, {"spread": "together"}, *by_all], _THUMBS:
+        formed = (change for change in changes if _changed(recipe, (posture,), change))
+        cures += [Cure((name,), change) for change in islice(formed, 1)]
+    return cures
+
+
+class Separator:
+    """Tries changes on new renders, against the other of a pair and the postures nearest by."""
+
+    def __init__(self, recipe: Recipe, survey: Survey) -> None:
+        self._recipe, self._survey = recipe, survey
+        self._look = cache(self._render)  # A posture may be in several pairs.
+
+    def _render(self, name: str, change: tuple[tuple[str, Any], ...], count: int) -> Looks | None:
+        """The posture's hands after the change, or None if that cannot be made."""
+        recipe, variants = self._recipe, self._recipe.postures[name]
+        if not (changed := _changed(recipe, variants, dict(change))):
+            return None
+        if _alike(changed, variants, recipe.settings.views.usual_tilt):
+            return self._survey.looks[name]
+        earlier = self._look(name, change, _GLANCE) if count > _GLANCE else None
+        return look(recipe.settings, name, changed, count, earlier)
+
+    def _after(self, cure: Cure, count: int) -> dict[str, Looks]:
+        """New hands of those postures that a cure changes, if it can be given to all."""
+        made = {name: self._look(name, tuple(cure.change.items()), count) for name in cure.postures}
+        new = {
+            k: looks for k, looks in made.items() if looks and looks is not self._survey.looks[k]
+        }
+        return new if all(made.values()) else {}
+
+    def _apart(self, pair: tuple[str, str], new: Mapping[str, Looks], slack: float) -> bool:
+        survey = self._survey
+        first, second = (new.get(name, survey.looks[name]) for name in pair)
+        return error(survey.margins(first, second)) < _CURED + slack and all(
+            error(survey.margins(looks, survey.looks[other])) < CONFUSABLE + slack
+            for looks in new.values()
+            for other in survey.nearest(looks, _NEIGHBOURS, without=pair)
+        )
+
+    def _first(self, pair: tuple[str, str], cures: Iterable[Cure]) -> Iterator[Cure]:
+        """The first cure that works. A glance at a few hands rules out most that do not."""
+        possible = (cure for cure in cures if self._after(cure, _GLANCE))
+        for cure in islice(possible, _TRIES):
+            if self._apart(pair, self._after(cure, _GLANCE), _GLANCE_SLACK) and self._apart(
+                pair, new := self._after(cure, _HANDS), 0
+            ):
+                yield replace(cure, postures=tuple(new))
+                return
+
+    def _dropping(self, pair: tuple[str, str], numbers: Mapping[str, list[int]]) -> Iterator[Cure]:
+        survey = self._survey
+        for name, other in pair, pair[::-1]:
+            own, theirs = survey.looks[name], survey.looks[other]
+            wrong = survey.margins(own, theirs)[0] < 0
+            kinds = own.variants[: len(wrong)]
+            drop = [k for k in np.unique(kinds).tolist() if wrong[kinds == k].mean() > _CLASHING]
+            kept = own.rows(np.flatnonzero(~np.isin(own.variants, drop)))
+            if drop and len(kept.variants) and error(survey.margins(kept, theirs)) < _CURED:
+                yield Cure((name,), drop=tuple(numbers[name][k] for k in drop))
+
+    def cures(
+        self, pair: tuple[str, str], numbers: Mapping[str, list[int]], *, hidden: bool
+    ) -> list[Cure]:
+        """At most one of each kind. The first of the pair is changed before the second.
+
+        `numbers` are the variants' in the recipe. Better views are tried for a `hidden` difference.
+        """
+        found = list(islice(self._dropping(pair, numbers), 1))
+        turning = not self._recipe.settings.views.sphere  # A view sphere overrides directions.
+        if hidden and turning:
+            found += self._first(pair, (Cure(pair, change) for change in _VIEWS))
+        for changes in _SHAPES, _DIRECTIONS * (turning and not found):
+            found += self._first(pair, (Cure((n,), change) for change in changes for n in pair))
+        return found

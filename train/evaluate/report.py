@@ -1,0 +1,222 @@
+"""The page of `evaluate --report`: one HTML file with no script, which fetches nothing."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+from xml.etree.ElementTree import Element, tostring
+
+import numpy as np
+
+from ...core.arrays import Bytes
+from ...core.errors import HandfarmError
+from ...core.frames.reader import Frame
+from ...core.imaging.pictures import data_url
+from ...core.jobs.runner import Progress
+from ...core.storage.files import refuse_foreign, replacing
+from ...recognize.model import Model
+from ...recognize.recognizer import Hand, Recognizer
+from .charts import bars, confusion, curves, percent, tag
+from .lookalikes import Lookalikes, frame_picture, hand_picture
+from .metrics import FOUND_MM, MISS_MM, Case, Tally
+
+_MOST_ERRORS = 20
+_START = '<!DOCTYPE html>\n<html lang="en"><head><meta name="generator" content="handfarm">'
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_FIGURES = {
+    "top1": "right at the first guess",
+    "reported_right": "reported rightly",
+    "reported_wrong": "reported as another posture",
+    "false_postures": "of frames with no posture get one",
+    "found": f"of hands found within {FOUND_MM:.0f}\xa0mm",
+    "fingertip_mm": "mean fingertip error",
+}
+
+Origin = Literal["renders", "simulated", "real"]  # A corpus, or a dataset of either kind.
+
+
+class Subject(NamedTuple):
+    """What was measured on what."""
+
+    model: str
+    data: str
+    origin: Origin
+    read: Callable[[str | int], Frame]  # a `Case`'s frame
+    short: Callable[[str], str] = str  # a text without this machine's folders
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_START)) == _START.encode()
+
+
+def check_report_path(path: str | Path) -> None:
+    """Raise if `write_report` would refuse `path`."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise HandfarmError(f"{path}: the report is a web page. End the name with .html.")
+    refuse_foreign(path, _is_report, "report")
+
+
+def _origin(tally: Tally, subject: Subject) -> Element:
+    count = f"{tally.frames:,}"
+    if subject.origin == "renders":
+        kind, text = "Renders.", f"These figures are from {count} rendered samples, and from no "
+        text += "camera. Expect real frames to do worse: evaluate a dataset of your own."
+    elif subject.origin == "simulated":
+        kind, text = "Simulated frames.", f"These figures are from a dataset of {count} frames "
+        text += "that the simulator recorded into. Expect real frames to do worse."
+    else:
+        kind, text = "Real frames.", f"These figures are from a dataset's {count} frames, and hold "
+        text += "for the people, camera and room that those show."
+    colour = "real" if subject.origin == "real" else "renders"
+    warnings = (tag("p", subject.short(text), class_="warning") for text in tally.warnings)
+    return tag("div", tag("strong", kind), f" {text}", *warnings, id="origin", class_=colour)
+
+
+def _summary(model: Model, tally: Tally) -> Element:
+    figures, cards = tally.figures(), []
+    if not model.networks:  # It gives no joints.
+        figures.pop("fingertip_mm", None)
+    for name, meaning in _FIGURES.items():
+        if (value := figures.get(name)) is not None:
+            shown = f"{value:.1f} mm" if name == "fingertip_mm" else percent(value)
+            cards.append(tag("div", tag("b", shown), meaning, id=name, title=name))
+    return tag("div", *cards, class_="figures")
+
+
+def _section(name: str, title: str, *content: Element) -> Element:
+    return tag("section", tag("h2", title), *content, id=name)
+
+
+def _by_posture(model: Model, tally: Tally) -> Element:
+    frames = dict.fromkeys(model.postures, 0)
+    for (shown, _), count in tally.guesses.items():
+        frames[shown] += count
+    rows = {name: (tally.guesses[name, name], count) for name, count in frames.items() if count}
+    table = bars(dict(sorted(rows.items(), key=lambda r: r[1][0] / r[1][1])), "posture", "right")
+    return _section("postures", "By posture", tag("p", "At the first guess, worst first."), table)
+
+
+def _by_place(tally: Tally, rendered: bool) -> Iterator[Element]:
+    named = bool(tally.guesses)
+    frames = tally.counts["top1" if named else "found"]
+    for what, subject, note in (
+        ("view", "degrees", "How far the palm is turned from the camera: 90 is edge on."),
+        ("distance", "mm", "The depth of the hand's centre."),
+    ):
+        if not (rows := tally.by(what)):
+            continue
+        if named and not rendered:
+            note += " It is the model's own estimate."
+        if lost := frames - sum(count for _, count in rows.values()):
+            rows["no hand found"] = 0, lost
+        table = bars(rows, subject, "right" if named else "found")
+        yield _section(what, f"By {what}", tag("p", note), table)
+
+
+def _rejection(model: Model, tally: Tally) -> Element:
+    lines = {}
+    if tally.guesses:
+        lines = {
+            "reported rightly": tally.accepted(True),
+            "reported wrongly": tally.accepted(False),
+        }
+    note = "A hand is reported only with so much confidence."
+    if tally.counts["false_postures"]:
+        lines["reported, of the frames that show no posture"] = tally.accepted(None)
+    else:
+        note += " No frame here is without a posture, so false alarms are not measured."
+    return _section("rejection", "Rejection", tag("p", note), *curves(lines, model.threshold))
+
+
+def _tile(picture: Bytes, *caption: Element | str) -> Element:
+    image = tag("img", src=data_url(picture, "png"), alt="Depth, with red nearest")
+    return tag("figure", image, tag("figcaption", *caption))
+
+
+def _case(case: Case, title: str, frame: Frame, hands: list[Hand], renders: Lookalikes) -> Element:
+    truth, hand = case.truth, hands[0] if hands else None
+    if "posture" not in truth:
+        hand = min(
+            hands, key=lambda h: np.linalg.norm(h.centre_mm - truth["centre_mm"]), default=None
+        )
+        off = f"{MISS_MM * case.badness:.0f} mm off" if case.badness < 1 else "not at its label"
+        verdict = f"{off}; answer: {hand}" if hand else "no hand found"
+    else:
+        if truth["posture"] is None and hands:
+            hand = max(hands, key=lambda hand: hand.confidence)
+        verdict = f"shows {truth['posture'] or 'no posture'}; answer: {hand or 'no hand found'}"
+    tiles = [_tile(hand_picture(frame, hand) if hand else frame_picture(frame), "the frame")]
+    # The posture shown, and the likeliest other one.
+    names = [truth["posture"]] if truth.get("posture") else []
+    names += [name for name, _ in (hand.candidates if hand else ()) if name not in names][:1]
+    for name in names:
+        picture, distance = renders.nearest(name, frame, hand)
+        kind, rest = (
+            ("test frame of ", "") if distance is None else ("nearest ", f", {distance:.1f}")
+        )
+        tiles.append(_tile(picture, kind, tag("b", name), rest))
+    return tag("article", tag("h3", title), tag("p", verdict), tag("div", *tiles))
+
+
+def _worst(model: Model, tally: Tally, subject: Subject, progress: Progress) -> Iterator[Element]:
+    recognizer, renders, cases, cards = Recognizer(model), Lookalikes(model), tally.worst(), []
+    for done, case in enumerate(cases):
+        progress("Drawing the report", done, len(cases))
+        frame = subject.read(source := case.source)
+        title = subject.short(source) if isinstance(source, str) else f"sample {source}"
+        cards.append(_case(case, title, frame, recognizer.recognize(frame), renders))
+    if not cards:
+        return
+    progress("Drawing the report", len(cases), len(cases))
+    note = (
+        "Beside each frame are the renders of its posture, and of the likeliest other, that the "
+        "model finds most alike, with their distances in its eigenspace. They are drawn anew from "
+        "its recipe, without noise. If the first looks unlike the frame, the recipe lacks that "
+        "form or view: add a variant, or train with --real."
+    )
+    if not model.provenance.get("recipe"):
+        note = "This model was made from no renders, so its own test frames stand beside these."
+    yield _section("worst", "The worst frames", tag("p", note), tag("div", *cards, class_="cases"))
+
+
+def _unreadable(errors: list[str]) -> Element:
+    note = f"{len(errors):,} could not be read, and count as misses where they show a hand."
+    lines = (tag("li", error) for error in errors[:_MOST_ERRORS])
+    return _section("unreadable", "Unreadable frames", tag("p", note), tag("ol", *lines))
+
+
+def write_report(
+    path: str | Path, model: Model, tally: Tally, subject: Subject, progress: Progress
+) -> None:
+    """Write the page, over nothing but another report."""
+    stages, title = model.stages, f"{subject.model} on {subject.data}"
+    made = (
+        f"{len(model.postures)} postures from {model.provenance.get('samples', 0):,} samples. "
+        f"Finder: {stages.finder}. Descriptor: {stages.descriptor}. Index: {stages.method}."
+    )
+    body = [tag("h1", title), tag("p", made, class_="faint"), _origin(tally, subject)]
+    errors = list(map(subject.short, tally.errors))
+    body += [_summary(model, tally), *([_unreadable(errors)] if errors else [])]
+    sides = list(_by_place(tally, subject.origin == "renders"))
+    if tally.confidences or tally.guesses:
+        sides.append(_rejection(model, tally))
+    left = [_by_posture(model, tally)] if tally.guesses else []
+    body.append(tag("div", *left, tag("div", *sides), class_="columns"))
+    if tally.guesses:
+        body.append(_section("confusion", "Confusion", *confusion(tally.guesses, model.postures)))
+    body += _worst(model, tally, subject, progress)
+
+    head = [
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", Path(__file__).with_name("report.css").read_text(encoding="utf-8")),
+    ]
+    first, rest = (
+        "".join(tostring(part, "unicode", method="html") for part in parts)
+        for parts in (head, body)
+    )
+    with replacing(path, _is_report, "report") as partial:
+        page = f"{_START}{first}</head>\n<body>{rest}</body></html>\n"
+        partial.write_bytes(page.encode(errors="replace"))  # A file's name may be no text at all.

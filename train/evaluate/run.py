@@ -1,0 +1,168 @@
+"""Measuring a model on a corpus or on labelled frames."""
+
+import io
+import logging
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import HandfarmError
+from ...core.frames.listing import files_under
+from ...core.frames.reader import Frame, FrameError, FrameReader, is_simulated_dataset
+from ...core.jobs.cache import Part, workspace, workspace_for
+from ...core.jobs.runner import Progress, Runner, here, run_jobs, silent
+from ...core.storage.places import OnDisk, place
+from ...handmodel import skeleton as sk
+from ...recognize.model import Model
+from ...recognize.recognizer import Recognizer
+from ...render.corpus.reader import Corpus, is_corpus, split
+from ..labelled import NONE, labelled_frames, posture_folders
+from .labels import LABELS, read_labels
+from .metrics import Tally, Truth
+from .overlap import corpus_overlap, frames_overlap
+from .report import Origin, Subject, check_report_path, write_report
+
+_FRAMES_A_TASK = 200
+_log = logging.getLogger(__name__)
+
+
+@lru_cache(maxsize=1)
+def _unpacked(model: Part) -> Model:
+    return Model.read(io.BytesIO(model.load()["model"].tobytes()), str(model.file))
+
+
+def _frames(corpus: Corpus, rows: slice) -> Iterator[Frame]:
+    for depth, lens in zip(corpus.read("depth", rows), corpus.read("camera", rows), strict=True):
+        yield Frame.of(depth, lens, str(corpus.path))
+
+
+def _sample(corpus: Corpus, row: str | int) -> Frame:
+    return next(_frames(corpus, slice(int(row), int(row) + 1)))
+
+
+def _on_corpus(packed: Part, corpus: Corpus, rows: slice) -> Tally:
+    model = _unpacked(packed)
+    recognizer, tally, names = Recognizer(model), Tally(), corpus.names
+    arrays = (corpus.read(name, rows) for name in ("joints", "rotation", "posture"))
+    samples = zip(_frames(corpus, rows), *arrays, strict=True)
+    for row, (frame, joints, rotation, posture) in enumerate(samples, rows.start):
+        truth = {"centre_mm": sk.palm_centre(joints), "rotation": rotation}
+        truth |= {"joints_mm": joints, "tips_visible": [True] * 5}
+        if posture >= 0:
+            truth["posture"] = names[posture] if names[posture] in model.postures else None
+        tally.add(truth, recognizer.recognize(frame), row)
+    return tally
+
+
+def _on_frames(packed: Part, reader: FrameReader, frames: list[tuple[Path, Truth]]) -> Tally:
+    recognizer, tally = Recognizer(_unpacked(packed)), Tally()
+    for path, truth in frames:
+        try:
+            frame = reader.read(path)
+        except FrameError as error:
+            tally.add_unreadable(truth, str(error))
+        else:
+            hands = recognizer.recognize(frame)
+            tally.add(truth, hands, str(path))
+            tally.units.see(frame, bool(hands))
+    return tally
+
+
+def read_truths(dataset: Path, postures: list[str]) -> list[tuple[Path, Truth]]:
+    """Each frame of a dataset, with what its folder and its line of labels.jsonl tell."""
+    labels = read_labels(dataset / LABELS) if (dataset / LABELS).is_file() else []
+    if labels and not any(any(files_under(f)) for f in posture_folders(dataset, postures)):
+        return labels
+    frames = labelled_frames(dataset, postures, {path for path, _ in labels})
+    named = {path: {"posture": None if k == NONE else postures[k]} for path, k in frames}
+    return [(path, truth | named.pop(path, {})) for path, truth in labels] + list(named.items())
+
+
+def _shortener(dataset: Path, frames: list[Path]) -> Callable[[str], str]:
+    """What takes this machine's folders out of a text, since a report is passed on."""
+    outside = {path.parent for path in frames if not path.is_relative_to(dataset)}
+    # A camera file may lie a folder higher, and is named by its plain path.
+    folders = {dataset, *outside}
+    folders |= {Path(os.path.normpath(f / up)) for f in folders for up in (".", "..")}
+    starts = sorted((f"{f}{os.sep}" for f in folders if f != f.parent), key=len, reverse=True)
+    return partial(re.compile("|".join(map(re.escape, starts))).sub, "")
+
+
+def _unit_warning(tally: Tally) -> str | None:
+    """A unit that is wrong by a small factor leaves the scene within reach, but with no hand."""
+    shown = tally.counts["top1"] + tally.counts["found"]
+    if tally.units.hint or tally.with_hands or not shown or len(tally.errors) == tally.frames:
+        return tally.units.hint
+    return "No hand was found in any frame. Check the camera file, and the unit (--depth-unit)."
+
+
+def _total(tallies: Iterable[Tally]) -> Tally:
+    total = Tally()
+    for tally in tallies:
+        total.merge(tally)
+    return total
+
+
+def evaluate(
+    model: Model | str | Path,
+    data: Corpus | str | Path,
+    *,
+    depth_unit_mm: float | None = None,
+    report: str | Path | None = None,
+    work: str | Path | None = None,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Recognise every frame of a corpus or dataset, and give the figures that its labels allow.
+
+    What trained the model is left out, unless the data is the training set itself.
+    `depth_unit_mm` overrides a dataset's. `report` names an HTML page to write. Workers fetch the
+    model from a work folder: `work`, or one that is removed in the end.
+    """
+    if report is not None:
+        check_report_path(report)
+    name = "A model" if isinstance(model, Model) else Path(model).name
+    model = model if isinstance(model, Model) else Model.load(model)
+    content = {"model": np.frombuffer(model.to_bytes(), np.uint8)}
+    run = partial(run_jobs, stage="Evaluating", progress=progress)
+    if isinstance(data, Corpus) or is_corpus(data) or not isinstance(place(data), OnDisk):
+        corpus = data if isinstance(data, Corpus) else Corpus.open(data)
+        if depth_unit_mm is not None:
+            raise HandfarmError(f"{corpus.path}: a corpus is in millimetres. Drop --depth-unit.")
+        overlap = corpus_overlap(model.provenance, corpus)
+        first = len(overlap.left_out)
+        fresh = [slice(max(r.start, first), r.stop) for r in corpus.shards() if r.stop > first]
+        with workspace_for(corpus.folder, None, work, Runner(jobs)) as parts:
+            packed = parts.put(content)
+            shards = [(packed, corpus, rows) for rows in fresh]
+            steps = [rows.stop - rows.start for *_, rows in shards]
+            tally = _total(run(_on_corpus, shards, jobs=jobs, steps=steps))
+        subject = Subject(name, Path(corpus.path).name, "renders", partial(_sample, corpus))
+    else:
+        dataset = Path(data).absolute()
+        reader = FrameReader(depth_unit_mm=depth_unit_mm, dataset=dataset)
+        frames = read_truths(dataset, model.postures)
+        paths = [path for path, _ in frames]
+        overlap = frames_overlap(model.provenance, dataset, paths)
+        frames = [frame for i, frame in enumerate(frames) if i not in overlap.left_out]
+        reader.try_first(path for path, _ in frames)
+        with workspace() as parts:
+            packed, groups = parts.put(content), split(slice(0, len(frames)), _FRAMES_A_TASK)
+            tasks = [(packed, reader, frames[group]) for group in groups]
+            steps = [len(some) for *_, some in tasks]
+            tally = _total(run(_on_frames, tasks, jobs=here(jobs), steps=steps))
+        origin: Origin = "simulated" if is_simulated_dataset(dataset) else "real"
+        short = _shortener(dataset, paths)
+        subject = Subject(name, dataset.name, origin, lambda f: reader.read(str(f)), short)
+        tally.warnings += filter(None, [_unit_warning(tally)])
+    tally.warnings += filter(None, [overlap.warning])
+    for warning in tally.warnings:
+        _log.warning("%s", warning)
+    if report is not None:
+        write_report(report, model, tally, subject, progress)
+    return tally.figures()

@@ -1,0 +1,1 @@
+"""Turning renders and labelled frames into the vectors that a model is fitted to."""

@@ -1,0 +1,121 @@
+"""Finding those of a user's frames that lie in the wrong folder, before they teach it."""
+
+import logging
+from collections import Counter
+from functools import partial
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ...core.arrays import Floats, Ints, stacked
+from ...core.errors import HandfarmError
+from ...core.jobs.cache import Cache
+from ...core.jobs.runner import Progress
+from ...recognize.index.search import nearest
+from ...render.corpus.reader import Corpus
+from ..eigenspace import Eigenspace
+from ..labelled import NONE, real_vectors
+from .batches import spool
+from .vectors import Describer
+
+_RENDERS = (25, 400)  # a posture: with fewer nothing is sure, and more tell no more
+_COMPONENTS, _AXES, _NEIGHBOURS, _KEPT_BACK = 96, 24, 5, 5
+# About one render in a thousand lies so many times as far from its own posture as from another.
+_SURELY_FURTHER = 1.75
+# A hand is like a posture if it is as near as this share of the renders are to their own. One
+# under none/ must be nearer, because near misses are what that folder is for.
+_LIKE, _TYPICAL = 0.98, 0.5
+# Alike postures, such as M and N, never read as each other so often, in both directions.
+_SWAPPED, _SWAPPED_FRAMES = 2 / 3, 5
+_MOST_NAMED = 20
+_log = logging.getLogger(__name__)
+
+
+def _distances(space: Eigenspace, vectors: Floats) -> Floats:
+    """(n, postures): how far each vector lies from the nearest few renders of each."""
+    points = space.transform(vectors)[:, :_AXES]
+    each = (space.exemplars_[:, space.labels_ == k] for k in range(len(space.classes_)))
+    return np.sqrt([nearest(points, own, _NEIGHBOURS)[1].mean(axis=1) for own in each]).T
+
+
+def _fitted(vectors: Floats, labels: Ints, postures: int) -> tuple[Eigenspace, Floats]:
+    """An eigenspace of most renders, and how far the others lie from their own postures."""
+    out = np.arange(len(labels)) // postures % _KEPT_BACK == 0
+    space = Eigenspace(_COMPONENTS, n_axes=_AXES).fit(vectors[~out], labels[~out])
+    return space, _distances(space, vectors[out])[np.arange(out.sum()), labels[out]]
+
+
+def _strays(distances: Floats, labels: Ints, usual: Floats) -> Ints:
+    """The rows of the frames that surely show a posture other than their label."""
+    like, typical = np.quantile(usual, [_LIKE, _TYPICAL])
+    least, own = distances.min(axis=1), distances[np.arange(len(labels)), labels]
+    elsewhere = (least < like) & (own > _SURELY_FURTHER * least)
+    return np.flatnonzero(np.where(labels == NONE, least < typical, elsewhere))
+
+
+def _wrong_folders(distances: Floats, labels: Ints, strays: Ints) -> dict[int, str]:
+    """For each label whose frames are mostly another posture's, how many they are of how many."""
+    frames, wrong = Counter(labels.tolist()), Counter(labels[strays].tolist())
+    # How many of a posture's frames lie nearer to each other posture than to their own.
+    nearer = {k: (distances < distances[:, k, None])[labels == k].sum(axis=0) for k in frames}
+    for pair in permutations(frames.keys() - {NONE}, 2):
+        if all(
+            nearer[a][b] >= max(_SWAPPED * frames[a], _SWAPPED_FRAMES)
+            for a, b in (pair, pair[::-1])
+        ):
+            wrong[pair[0]] = max(wrong[pair[0]], nearer[pair[0]][pair[1]])
+    return {k: f"{wrong[k]} of {count}" for k, count in frames.items() if 2 * wrong[k] > count}
+
+
+def without_strays(
+    describer: Describer,
+    corpus: Corpus,
+    dataset: Path,
+    frames: list[tuple[Path, int]],
+    work: Cache,
+    jobs: int | None,
+    progress: Progress,
+) -> list[tuple[Path, int]]:
+    """The frames, less those that the renders surely read as another posture, which are named.
+
+    A folder that is mostly such frames is refused.
+    """
+    names, (fewest, enough) = corpus.names, np.multiply(_RENDERS, len(corpus.names))
+    if len(corpus) < fewest:
+        return frames
+    views = real_vectors(describer, dataset, [(path, 2) for path, _ in frames], jobs, progress)
+    if not (found := {row: vectors for row, vectors in enumerate(views) if vectors is not None}):
+        return frames
+    shards = [rows for rows in corpus.shards() if rows.start < enough]
+    pieces = [partial(describer.shard, corpus, rows) for rows in shards]
+    described = spool(work, pieces, len(names), jobs, progress, rows=shards)
+    with threadpool_limits(1):
+        vectors, postures, _ = stacked(described.batches())
+        space, usual = _fitted(vectors, postures, len(names))
+        distances = _distances(space, np.concatenate(list(found.values())))
+    paths, labels = [frames[row][0] for row in found], np.array([frames[row][1] for row in found])
+    distances = distances.reshape(len(found), 2, -1).mean(axis=1)
+    read, strays = distances.argmin(axis=1), _strays(distances, labels, usual)
+
+    if wrong := _wrong_folders(distances, labels, strays):
+        faults = []
+        for label, share in wrong.items():
+            rows = np.flatnonzero((labels == label) & (read != label))
+            row = rows[(read[rows] == np.bincount(read[rows]).argmax()).argmax()]
+            folder, *rest = paths[row].relative_to(dataset).parts
+            faults.append(
+                f"in {folder}/, {share} hands show another posture, as {Path(*rest)} shows "
+                f'"{names[read[row]]}"'
+            )
+        raise HandfarmError(
+            f"{dataset}: {'; '.join(faults)}. Move the frames to their postures' folders or, if "
+            "you do form a posture that way, add the form to the recipe as a variant."
+        )
+    for row in strays[:_MOST_NAMED]:
+        _log.warning('%s: this shows "%s", so it is left out.', paths[row], names[read[row]])
+    if more := len(strays[_MOST_NAMED:]):
+        _log.warning("%s: %d more frames of other postures are left out.", dataset, more)
+    left_out = {paths[row] for row in strays}
+    return [frame for frame in frames if frame[0] not in left_out]

@@ -1,0 +1,1 @@
+"""Fitting the stage that rejects hands in no known posture."""

@@ -1,0 +1,1 @@
+"""Training and ranking models over a grid of settings."""
