@@ -122,7 +122,7 @@ def train(
     provenance |= {"samples": len(renders or frames), "real_frames": len(frames)}
 
     if renders:
-        renders.check(Runner(jobs, progress))
+        renders.check(jobs, progress)
     with workspace_for(
         renders.folder if renders else place(dataset), output, work, Runner(jobs)
     ) as parts:

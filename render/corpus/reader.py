@@ -133,12 +133,12 @@ class Corpus:
             pieces.append(shards.layout.decode(name, content, inside))
         return (pieces[0] if len(pieces) == 1 else np.concatenate(pieces))[:: wanted.step]
 
-    def check(self, runner: Runner) -> None:
+    def check(self, jobs: int | None = None, progress: Progress = silent) -> None:
         """Raise unless every file matches its checksum. Unlike `verify`, this decodes nothing."""
         numbers = self._shards.numbers()
         tasks = [(self, numbers[i : i + _SHARDS_A_CHECK]) for i in numbers[::_SHARDS_A_CHECK]]
         steps = [sum(len(self._shards.rows(i)) for i in some) for _, some in tasks]
-        list(runner.map(_check, tasks, "Checking", steps))
+        list(Runner(jobs, progress).map(_check, tasks, "Checking", steps))
 
     def first(self, samples: int) -> "Corpus":
         """The corpus that `generate` would make of no more than so many samples."""
