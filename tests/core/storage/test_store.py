@@ -154,7 +154,7 @@ def test_the_last_of_two_runs_clears_their_work(fresh):
 
 def test_a_run_that_was_killed_does_not_hold_its_work_folder(tmp_path):
     script = (
-        "from handfarm.core.work import *\nwith workspace(place('w')): __import__('os')._exit(9)"
+        "from handfarm.core.jobs.cache import *\nwith workspace(place('w')): __import__('os')._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 9
     with workspace(place(tmp_path / "w")):
