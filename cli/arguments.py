@@ -10,7 +10,7 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
 Jobs = Annotated[int | None, typer.Option(help="Processes to use. [default: one a core]")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(help="Every random draw derives from this.")]
-ModelFile = Annotated[Path, typer.Argument(help="A file from `handfarm train`.")]
+ModelFile = Annotated[str, typer.Argument(help="A file from `handfarm train`, or s3://…")]
 CorpusFolder = Annotated[str, typer.Argument(help="A folder from `handfarm generate`, or s3://…")]
 Destination = Annotated[
     str, typer.Option("--output", "-o", help="Where to write: a path or s3://…")

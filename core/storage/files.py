@@ -12,25 +12,30 @@ from typing import Any
 from ..errors import HandfarmError
 from .owned import foreign
 from .places import OnDisk, partial_beside, place
+from .text import read_text
 
 MAX_TOML_BYTES = 1 << 20
-_TELLING_BYTES = 1 << 16  # So much of a file's start tells whether it is ours.
+_HEADER_BYTES = 1 << 16  # This much of a file's start shows whether handfarm wrote it.
 # tomllib's time and memory grow with the square of the number of a key's dotted parts.
 _DEEP_KEY = re.compile(r"""(\.[ \t]*+([\w-]++|"(\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){32}""")
-_CURES = {
+_ADVICE = {
     "Invalid value": 'Write words in straight quotes, as "bent", and other values as 0.5 or true',
     "Expected ']": 'Put a name with spaces or accents in quotes, as in [postures."peace sign"]',
     "Cannot declare": "Give a table once, or each of a posture's variants in double brackets",
     "": "Correct that line",
 }
+_MIXED_ENCODINGS = "it has NUL bytes, as when PowerShell's >> adds UTF-16 text to a UTF-8 file"
 
 
 def read_toml(path: Path, source: str, what: str) -> dict[str, Any]:
     """`source` names the file in messages, and `what` is a noun, such as "recipe"."""
     try:
         if path.stat().st_size > MAX_TOML_BYTES:
-            raise HandfarmError(f"{source}: is over 1 MB, so it is no {what}. Give a TOML file.")
-        if _DEEP_KEY.search(text := path.read_text(encoding="utf-8-sig")):
+            raise HandfarmError(f"{source}: is over 1 MB. Give a {what}'s TOML file.")
+        text = read_text(path)
+        if "\0" in text:
+            raise ValueError(_MIXED_ENCODINGS)
+        if _DEEP_KEY.search(text):
             raise RecursionError
         return tomllib.loads(text)
     except RecursionError:
@@ -38,8 +43,8 @@ def read_toml(path: Path, source: str, what: str) -> dict[str, Any]:
             f"{source}: nests far deeper than a {what}. Give a TOML file."
         ) from None
     except tomllib.TOMLDecodeError as error:
-        cure = next(cure for start, cure in _CURES.items() if str(error).startswith(start))
-        raise HandfarmError(f"{source}: is not valid TOML: {error}. {cure}.") from None
+        advice = next(words for start, words in _ADVICE.items() if str(error).startswith(start))
+        raise HandfarmError(f"{source}: is not valid TOML: {error}. {advice}.") from None
     except OSError as error:
         raise HandfarmError(f"{source}: {error.strerror}. Give a {what}'s TOML file.") from None
     except ValueError as error:
@@ -48,7 +53,7 @@ def read_toml(path: Path, source: str, what: str) -> dict[str, Any]:
 
 @contextmanager
 def fetched(path: str | Path, most_bytes: int | None = None) -> Iterator[Path]:
-    """The file as a path on this disk: itself, or a passing copy of (the start of) one in S3."""
+    """The file as a path on this disk: itself, or a temporary copy of (the start of) one in S3."""
     if isinstance(source := place(path), OnDisk):
         yield Path(path)
         return
@@ -65,7 +70,7 @@ def refuse_foreign(path: str | Path, is_ours: Callable[[Path], bool], what: str)
     A long command calls this first, so that it fails before its work and not after.
     """
     try:
-        with fetched(path, _TELLING_BYTES) as file:
+        with fetched(path, _HEADER_BYTES) as file:
             taken = file.exists() and not (file.is_file() and is_ours(file))
             holder = next((folder for folder in file.parents if folder.exists()), Path())
             blocked = not holder.is_dir()

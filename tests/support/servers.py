@@ -28,7 +28,9 @@ def handfarm(*arguments, shard_samples=None):
     script = "from handfarm.cli.main import main; main()"
     if shard_samples:
         pixels = shard_samples // 8 * 128**2
-        script = f"from handfarm.render import layout; layout._CHUNK_PIXELS = {pixels}; {script}"
+        script = (
+            f"from handfarm.render.corpus import layout; layout._CHUNK_PIXELS = {pixels}; {script}"
+        )
     return [sys.executable, "-c", script, *map(str, arguments)]
 
 

@@ -64,7 +64,7 @@ KILLED_WHILE_SENDING = """
 import os, sys, time
 from multiprocessing.connection import Connection
 from pathlib import Path
-from handfarm.core.jobs import run_jobs
+from handfarm.core.jobs.runner import run_jobs
 
 def task(number, died):
     def send_half(self, message):
