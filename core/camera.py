@@ -6,6 +6,10 @@ import numpy as np
 
 from .arrays import Floats
 
+LARGEST_SIDE_PX = 4096
+LEAST_FOCAL_PX = 10.0
+"""A smaller focal length was given in millimetres, or as a share of the image's width."""
+
 
 @dataclass(frozen=True)
 class Camera:

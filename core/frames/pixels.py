@@ -12,12 +12,12 @@ import numpy as np
 from PIL import Image, PngImagePlugin, PpmImagePlugin, TiffImagePlugin
 
 from ..arrays import Array
+from ..camera import LARGEST_SIDE_PX
 from ..errors import HandfarmError, choices
 
 SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".npy")
 _FORMATS = ("PNG", "TIFF", "PPM")
 RECORDINGS = (".bag", ".db3")
-LARGEST_SIDE_PX = 4096
 _LARGEST_MB = 160  # The largest frame of doubles has 128.
 
 

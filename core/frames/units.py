@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..distances import REACH_MM
-from .reader import ROOM_MM, Frame
+from .frame import ROOM_MM, Frame
 
 _SPECKLE = 0.005  # So small a share of the readings is nothing.
 _BLANK = 0.001  # Nor are readings in so small a share of the pixels.

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -10,37 +10,24 @@ from xml.etree import ElementTree
 import numpy as np
 import yaml
 
-from ...camera import Camera
+from ...camera import LEAST_FOCAL_PX as LEAST_FOCAL_PX
 from ...errors import HandfarmError, choices
+from ..mount import Mount
+from .description import CameraFile as CameraFile
 from .keys import foreign_settings, loosely, refuse_unfollowed, stated_unit
 from .values import COEFFICIENT_COUNTS, Settings, entries, from_matrix, lower_keys, number, shown
-
-LEAST_FOCAL_PX = 10.0
-"""A smaller focal length was given in millimetres, or as a share of the image's width."""
 
 MAX_BYTES = 256 << 10
 _ENTRY = re.compile(r"""[^\s,;"\[\]]+""")
 _EXAMPLE = '{"fx": 580, "fy": 580}'
 
 
-@dataclass(frozen=True)
-class CameraFile:
-    """What a camera file states. Lengths are in pixels, and None is unstated."""
-
-    fx: float
-    fy: float
-    width: int | None = None
-    height: int | None = None
-    cx: float | None = None
-    cy: float | None = None
-    distortion: tuple[float, ...] = ()  # In OpenCV's order; empty for a lens with none.
-    depth_unit_mm: float | None = None
-
-    def camera(self, width: int, height: int) -> Camera:
-        """The camera of an undistorted frame of this size."""
-        cx = (width - 1) / 2 if self.cx is None else self.cx
-        cy = (height - 1) / 2 if self.cy is None else self.cy
-        return Camera(self.fx, self.fy, cx, cy)
+def camera_from(content: Any, source: str, size: tuple[int, int] | None = None) -> CameraFile:
+    """The camera in a parsed file or message, for frames of `size`: their width and height."""
+    try:
+        return _checked(_settings(content))
+    except ValueError as error:
+        raise HandfarmError(f"{source}: {error}") from error
 
 
 def read_camera_file(path: str | Path) -> CameraFile:
@@ -129,7 +116,8 @@ def _settings(content: Any) -> Settings:
 
 
 def _checked(settings: Settings) -> CameraFile:
-    keys = [field.name for field in fields(CameraFile)]
+    mount = Mount(**{f.name: settings.pop(f.name) for f in fields(Mount) if f.name in settings})
+    keys = [field.name for field in fields(CameraFile) if not field.kw_only]
     for key in settings:
         if key not in keys:
             raise ValueError(f"{shown(key)} is not a key of a camera file. Use {choices(keys)}.")
@@ -148,7 +136,7 @@ def _checked(settings: Settings) -> CameraFile:
             numbers[key] = int(numbers[key])
     if (unit := numbers.get("depth_unit_mm", 1)) <= 0:
         raise ValueError(f"depth_unit_mm is {unit:g}. Give the millimetres in one step, above 0.")
-    return CameraFile(**numbers, distortion=distortion)
+    return CameraFile(**numbers, distortion=distortion, mount=mount)
 
 
 def _distortion(value: Any) -> tuple[float, ...]:

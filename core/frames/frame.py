@@ -1,0 +1,148 @@
+"""A depth frame, and making one from a camera's raw values."""
+
+import math
+import warnings
+from dataclasses import KW_ONLY, InitVar, dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, Floats
+from ..camera import LEAST_FOCAL_PX, Camera, project
+from ..distances import REACH_MM
+from ..imaging.undistortion import undistorted
+from .cameras.description import CameraFile
+from .mount import STEEPEST_DEG, Mount, level_from_pitched
+from .pixels import FrameError, check_unit, one_channel
+
+ROOM_MM = 4500.0  # A Kinect v2's range. A scene that lies mostly beyond it is suspect.
+_SATURATED, _SENZ3D_NO_READING = 65535, 32001
+_METRES_BELOW = 32.0  # No camera sees a whole scene within so many millimetres.
+_INFINITY_BITS = np.float32(np.inf).view(np.uint32)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An undistorted, upright and unmirrored depth image, and its camera.
+
+    A camera that looks up or down cannot be resampled to a level one, so the frame keeps its pitch.
+    Answers are in the axes of the level camera that would stand in the same place.
+    """
+
+    source: str
+    depth: Floats  # (H, W) C-contiguous float32 mm; 0 is no reading
+    camera: Camera
+    _: KW_ONLY
+    pitch_deg: float = 0.0  # by which the camera looks down
+    cleaned: InitVar[bool] = False  # Its unit has been applied, so its values need no look.
+
+    def __post_init__(self, cleaned: bool) -> None:
+        name, depth = self.source or "the frame", self.depth
+        if not isinstance(self.camera, Camera):
+            raise FrameError(
+                f"{name}: its camera is a {type(self.camera).__name__}. "
+                "Give Camera(fx, fy, cx, cy)."
+            )
+        if not all(LEAST_FOCAL_PX <= f < math.inf for f in (self.camera.fx, self.camera.fy)):
+            raise FrameError(f"{name}: it has {self.camera}. Give the focal lengths in pixels.")
+        if not (math.isfinite(self.camera.cx) and math.isfinite(self.camera.cy)):
+            raise FrameError(f"{name}: it has {self.camera}. Give the centre in pixels.")
+        if not (isinstance(depth, np.ndarray) and depth.dtype == np.float32 and depth.ndim == 2):
+            raise FrameError(
+                f"{name}: its depth is not (height, width) float32 millimetres. "
+                "Give clean_depth(image)."
+            )
+        if not abs(self.pitch_deg) <= STEEPEST_DEG:
+            raise FrameError(f"{name}: its pitch is {self.pitch_deg:g}. Give -90 to 90 degrees.")
+        depth = np.ascontiguousarray(depth)  # It may be cut out, or mirrored.
+        vars(self)["depth"] = depth if cleaned else _plausible(name, depth)
+
+    @classmethod
+    def of(cls, depth_mm: Array, lens: Floats, source: str = "") -> "Frame":
+        """From clean millimetres of any type, and a camera's `lens`."""
+        return cls(source, np.asarray(depth_mm, np.float32), Camera(*lens.tolist()), cleaned=True)
+
+    @property
+    def level_from_camera(self) -> Floats:
+        """(3, 3): the rotation from this camera's axes to those in which answers are given."""
+        return level_from_pitched(self.pitch_deg)
+
+    def pixels_of(self, points_mm: Floats) -> Floats:
+        """(..., 2): where (..., 3) points of an answer lie in the image."""
+        return project(self.camera.lens, self.from_level(points_mm))
+
+    def from_level(self, points_mm: Floats) -> Floats:
+        """(..., 3) points of an answer, in the axes of the camera as it is pitched."""
+        return points_mm @ self.level_from_camera
+
+    def camera_file(self) -> CameraFile:
+        """The camera file with which `depth`, saved in millimetres, is read back as this frame."""
+        height, width = self.depth.shape
+        fx, fy, cx, cy = self.camera.lens.tolist()
+        return CameraFile(fx, fy, width, height, cx, cy, mount=Mount(pitch=self.pitch_deg))
+
+    def mounted(self, mount: Mount) -> "Frame":
+        """This frame, which was made with no regard to its camera's `mount`, corrected for it."""
+        depth, camera = mount.upright(self.depth, self.camera)
+        return Frame(self.source, depth, camera, pitch_deg=mount.pitch, cleaned=True)
+
+
+def _plausible(name: str, depth: Floats) -> Floats:
+    """A caller's millimetres, with 0 for whatever else stands for no reading."""
+    # One pass: as integers, infinities, NaNs and negative floats lie above all other floats.
+    if (top := depth.view(np.uint32).max(initial=0)) >= _INFINITY_BITS:
+        return _plausible(name, np.where(np.isfinite(depth) & (depth > 0), depth, np.float32(0)))
+    # A covered camera may give a few whole millimetres.
+    if (furthest := top.view(np.float32)) < _METRES_BELOW and (depth % 1).any():
+        raise FrameError(
+            f"{name}: its furthest reading is {furthest:.3g}, so its depth is not millimetres. "
+            "Give clean_depth(image), which takes floats as metres."
+        )
+    return depth
+
+
+def clean_depth(image: ArrayLike, depth_unit_mm: float | None = None) -> Floats:
+    """A new float32 array in mm, 0 for no reading. Integers default to mm, floats to metres.
+
+    It warns if the unit puts every reading too near or too far for a room.
+    """
+    check_unit(depth_unit_mm)
+    depth = _millimetres(one_channel(np.asarray(image), "the image"), depth_unit_mm)
+    if not ((depth > REACH_MM[0]) & (depth < ROOM_MM)).any() and depth.any():
+        warnings.warn(
+            "clean_depth: no reading is within reach. If that is wrong, give depth_unit_mm, the "
+            "millimetres in one step: 1 for floats in millimetres, 0.125 for an SR300.",
+            stacklevel=2,
+        )
+    return depth
+
+
+def _millimetres(array: Array, depth_unit_mm: float | None) -> Floats:
+    unit = depth_unit_mm or (1000.0 if array.dtype.kind == "f" else 1.0)
+    # In units finer than 1 mm, 32001 is an ordinary distance.
+    limit = _SENZ3D_NO_READING / min(unit, 1.0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        depth = np.array(array, np.float32, order="C")
+    valid = (depth > 0) & (depth < limit)
+    if limit > _SATURATED:
+        valid &= depth != _SATURATED
+    bits = depth.view(np.uint32)
+    bits *= valid  # As floats, NaN times 0 would stay NaN; a masked write branches at each pixel.
+    if unit != 1:
+        depth *= np.float32(unit)
+    return depth
+
+
+def make_frame(
+    source: str, pixels: Array, stated: CameraFile, depth_unit_mm: float | None = None
+) -> Frame:
+    """A camera's raw (H, W) depth as a frame: in millimetres, undistorted and upright."""
+    height, width = pixels.shape
+    depth = _millimetres(pixels, depth_unit_mm or stated.depth_unit_mm)
+    # A camera's steps are often turned into metres before they are saved beside its file.
+    if pixels.dtype.kind == "f" and not depth_unit_mm and depth.max() < _METRES_BELOW:
+        depth = _millimetres(pixels, None)
+    camera = stated.camera(width, height)
+    depth, camera = undistorted(depth, camera, stated.distortion, fisheye=stated.fisheye)
+    depth, camera = stated.mount.upright(depth, camera)
+    return Frame(source, depth, camera, pitch_deg=stated.mount.pitch, cleaned=True)
