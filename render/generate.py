@@ -5,7 +5,6 @@ commands may run together. The record says which plan and size hold, and any oth
 when it sees that.
 """
 
-import json
 import logging
 from collections.abc import Iterator
 from functools import lru_cache
@@ -68,8 +67,8 @@ def load_renderer(name: str) -> Renderer:
 
 
 @lru_cache(maxsize=1)
-def _sampler(recipe: str, source: str, seed: int, renderer: str) -> Sampler:
-    return Sampler(Recipe.from_dict(json.loads(recipe), source), seed, load_renderer(renderer))
+def _sampler(recipe: Recipe, seed: int, renderer: str) -> Sampler:
+    return Sampler(recipe, seed, load_renderer(renderer))
 
 
 def _held(shards: Shards) -> Record:
@@ -85,9 +84,9 @@ def _held(shards: Shards) -> Record:
     return record
 
 
-def _write_shard(shards: Shards, shard: int, source: str) -> None:
+def _write_shard(shards: Shards, shard: int, recipe: Recipe) -> None:
     record = _held(shards)
-    sampler = _sampler(json.dumps(record["recipe"]), source, record["seed"], record["renderer"])
+    sampler = _sampler(recipe, record["seed"], record["renderer"])
     arrays = arrays_of(sampler.draw(shards.rows(shard)))
     files = {name: shards.layout.encode(name, values) for name, values in arrays.items()}
     hashes = sample_hashes(arrays)
@@ -237,7 +236,7 @@ def generate(
     total = recipe.default_samples if samples is None else samples
     total = _whole_number("--samples", total, 1, MOST_SAMPLES)
     seed = _whole_number("--seed", seed, 0, 2**63 - 1)
-    sampler = _sampler(json.dumps(recipe.to_dict()), recipe.source, seed, renderer)
+    sampler = _sampler(recipe, seed, renderer)
     wanted = {
         "format": FORMAT, "version": VERSION, "samples": total, "digest": None,
         "postures": recipe.names, "recipe": recipe.to_dict(), "seed": seed, "renderer": renderer,
@@ -258,14 +257,14 @@ def generate(
         crops = shards.samples * sampler.shape[0] * sampler.shape[1] / CROP_PX**2
         jobs = worth(jobs, crops / CROPS_A_SECOND)
 
-    def each(function: Any, numbers: list[int], stage: str, *more: str) -> Iterator[Any]:
+    def each(function: Any, numbers: list[int], stage: str, *more: Recipe) -> Iterator[Any]:
         tasks, steps = [(shards, i, *more) for i in numbers], [len(shards.rows(i)) for i in numbers]
         return run_jobs(function, tasks, jobs=jobs, stage=stage, progress=progress, steps=steps)
 
     begun = [i for i in shards.numbers() if f"{RECEIPTS}{i}" in present]
     whole = {i for i, good in zip(begun, each(_is_whole, begun, "Checking"), strict=True) if good}
     todo = [i for i in shards.numbers() if i not in whole]
-    list(each(_write_shard, todo, "Generating", recipe.source))
+    list(each(_write_shard, todo, "Generating", recipe))
     # An unfinished corpus may hold shards that a killed run never synced.
     shards.sync(shards.numbers() if record["digest"] is None else todo)
     _finish(shards, recipe.names, jobs)

@@ -15,10 +15,11 @@ from ..handmodel.free import free_postures
 from ..handmodel.grasp import SOLIDS, draw_grasps
 from ..handmodel.kinematics import pose_frames, pose_points
 from ..handmodel.perturb import attempt
-from ..handmodel.population import Shapes, draw_shapes
+from ..handmodel.population import Shapes
 from ..handmodel.posture import Posture
 from . import views
 from .recipe import Recipe
+from .recipe.forming import formable, hand_shapes
 
 _TRIALS, _TRIALS_A_HAND = 400, 20
 _WRIST_SD = np.radians([8, 5])  # On a view sphere, where no elbow hangs.
@@ -138,10 +139,7 @@ class HandSampler:
 
     def possible(self, tries: int = 48, least: float = 0.1) -> Bools:
         """For each variant, whether the share `least` of `tries` hands forms it at once."""
-        variants = np.repeat(np.arange(len(self.variants)), tries)
-        draws = Draws.of(0, np.arange(len(variants)) % tries)
-        formed = attempt(draws, self.forms, variants, self._shapes(draws.fork("shape")))[1]
-        return np.asarray(formed.reshape(-1, tries).mean(axis=1) >= least)
+        return formable(self.variants, self.settings.hands, tries, least)
 
     def check(self) -> None:
         """Refuse a recipe with a posture that hands cannot form."""
@@ -157,10 +155,7 @@ class HandSampler:
         )
 
     def _shapes(self, draws: Draws) -> Shapes:
-        hands = self.settings.hands
-        if not hands.vary:
-            return Shapes.reference(len(draws))
-        return draw_shapes(draws, hands.length_mm, hands.gloves, hands.children)
+        return hand_shapes(draws, self.settings.hands)
 
     def _form(self, draws: Draws, groups: Ints) -> tuple[Ints, Shapes, Floats]:
         """Each hand's variant, shape and angles. A hand that keeps failing gives way to another."""

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from handfarm.core.errors import HandfarmError
 from handfarm.core.frames.cameras.file import read_camera_file
-from handfarm.render.glove import read_glove
 from handfarm.render.recipe import Recipe, load_recipe
+from handfarm.render.recipe.glove import read_glove
 from handfarm.rig.rig_file import read_rig
 
 LENS = {"width": 640, "height": 480, "fx": 500, "fy": 500, "cx": 320, "distortion": [0.1, 0, 0, 0]}

@@ -1,5 +1,7 @@
 import json
+import pickle
 
+import joblib
 import pytest
 
 from handfarm.core.errors import HandfarmError
@@ -72,6 +74,8 @@ def test_a_wrong_posture_names_the_file_the_posture_and_the_choices(write, line,
         ("[[postures.größe]]", "name with spaces"),
         ("[postures.a]\n[postures.a]", "double brackets"),
         ('[postures]\ninclude = ["asl"]', "above the first"),
+        ('[postures.a]\n[views]\ninclude = "asl"', "above the first"),
+        ('[[postures.a]]\ninclude = "asl"', "above the first"),
         ('[postures.a]\nInclude = "asl"', "above the first"),
     ],
 )
@@ -125,6 +129,27 @@ def test_a_recipe_survives_json(name):
     again = Recipe.from_dict(json.loads(json.dumps(recipe.to_dict())))
     assert again == recipe and again.names == recipe.names
     assert again.to_dict() == recipe.to_dict()
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_recipe_can_key_a_cache_however_it_was_made(name):
+    recipe = load_recipe(name)
+    for again in (pickle.loads(pickle.dumps(recipe)), Recipe.from_dict(recipe.to_dict(), name)):
+        assert {recipe: "found"}[again] == "found" and again.to_dict() == recipe.to_dict()
+        stated = [[v[0].model_fields_set for v in r.postures.values()] for r in (again, recipe)]
+        assert stated[0] == stated[1]
+        assert joblib.hash(again) == joblib.hash(recipe)
+
+
+def test_recipes_that_draw_other_samples_are_other_keys():
+    tables = [{"a": {}, "b": {}}, {"b": {}, "a": {}}, {"a": {}, "b": {"index": "bent"}}]
+    recipes = [Recipe.from_dict({"postures": postures}) for postures in tables]
+    recipes.append(Recipe.from_dict({"postures": tables[0], "scene": {"wall": 0}}))
+    assert len(set(recipes)) == len(set(map(joblib.hash, recipes))) == 4
+
+
+def test_a_posture_may_be_named_include(write):
+    assert load_recipe(write('[postures.include]\nindex = "bent"')).names == ["include"]
 
 
 def test_the_built_in_vocabularies():

@@ -1,119 +1,105 @@
-"""Recipes: the postures to recognise, and the cameras, hands, views and scenes to expect."""
+"""Reading a recipe: its includes, its names and its postures."""
 
 import os
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
-from ..core.arrays import Bools
-from ..core.distances import DISTANCE_MM
-from ..core.errors import HandfarmError, choices
-from ..core.settings import Range, Table, clipped, explain, one_of
-from ..core.storage.files import read_toml
-from ..handmodel.population import LENGTH_RANGE_MM
-from ..handmodel.posture import Posture
+from ...core.arrays import Bools
+from ...core.errors import HandfarmError, choices
+from ...core.settings import Table, clipped, explain
+from ...core.storage.files import read_toml
+from ...handmodel.posture import Posture
+from .forming import formable
 from .glove import Variant, glove_variants
+from .settings import ONE_OR_MORE, USUAL_TILT, HandSettings, Tables
 
-BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
-SENSORS = ("structured-light", "time-of-flight", "stereo", "ideal")
+_RECIPES = Path(__file__).parents[1] / "recipes"
+BUILT_IN = {path.stem: path for path in sorted(_RECIPES.glob("*.toml"))}
 MAX_VARIANTS, MAX_NAME, MAX_INCLUDES, MAX_DEPTH = 2000, 100, 100, 16
-_TILT = 45.0
 SAMPLES_A_POSTURE, FREE_SAMPLES = 2000, 20_000
 _FORMED_SHARE = 0.25  # Of the tries at a glove's row: well clear of the share that is refused.
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Pixels = Annotated[int, Field(ge=32, le=1280)]
-_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 AnyTable = TypeVar("AnyTable", bound=Table)
 
 
-def _within(least: float, most: float) -> AfterValidator:
-    def check(span: tuple[float, float]) -> tuple[float, float]:
-        if span[0] < least or span[1] > most:
-            raise ValueError(f"is out of range. Keep it from {least} to {most}.")
-        return span
-
-    return AfterValidator(check)
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
-class CameraSettings(Table):
-    frames: Annotated[str, one_of(("crop", "whole"), "a kind of frame")] = "crop"
-    width: Pixels = 640
-    height: Pixels = 480
-    focal: Annotated[Range, _within(50, 5000)] = (220.0, 640.0)
+def _tables_in(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    return (inner for value in table.values() for inner in _listed(value) if type(inner) is dict)
 
 
-class SensorSettings(Table):
-    model: Annotated[
-        tuple[Annotated[str, one_of(SENSORS, "a sensor model")], ...], _LIST, Field(min_length=1)
-    ] = SENSORS[:3]
-    lost_forearm: Share = 0.2
-    cleared: Share = 0.15
-    multipath: Share = 0.6
-    smoothing: Share = 0.15
-    whole_disparities: Share = 0.1
-    filled_holes: Share = 0.08
-
-
-class HandSettings(Table):
-    side: Annotated[str, one_of(("either", "right", "left"), "a side")] = "either"
-    vary: bool = True
-    length_mm: Annotated[Range, _within(110, 240)] = LENGTH_RANGE_MM
-    children: Share = 0.1
-    surface_mm: Annotated[float, Field(ge=0, le=3)] = 1.3
-    holding: Share = 0.2
-    gloves: Share = 0.05
-    sleeves: Share = 0.35
-    perturbations: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
-
-
-class ViewSettings(Table):
-    tilt: Annotated[float, Field(ge=0, le=90)] | None = None
-    distance_mm: Annotated[Range, _within(180, 1750)] = DISTANCE_MM
-    sphere: Annotated[int, Field(ge=1, le=100_000)] | None = None
-
-    @property
-    def usual_tilt(self) -> float:
-        """That of a posture which gives none."""
-        return _TILT if self.tilt is None else self.tilt
-
-
-class SceneSettings(Table):
-    body: Share = 0.6
-    wall: Share = 0.6
-    desk: Share = 0.25
-    clutter: Share = 0.3
-    resting: Share = 0.4
-    joined_arms: Share = 0.6
-    face: Share = 0.08
-    other_hand: Share = 0.04
-    second_person: Share = 0.1
-
-
-class Settings(Table):
+class Settings(Tables):
     """A recipe file's top level."""
 
-    include: Annotated[tuple[str, ...], _LIST] = ()
-    free: bool = False
+    include: Annotated[tuple[str, ...], ONE_OR_MORE] = ()
     postures: dict[str, Any] = Field(default_factory=dict)
-    camera: CameraSettings = CameraSettings()
-    sensor: SensorSettings = SensorSettings()
-    hands: HandSettings = HandSettings()
-    views: ViewSettings = ViewSettings()
-    scene: SceneSettings = SceneSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _include_comes_first(cls, data: Any) -> Any:
+        """TOML puts a line into the table above it, so a late `include` ends up in one."""
+        sections = list(_tables_in(data)) if isinstance(data, dict) else []
+        for table in [*sections, *(inner for outer in sections for inner in _tables_in(outer))]:
+            for key, value in table.items():
+                names_a_recipe = any(isinstance(item, str) for item in _listed(value))
+                if str(key).strip().casefold() == "include" and names_a_recipe:
+                    raise ValueError("has include inside a table. Move it above the first [table].")
+        return data
 
 
-@dataclass(frozen=True)
+def _unshared(value: Any, spelt_out: bool) -> Any:
+    """A copy in which no object stands twice, which would show in joblib's hash of its pickle.
+
+    Tables that are `spelt_out` forget which keys were left to their defaults, for the same reason.
+    """
+    copy = partial(_unshared, spelt_out=spelt_out)
+    if isinstance(value, Table):
+        stated = None if spelt_out else set(value.model_fields_set)
+        return value.model_construct(stated, **copy(dict(value)))
+    if isinstance(value, dict):
+        return {key: copy(item) for key, item in value.items()}
+    return type(value)(map(copy, value)) if type(value) in (list, tuple) else value
+
+
+def _unpickled(parts: list[Any], _names: list[str]) -> "Recipe":
+    return Recipe(*parts)
+
+
+@dataclass(frozen=True, eq=False)
 class Recipe:
-    """A checked recipe with its includes drawn in. `postures` lists each name's variants."""
+    """A checked recipe with its includes drawn in. `postures` lists each name's variants.
 
-    source: str = field(compare=False)
+    Tasks may carry it and caches may be keyed by it. Equal recipes have one `hash`, and one
+    `joblib.hash` in every process if they also have one `source`, which messages name.
+    """
+
+    source: str
     settings: Settings
     postures: dict[str, tuple[Posture, ...]]
+
+    def _parts(self) -> list[Any]:
+        return [getattr(self, part.name) for part in fields(self)]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Recipe) or self.names != other.names:
+            return False
+        return replace(self, source=other.source)._parts() == other._parts()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.postures.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = [_unshared(part, spelt_out=part is self.settings) for part in self._parts()]
+        return _unpickled, (parts, self.names)  # joblib sorts keys, so their order is stated too.
 
     @property
     def names(self) -> list[str]:
@@ -151,7 +137,7 @@ def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     They spell out two defaults of their time, which would now be read as choices.
     """
     hands = {k: v for k, v in stored["hands"].items() if (k, v) != ("length_mm", [150, 220])}
-    views = {k: v for k, v in stored["views"].items() if (k, v) != ("tilt", _TILT)}
+    views = {k: v for k, v in stored["views"].items() if (k, v) != ("tilt", USUAL_TILT)}
     postures = {name: list(map(_either_way, own)) for name, own in stored["postures"].items()}
     return stored | {"hands": hands, "views": views, "postures": postures}
 
@@ -160,11 +146,7 @@ def _check(table: type[AnyTable], data: Any, where: str, subject: str) -> AnyTab
     try:
         return table.model_validate(data)
     except ValidationError as error:
-        fault = explain(error, subject)
-        under_postures = where.casefold().endswith('"include"') and isinstance(data, str)
-        if under_postures or 'has no key "include"' in fault.casefold():
-            fault = "include stands inside a table. Move it above the first [table]."
-        raise HandfarmError(f"{where}: {fault}") from None
+        raise HandfarmError(f"{where}: {explain(error, subject)}") from None
 
 
 def _name(typed: str, source: str) -> str:
@@ -180,15 +162,12 @@ def _name(typed: str, source: str) -> str:
 def _variants(given: Any, where: str, folder: Path, hands: HandSettings) -> list[Any]:
     """A posture's tables, with each glove recording replaced by rows that `hands` can form."""
 
-    def formable(rows: list[Variant]) -> Bools:
-        from .hands import HandSampler  # It imports this module.
-
-        postures = {"": tuple(_check(Posture, row, where, "it") for row in rows)}
-        settings = Settings().model_copy(update={"hands": hands})
-        return HandSampler(Recipe(where, settings, postures)).possible(least=_FORMED_SHARE)
+    def formed(rows: list[Variant]) -> Bools:
+        variants = [_check(Posture, row, where, "it") for row in rows]
+        return formable(variants, hands, least=_FORMED_SHARE)
 
     tables = given if isinstance(given, list) and given else [given]
-    return [row for table in tables for row in glove_variants(table, folder, where, formable)]
+    return [row for table in tables for row in glove_variants(table, folder, where, formed)]
 
 
 @dataclass(frozen=True)
@@ -203,6 +182,8 @@ class _Including:
 
 def _resolve(data: dict[str, Any], source: str, folder: Path, state: _Including) -> Recipe:
     settings = _check(Settings, data, source, "the recipe")
+    if state.hands is None:  # An included recipe gives its postures, and none of its settings.
+        settings = settings.with_files(folder, source)
     hands = state.hands or settings.hands
     tables: dict[str, Any] = {}
 
@@ -234,9 +215,11 @@ def _resolve(data: dict[str, Any], source: str, folder: Path, state: _Including)
     for name, variants in zip(own, settings.postures.values(), strict=True):
         tables[name] = _variants(variants, f'{source}, posture "{name}"', folder, hands)
     require_room(0)
-    if settings.free and tables:
-        raise HandfarmError(f"{source}: free = true draws unlabelled poses. Drop it or [postures].")
-    if not settings.free and not tables:
+    if settings.unlabelled and tables:
+        raise HandfarmError(
+            f"{source}: {settings.unlabelled} draws unlabelled poses. Drop it or [postures]."
+        )
+    if not settings.unlabelled and not tables:
         raise HandfarmError(f"{source}: has no postures. Add a table such as [postures.fist].")
     postures = {
         name: tuple(_check(Posture, v, f'{source}, posture "{name}"', "it") for v in variants)

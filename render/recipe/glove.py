@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.arrays import Bools, Floats
-from ..core.errors import HandfarmError, choices
-from ..handmodel import skeleton as sk
+from ...core.arrays import Bools, Floats
+from ...core.errors import HandfarmError, choices
+from ...handmodel import skeleton as sk
 
 MAX_MB = 10
 SLACK_DEG = 20.0

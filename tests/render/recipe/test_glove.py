@@ -7,9 +7,9 @@ import pytest
 from handfarm.core.draws import Draws
 from handfarm.core.errors import HandfarmError
 from handfarm.handmodel import skeleton as sk
-from handfarm.render.glove import COLUMNS, MAX_MB, read_glove
 from handfarm.render.hands import HandSampler
 from handfarm.render.recipe import Recipe, load_recipe
+from handfarm.render.recipe.glove import COLUMNS, MAX_MB, read_glove
 
 CLEAN = "index_mcp,index_pip,middle_mcp\n10.5,40,-3\n20,50.5,4\n"
 CLEAN_ROWS = [
