@@ -25,10 +25,11 @@ from handfarm.core.camera import Camera
 from handfarm.render.recipe import load_recipe
 from handfarm.render.samples import Sampler
 from handfarm.rig.calibration import calibrate
+from handfarm.rig.calibration.graycode import Board, gray_pictures
 from handfarm.rig.flashes import write_edges
-from handfarm.rig.graycode import Board, gray_pictures
+from handfarm.rig.optics.devices import Device, Rig
 from handfarm.rig.record import record
-from handfarm.rig.rig_file import Device, Rig, write_rig
+from handfarm.rig.rig_file import write_rig
 from handfarm.rig.simulator.flashes import photograph_flashes
 from handfarm.rig.simulator.stills import stills
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig

@@ -22,14 +22,14 @@ import numpy as np
 from handfarm.recognize.model import Model
 from handfarm.render.recipe import load_recipe
 from handfarm.rig.deployment import deploy, deployed, rollback
-from handfarm.rig.folder import FPS, TimedFrame
 from handfarm.rig.loop import run
 from handfarm.rig.outputs.view import View
 from handfarm.rig.rig_file import write_rig
 from handfarm.rig.simulator.person import Speller
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
-from handfarm.rig.sources.stripe_reader import StripeReader
 from handfarm.rig.sources.striped import decoded
+from handfarm.rig.stream import FPS, TimedFrame
+from handfarm.rig.stripes.reader import StripeReader
 
 RIG, ROUNDS = simulated_rig(), 5
 

@@ -10,7 +10,7 @@ import sys
 from handfarm.rig.apps.chess import Chess
 from handfarm.rig.apps.typist import Typist
 from handfarm.rig.loop import run
-from handfarm.rig.sources.opening import Options
+from handfarm.rig.sources.options import SourceOptions
 
 PANGRAM = "the quick brown fox will sleep amid very good hogs"
 MOVES = "e2e4 g8f6"
@@ -28,7 +28,7 @@ def edit_distance(one, other):
 def main(letters, letters_and_digits, *seeds):
     errors = []
     for seed in map(int, seeds or range(4)):
-        typist, chess, options = Typist(), Chess(), Options(seed=seed)
+        typist, chess, options = Typist(), Chess(), SourceOptions(seed=seed)
         run(
             letters,
             f"sim:{PANGRAM}",

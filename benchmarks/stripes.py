@@ -20,8 +20,8 @@ from handfarm.core.camera import unproject
 from handfarm.handmodel.mesh import PALM_PART
 from handfarm.render.recipe import load_recipe
 from handfarm.rig.calibration import calibrate
-from handfarm.rig.graycode import Board
-from handfarm.rig.photos import read_photo
+from handfarm.rig.calibration.graycode import Board
+from handfarm.rig.optics.photos import read_photo
 from handfarm.rig.rig_file import read_rig
 from handfarm.rig.simulator.lighting import SLEEVE_PART, Studio, draw
 from handfarm.rig.simulator.stills import backdrop, solid, stills

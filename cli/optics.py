@@ -27,13 +27,19 @@ def capture(
     board: BoardSize,
     poses: Annotated[int, typer.Option(min=1, help="How many poses to add.")] = 8,
     camera: Annotated[str, typer.Option(help="The camera's number or device.")] = "0",
-    size: Annotated[str | None, typer.Option(help="The camera's, such as 1280x720.")] = None,
-    exposure: Annotated[float | None, typer.Option(help="In the driver's own unit.")] = None,
-    display: Annotated[int | None, typer.Option(help="From 0. [default: the last]")] = None,
+    size: Annotated[
+        str | None, typer.Option(help="The camera's resolution, such as 1280x720.")
+    ] = None,
+    exposure: Annotated[
+        float | None, typer.Option(help="The exposure, in the driver's unit.")
+    ] = None,
+    display: Annotated[
+        int | None, typer.Option(help="The projector's display, from 0. [default: the last]")
+    ] = None,
 ) -> None:
     """Capture Gray codes on a chessboard, for `rig calibrate`."""
+    from ..rig.calibration.graycode import Board
     from ..rig.capturing import capture_poses
-    from ..rig.graycode import Board
     from ..rig.projector import Projector
     from ..rig.webcam import Webcam
 
@@ -53,11 +59,11 @@ def calibrate(
     output: Output,
     board: BoardSize,
     square: Annotated[float, typer.Option(help="A square's side, in millimetres.")],
-    projector: Annotated[str, typer.Option(help="The projector's size, such as 1024x768.")],
+    projector: Annotated[str, typer.Option(help="The projector's resolution, such as 1024x768.")],
 ) -> None:
     """Calibrate a camera and a projector into a RIG file."""
     from ..rig import calibration
-    from ..rig.graycode import Board
+    from ..rig.calibration.graycode import Board
 
     chessboard = Board(*_pair(board, "--board", "9x7"))
     size = _pair(projector, "--projector", "1024x768")
@@ -89,7 +95,7 @@ def decode(
     depth = decode_file(rig, image, output, columns)
     print(f"{output}: {(depth > 0).sum():,} of {depth.size:,} pixels have a reading")
     if not depth.any():
-        say("warning", f"{rig} gives the stripes no sound depth. Check its projector_from_camera.")
+        say("warning", f"{rig} gives the stripes no valid depth. Check its projector_from_camera.")
 
 
 def edges(

@@ -10,7 +10,9 @@ from ..core.errors import HandfarmError
 from .arguments import DepthUnit, Json, ModelFile, Output
 from .output import say
 
-CameraFile = Annotated[Path | None, typer.Option(help="[default: the nearest camera.json]")]
+CameraFile = Annotated[
+    Path | None, typer.Option(help="The camera file. [default: the nearest camera.json]")
+]
 Edges = Annotated[bool, typer.Option("--edges", help="The input is 8-bit edge pictures.")]
 Top = Annotated[int | None, typer.Option(help="List this many matches from an isosom model.")]
 Known = Annotated[
@@ -35,7 +37,9 @@ def recognize(
     camera: CameraFile = None,
     depth_unit: DepthUnit = None,
     as_json: Json = False,
-    overlay: Annotated[Path | None, typer.Option(help="A folder for pictures.")] = None,
+    overlay: Annotated[
+        Path | None, typer.Option(help="Draw each frame and its hands into this folder.")
+    ] = None,
     edges: Edges = False,
     top: Top = None,
     known: Known = None,

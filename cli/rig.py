@@ -19,7 +19,7 @@ from .output import say
 
 if TYPE_CHECKING:
     from ..rig.deployment import Verified
-    from ..rig.sources.opening import Options
+    from ..rig.sources.options import SourceOptions
 
 app = typer.Typer(help="Calibrate a capture rig, deploy a model to it and run it.")
 
@@ -33,30 +33,41 @@ RigFolder = Annotated[Path, typer.Argument(help="The rig's folder.")]
 
 def _source_options(
     camera: Annotated[
-        Path | None, typer.Option(help="Of depth frames. [default: the nearest camera.json]")
+        Path | None,
+        typer.Option(help="The camera file of depth frames. [default: the nearest camera.json]"),
     ] = None,
     depth_unit: DepthUnit = None,
     rig: Annotated[
-        Path | None, typer.Option(help="Of a striped recording. [default: rig.json beside it]")
+        Path | None,
+        typer.Option(help="The RIG file of a striped recording. [default: rig.json beside it]"),
     ] = None,
     device: Annotated[
         str, typer.Option(help="The camera of a RIG file: a number or a path.")
     ] = "0",
     exposure: Annotated[
         float | None,
-        typer.Option(help="That camera's, in its driver's unit. [default: its choice]"),
+        typer.Option(help="That camera's exposure, in its driver's unit. [default: automatic]"),
     ] = None,
     display: Annotated[
-        int | None, typer.Option(help="Its projector's display. [default: the last]")
+        int | None, typer.Option(help="The display of a RIG file's projector. [default: the last]")
     ] = None,
     project: Annotated[
-        bool, typer.Option(help="Show its pattern, unless something else does.")
+        bool, typer.Option(help="Show the RIG file's pattern on its projector.")
     ] = True,
     seed: Seed = 0,
-) -> "Options":
-    from ..rig.sources.opening import Options
+) -> "SourceOptions":
+    from ..rig.sources.options import SourceOptions
 
-    return Options(camera, depth_unit, rig, device, exposure, display, project, seed)
+    return SourceOptions(
+        camera=camera,
+        depth_unit_mm=depth_unit,
+        rig=rig,
+        device=device,
+        exposure=exposure,
+        display=display,
+        project=project,
+        seed=seed,
+    )
 
 
 def _with_source_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -94,16 +105,16 @@ def record(
     output: Output,
     postures: Annotated[
         str | None,
-        typer.Option(help="A recipe, a model, or names with commas between. [default: everyday]"),
+        typer.Option(help="A recipe, a model, or comma-separated names. [default: everyday]"),
     ] = None,
-    frames: Annotated[int, typer.Option(help="Frames a posture, from a camera.")] = FRAMES,
+    frames: Annotated[int, typer.Option(help="Frames to take of each posture.")] = FRAMES,
     ready: Annotated[float, typer.Option(help="Seconds in which to form each posture.")] = READY_S,
     *,
-    options: "Options",
+    options: "SourceOptions",
 ) -> None:
-    """Be led through the postures, and record a dataset."""
+    """Record a dataset: prompt for each posture and save its frames."""
     from ..rig.record import record
-    from ..rig.sources.opening import is_simulated
+    from ..rig.sources.options import is_simulated
 
     names, recipe = list[str](), None
     if postures or not is_simulated(source):
@@ -118,8 +129,8 @@ def record(
 def _report(rigdir: Path, verified: "Verified") -> None:
     count, misread = len(verified.model.postures), verified.misread
     if misread:
-        say("warning", f"the model misreads its smoke frame of {choices(misread, 'and')}.")
-    print(f"{rigdir}: {count} postures, {count - len(misread)} smoke frames read rightly")
+        say("warning", f"the model misreads its self-test frame of {choices(misread, 'and')}.")
+    print(f"{rigdir}: {count} postures, {count - len(misread)} self-test frames read correctly")
 
 
 def deploy(model: ModelFile, rigdir: RigFolder) -> None:
@@ -144,14 +155,14 @@ def run(
     model: Annotated[Path, typer.Argument(help="A model file, or a rig's folder.")],
     source: Source,
     as_json: Json = False,
-    view: Annotated[bool, typer.Option("--view", help="Serve a page on loopback.")] = False,
-    port: Annotated[int, typer.Option(help="The page's. 0 takes a free one.")] = 0,
+    view: Annotated[bool, typer.Option("--view", help="Serve a live page on 127.0.0.1.")] = False,
+    port: Annotated[int, typer.Option(help="The page's port. 0 takes a free one.")] = 0,
     hands: Annotated[
-        bool, typer.Option("--hands", help="Also print each frame's steadied hands, as JSON.")
+        bool, typer.Option("--hands", help="Also print each frame's smoothed hands, as JSON.")
     ] = False,
     hold: Annotated[float, typer.Option(help="Seconds for which a posture must show.")] = HOLD_S,
     *,
-    options: "Options",
+    options: "SourceOptions",
 ) -> None:
     """Turn frames into the starts and ends of postures."""
     from ..rig.events import Event
@@ -177,7 +188,7 @@ def run(
             page = stack.enter_context(View(port, say))
         done = run(model, source, on_event, on_step=on_step, options=options, hold_s=hold, say=say)
     if done.rate:
-        say("done", f"{done.frames} frames, {done.rate:.0f} a second.")
+        say("done", f"{done.frames} frames, {done.rate:.0f} per second.")
     raise typer.Exit(int(done.damaged > 0))
 
 

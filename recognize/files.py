@@ -56,7 +56,7 @@ def recognize_files(
     if edges:
         recognizer.require_edges()
         if camera or depth_unit_mm:
-            raise HandfarmError("--edges takes no --camera or --depth-unit. Drop one.")
+            raise HandfarmError("`edges=True` cannot go with `camera=` or `depth_unit_mm=`.")
     paths = find_frames(inputs, SUFFIXES) if edges else reader.find(inputs)
     pictures = overlay_paths(paths, Path(overlay)) if overlay else []
     for i, path in enumerate(paths):

@@ -14,12 +14,13 @@ from ..core.frames.reader import Frame
 from ..core.imaging.pictures import is_our_picture
 from ..core.imaging.shading import caption, colourise
 from ..core.storage.files import refuse_foreign, refuse_inputs
+from ..handmodel import skeleton as sk
 from .recognizer import Hand
 
 _LEAST_PX = 360  # Smaller frames are enlarged until their longer side is about this.
 _LIVE_MM = (350.0, 1800.0)
 _AXES_MM = np.array([[-35, 35], [0, 90]])
-_DIGITS = [[0, *range(1 + 4 * digit, 5 + 4 * digit)] for digit in range(5)]
+_DIGITS = [[0, *range(tip - 3, tip + 1)] for tip in np.arange(len(sk.JOINTS))[sk.FINGERTIPS]]
 
 
 def _strokes(hand: Hand) -> Floats:

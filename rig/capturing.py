@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Bytes, Floats
 from ..core.errors import HandfarmError
 from ..core.imaging.pictures import write_picture
-from .graycode import Board, gray_pictures
+from .calibration.graycode import Board, gray_pictures
 from .projector import Projector
 from .webcam import Webcam
 
@@ -53,7 +53,7 @@ class _Bench:
         if drops.max() < _LEAST_CHANGE:
             raise HandfarmError(
                 "the camera does not see the projector's light. Aim both at the board, dim the "
-                "room, and check --camera and --display."
+                "room, and check `camera=` and `display=`."
             )
         self._wait = 2 * int(np.argmax(drops > drops.max() / 2)) + _QUEUED_FRAMES + 1
 
@@ -116,7 +116,7 @@ def capture_poses(
         pictures = [bench.photograph(picture) for picture in gray_pictures(projector.size)]
         after = board.find(pictures[-2])
         if after is None or _apart(after, corners) > _STILL_PX:
-            tell("The board moved, so that pose is dropped.")
+            tell("The board moved, so that pose was not saved.")
             continue
         taken.append(corners)
         yield _save(captures, pictures)

@@ -32,19 +32,19 @@ _COUNTED = re.compile(r"00[0-9]{4}\.model")  # No date begins so.
 
 
 class Verified(NamedTuple):
-    """A model that passed, and the postures whose smoke frames it misread."""
+    """A model that passed, and the postures whose self-test frames it misread."""
 
     model: Model
     misread: list[str]
 
 
 def _try_model(path: str | Path, frames: int | None = None) -> Verified:
-    """Load a model and run its smoke frames, or so many of them."""
+    """Load a model and run its self-test frames, or so many of them."""
     try:
         model, misread = Model.load(path), []
         recognizer = Recognizer(model)
-        smoke = zip(model.postures, model.smoke_depth, model.smoke_cameras, strict=True)
-        for name, depth, lens in islice(smoke, frames):
+        examples = zip(model.postures, model.smoke_depth, model.smoke_cameras, strict=True)
+        for name, depth, lens in islice(examples, frames):
             hands = recognizer.recognize(Frame.of(depth, lens, name))
             if not any(name in contenders(hand) for hand in hands):
                 misread.append(name)
@@ -59,11 +59,11 @@ def _try_model(path: str | Path, frames: int | None = None) -> Verified:
 
 
 def verify_model(path: str | Path) -> Verified:
-    """Load a model and run its smoke frames. It must read more than half of them rightly."""
+    """Load a model and run its self-test frames. It must read more than half correctly."""
     model, misread = tried = _try_model(path)
     if 2 * len(misread) >= len(model.postures):
         raise HandfarmError(
-            f"{path}: the model misreads its own smoke frames of {choices(misread, 'and')}. "
+            f"{path}: the model misreads its own self-test frames of {choices(misread, 'and')}. "
             "Train it again, on more samples."
         )
     return tried
@@ -119,14 +119,18 @@ def _make_current(file: Path, rigdir: str | Path, *, move: bool = False) -> None
             Model.load(partial)
 
 
-def _first_good(
-    files: list[Path], verify: Callable[[Path], Verified]
-) -> tuple[Path, Verified, list[HandfarmError]]:
-    """The first model that passes, and the faults of those before it. Raises if none does."""
+class _Choice(NamedTuple):
+    file: Path
+    verified: Verified
+    faults: list[HandfarmError]  # of the files that were tried before it
+
+
+def _first_good(files: list[Path], verify: Callable[[Path], Verified]) -> _Choice:
+    """The first model that passes. Raises if none does."""
     faults: list[HandfarmError] = []
     for file in files:
         try:
-            return file, verify(file), faults
+            return _Choice(file, verify(file), faults)
         except HandfarmError as error:
             faults.append(error)
     raise faults[0]
@@ -137,7 +141,7 @@ def _prune(rigdir: str | Path) -> None:
     older = deployed(rigdir)[1:]
     if len(older) > 1:
         with suppress(HandfarmError):  # With none to go back to, the newest stays.
-            older.insert(0, older.pop(older.index(_first_good(older, verify_model)[0])))
+            older.insert(0, older.pop(older.index(_first_good(older, verify_model).file)))
     partials = Path(rigdir, _FOLDER).glob(".partial-*.model")
     _owned(rigdir).remove(path.name for path in (*older[1:], *partials))
 
@@ -201,9 +205,10 @@ class Deployment:
                 f"{where}: no model is deployed here. Use `handfarm rig deploy MODEL {where}`."
             )
         self._seen = _identity(files[0])
-        _, (self.model, _), faults = _first_good(files, lambda file: _try_model(file, 1))
-        if faults:
-            say("warning", f"{faults[0]} The previous model runs instead.")
+        choice = _first_good(files, lambda file: _try_model(file, 1))
+        self.model = choice.verified.model
+        if choice.faults:
+            say("warning", f"{choice.faults[0]} The previous model runs instead.")
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -224,7 +229,7 @@ class Deployment:
                 self._seen = identity
                 try:
                     self.model = verify_model(path).model
-                    self._say("model", f"{path} runs now.")
+                    self._say("model", f"{path} is now running.")
                 except HandfarmError as error:
                     self._say("warning", f"{error} The old model keeps running.")
 

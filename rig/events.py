@@ -10,8 +10,8 @@ from typing import Any
 
 from ..recognize.recognizer import Hand
 from .defaults import HOLD_S
-from .folder import FPS
 from .smoothing import Steadier
+from .stream import FPS
 
 _START, _END = 0.7, 0.3  # Shares of a hand's memory.
 _FORGOTTEN = 0.01
@@ -41,9 +41,13 @@ class Event:
         return f"{self.time_s:8.2f} s  {self.event:5}  {self.posture}{side}"
 
 
+def _best_score(hand: Hand) -> float:
+    return max(score for _, score in hand.candidates)
+
+
 def contenders(hand: Hand) -> list[str]:
     """The hand's likeliest posture, and those that tie with it."""
-    best = hand.candidates[0][1]
+    best = _best_score(hand)
     return [name for name, score in hand.candidates if score >= _TIED * best and score > 0]
 
 
@@ -79,7 +83,7 @@ class _Track:
 
     def remember(self, hand: Hand | None, share: float) -> None:
         shown = [] if hand is None or hand.posture is None else contenders(hand)
-        fading = hand and not hand.holding and hand.candidates[0][1] >= _FADING_SCORE
+        fading = hand and not hand.holding and _best_score(hand) >= _FADING_SCORE
         if hand and self.started and not shown and fading:
             shown = [name for name in contenders(hand) if name == self.started.posture]
         self._shown = _faded(self._shown, dict.fromkeys(shown, 1), share)
@@ -107,10 +111,14 @@ class Tracker:
         self._time_s: float | None = None
 
     def _matched(self, hands: list[Hand], time_s: float) -> dict[_Track, Hand]:
-        pairs = [(track.distance_mm(hand), track, hand) for track in self._tracks for hand in hands]
+        apart = {(t, hand): t.distance_mm(hand) for t in self._tracks for hand in hands}
         matched: dict[_Track, Hand] = {}
-        for distance, track, hand in sorted(pairs, key=lambda pair: pair[0]):
-            if distance < math.inf and track not in matched and hand not in matched.values():
+        for track, hand in sorted(apart, key=apart.__getitem__):
+            if (
+                apart[track, hand] < math.inf
+                and track not in matched
+                and hand not in matched.values()
+            ):
                 matched[track] = hand
         new = {_Track(hand, time_s): hand for hand in hands if hand not in matched.values()}
         self._tracks += new

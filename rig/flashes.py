@@ -14,7 +14,7 @@ import numpy as np
 from ..core.arrays import Array, Bytes
 from ..core.errors import HandfarmError, choices
 from ..core.imaging.pictures import check_picture_path, write_picture
-from .photos import noise_level, photos_in, read_photo
+from .optics.photos import noise_level, photos_in, read_photo
 
 FLASHES = ("left", "right", "up", "down")
 """Where each flash stands, seen from behind the camera."""

@@ -17,7 +17,8 @@ from ..recognize.recognizer import Hand, Recognizer
 from .defaults import HOLD_S, Say, logged
 from .deployment import Deployment
 from .events import Event, Tracker
-from .sources.opening import Options, SourceLike, is_simulated, open_source
+from .sources.opening import open_source
+from .sources.options import SourceLike, SourceOptions, is_simulated
 
 HOLD_RANGE_S = (0.01, 10.0)
 
@@ -29,7 +30,7 @@ class Step:
     index: int
     time_s: float
     frame: Frame | FrameError
-    hands: list[Hand]  # Steadied. A hand's `posture` is the one that has started, if any.
+    hands: list[Hand]  # Smoothed. A hand's `posture` is the one that has started, if any.
     events: list[Event]
     model: Model
     live: bool
@@ -42,7 +43,7 @@ class Step:
 @dataclass
 class Summary:
     frames: int = 0  # that were recognised
-    damaged: int = 0  # frames of a recording that could not be
+    damaged: int = 0  # frames of a recording that could not be read
     seconds: float = 0.0  # since the first of them, which may wait for the compiler or the page
 
     @property
@@ -68,7 +69,7 @@ def run(
     on_event: Callable[[Event], object] = _ignore,
     *,
     on_step: Callable[[Step], object] = _ignore,
-    options: Options | None = None,
+    options: SourceOptions | None = None,
     hold_s: float = HOLD_S,
     say: Say = logged,
 ) -> Summary:
@@ -80,7 +81,7 @@ def run(
     """
     if not HOLD_RANGE_S[0] <= hold_s <= HOLD_RANGE_S[1]:
         raise HandfarmError(
-            f"--hold is {hold_s:g}. Give {HOLD_RANGE_S[0]:g} to {HOLD_RANGE_S[1]:g} seconds."
+            f"`hold_s=` is {hold_s:g}. Give {HOLD_RANGE_S[0]:g} to {HOLD_RANGE_S[1]:g} seconds."
         )
     summary, tracker, started = Summary(), Tracker(hold_s), list[Event]()
     index, time_s = 0, 0.0
@@ -113,7 +114,7 @@ def run(
                 summary.frames += 1
             hands, events = tracker.update(hands, index, time_s)
             for event in events:
-                _note(started, event)
+                _track_open(started, event)
                 on_event(event)
             on_step(Step(index, time_s, frame, hands, events, recognizer.model, opened.live))
             if isinstance(frame, Frame):
@@ -123,8 +124,8 @@ def run(
     return summary
 
 
-def _note(started: list[Event], event: Event) -> None:
-    """Keep the starts that the caller has had, and had no end for."""
+def _track_open(started: list[Event], event: Event) -> None:
+    """Keep the start events that have had no end yet."""
     if event.event == "start":
         started.append(event)
     else:

@@ -22,7 +22,7 @@ def _choose(sizes: list[tuple[int, int]], display: int | None, size: tuple[int, 
         wanted = f"{named} of {size[0]}x{size[1]}" if size else named
         present = choices([f"{i} ({w}x{h})" for i, (w, h) in enumerate(sizes)], "and")
         raise HandfarmError(
-            f"there is no {wanted}, only {present}. Choose one with --display, and set it to the "
+            f"there is no {wanted}, only {present}. Choose one with `display=`, and set it to the "
             "projector's own resolution, without scaling."
         )
     return fitting[-1]

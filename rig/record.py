@@ -10,6 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ..core.distances import DISTANCE_MM
 from ..core.errors import HandfarmError
 from ..core.frames.cameras.file import CameraFile, read_camera_file
 from ..core.frames.reader import SIMULATED_MARK, Frame, is_simulated_dataset
@@ -19,8 +20,9 @@ from ..core.storage.files import refuse_foreign, replacing
 from ..recognize.finders.network.finding import find_hands
 from ..recognize.finders.network.networks import Networks
 from .defaults import FRAMES, READY_S, Say, logged
-from .folder import TimedFrame
-from .sources.opening import Options, SourceLike, is_simulated, open_source
+from .sources.opening import open_source
+from .sources.options import SourceLike, SourceOptions, is_simulated
+from .stream import TimedFrame
 
 NONE = "none"
 _APART_S = 0.1  # Frames that are closer in time show the same thing.
@@ -73,7 +75,7 @@ class _Dataset:
             )
 
     def add(self, name: str, frame: Frame) -> bool:
-        """Keep the frame if it shows a hand, which one of no posture need not."""
+        """Keep the frame if it shows a hand. Frames labelled "none" are always kept."""
         if name != NONE and not find_hands(self._networks, frame):
             return False
         self._check_camera(frame)
@@ -118,7 +120,10 @@ def _guide(
             if dataset.counts[name] == goal:
                 return
         elif timed.time_s > remind_s:
-            say("warning", "no hand is in view. Hold it clear of your body, within 1.5 m.")
+            say(
+                "warning",
+                f"no hand is in view. Hold it clear of your body, within {DISTANCE_MM[1] / 1000:g} m.",
+            )
             remind_s = timed.time_s + _REMIND_S
     raise HandfarmError(f'the camera stopped during "{name}". The frames so far are kept.')
 
@@ -131,18 +136,18 @@ def record(
     frames: int = FRAMES,
     ready_s: float = READY_S,
     recipe: dict[str, Any] | None = None,
-    options: Options | None = None,
+    options: SourceOptions | None = None,
     say: Say = logged,
 ) -> dict[str, int]:
     """Add labelled frames to the dataset `output`, and return how many each posture got.
 
-    Before a live source, the user is asked through `say` for each of `postures` and then for none.
-    A recording is all of one posture. A simulated person, who knows `recipe`, needs no asking.
+    With a live source, `say` prompts the user for each of `postures` and then for none. A recording
+    must show a single posture. The simulated person, who knows `recipe`, labels its own frames.
     Ctrl-C stops early and keeps what was taken.
     """
     output = Path(output)
     if frames < 1 or not ready_s >= 0:
-        raise HandfarmError("--frames must be 1 or more, and --ready 0 or more.")
+        raise HandfarmError("`frames=` must be 1 or more, and `ready_s=` 0 or more.")
     for name in postures:
         _check_name(name, output)
     dataset = _Dataset(output, is_simulated(source))
@@ -158,8 +163,8 @@ def record(
                 _guide(dataset, name, stream, frames, ready_s, say)
         elif len(postures) != 1 and not is_simulated(source):
             raise HandfarmError(
-                f"{source}: a recording cannot be asked for postures. Name the one that it shows "
-                "with --postures, or record from a camera."
+                f"{source}: all frames of a recording get the same label. Name the one posture that "
+                "it shows with `postures=`, or record from a camera."
             )
         else:
             for timed in opened.frames:

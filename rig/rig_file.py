@@ -1,16 +1,13 @@
 """The RIG file: a camera, a projector, how they stand to each other, and the pattern."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-import cv2
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from ..core.arrays import Floats
-from ..core.camera import Camera
 from ..core.errors import HandfarmError, choices
 from ..core.frames.cameras.file import LEAST_FOCAL_PX, CameraFile
 from ..core.frames.cameras.values import COEFFICIENT_COUNTS, lower_keys
@@ -18,45 +15,13 @@ from ..core.frames.reader import LARGEST_SIDE_PX
 from ..core.settings import Table, clipped, explain
 from ..core.storage.files import refuse_foreign, replacing
 from ..core.transforms import affine
-from .stripes.pattern import COLOURS, MOST_STRIPES, Pattern
+from .optics.devices import LEAST_SIDE_PX, Device, Rig
+from .optics.pattern import COLOURS, MOST_STRIPES, Pattern
 
 VERSION = 1
-LEAST_SIDE_PX = 64
 _LEAST_BASELINE_MM = 5.0  # No two lenses stand closer, so a smaller figure is in metres.
 _LEAST_STRIPES = 8
 _MOST_BYTES = 1 << 20
-_UNDISTORTING = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-3)  # Its own 5 are few.
-
-
-@dataclass(frozen=True)
-class Device:
-    """A camera or a projector."""
-
-    width: int
-    height: int
-    pinhole: Camera
-    distortion: tuple[float, ...] = ()  # In OpenCV's order.
-
-    @property
-    def matrix(self) -> Floats:
-        fx, fy, cx, cy = self.pinhole.lens
-        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
-
-    def rays(self, pixels: Floats) -> Floats:
-        """(..., 2) pixels give (..., 2) x / z and y / z, free of the lens's distortion."""
-        points = np.ascontiguousarray(pixels, float).reshape(-1, 1, 2)
-        distortion = np.array(self.distortion)
-        rays = cv2.undistortPoints(points, self.matrix, distortion, criteria=_UNDISTORTING)
-        return np.asarray(rays.reshape(pixels.shape))
-
-
-@dataclass(frozen=True, eq=False)
-class Rig:
-    camera: Device
-    projector: Device
-    projector_from_camera: Floats  # (3, 4), in mm
-    pattern: Pattern
-    source: str = "the rig"  # Its name in messages.
 
 
 def _not_a_word(value: Any) -> Any:
@@ -107,7 +72,7 @@ class _Placement(Table):
     @classmethod
     def _apart(cls, value: list[float]) -> list[float]:
         if np.linalg.norm(value) < _LEAST_BASELINE_MM:
-            raise ValueError(f"= {value} puts the projector in the camera. Give millimetres.")
+            raise ValueError(f"= {value} puts the projector inside the camera. Give millimetres.")
         return value
 
 
@@ -173,21 +138,21 @@ def _parse(path: Path) -> _RigFile:
 
 def read_rig(path: str | Path) -> Rig:
     """Read a RIG file, as docs/structured-light.md describes it."""
-    cure = "`handfarm rig calibrate` writes a RIG file."
+    advice = "`handfarm rig calibrate` writes a RIG file."
     try:
         stated = _parse(Path(path))
     except OSError as error:
-        raise HandfarmError(f"{path}: cannot read the RIG ({error.strerror}). {cure}") from error
+        raise HandfarmError(f"{path}: cannot read the RIG ({error.strerror}). {advice}") from error
     except (UnicodeError, RecursionError) as error:
-        raise HandfarmError(f"{path}: this is not JSON in UTF-8. {cure}") from error
+        raise HandfarmError(f"{path}: this is not JSON in UTF-8. {advice}") from error
     except json.JSONDecodeError as error:
         raise HandfarmError(
-            f"{path}, line {error.lineno}: this is not JSON ({error.msg}). {cure}"
+            f"{path}, line {error.lineno}: this is not JSON ({error.msg}). {advice}"
         ) from error
     except ValidationError as error:
         if (fault := error.errors()[0])["type"] == "missing":
             where = ".".join(map(str, fault["loc"]))
-            raise HandfarmError(f"{path}: {where} is missing. Add it; {cure}") from error
+            raise HandfarmError(f"{path}: {where} is missing. Add it; {advice}") from error
         raise HandfarmError(f"{path}: {explain(error, 'the RIG')}") from error
     except ValueError as error:
         raise HandfarmError(f"{path}: {error}") from error

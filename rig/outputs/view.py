@@ -57,7 +57,7 @@ class View:
         try:
             self._server = _Server(port, self)
         except (OSError, OverflowError) as error:
-            raise HandfarmError(f"port {port}: {error}. Give another with --port.") from error
+            raise HandfarmError(f"port {port}: {error}. Choose another with `port=`.") from error
         self.url = f"http://127.0.0.1:{self._server.server_port}/"
 
     def __enter__(self) -> Self:
@@ -164,7 +164,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", f"{kind}; charset=utf-8")
         self.send_header("Content-Length", str(len(content)))
         self.send_header("Content-Security-Policy", _POLICY)
-        self.send_header("X-Content-Type-Options", "nosniff")
+        self.send_header("X-Content-Type-SourceOptions", "nosniff")
         self.send_header("Cache-Control", "no-store")
         self.end_headers()
         self.wfile.write(content)

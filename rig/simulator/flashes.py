@@ -10,7 +10,7 @@ from ...core.camera import Camera
 from ...core.transforms import affine
 from ...render.backends.raster import Layer
 from ..flashes import AMBIENT, FLASHES
-from ..rig_file import Device
+from ..optics.devices import Device
 from .lighting import Studio, illuminate, record
 
 _PLACES = np.array([[-1, 0, 0], [1, 0, 0], [0, -1, 0], [0, 1, 0]], float)

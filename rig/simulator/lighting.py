@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array, Bytes, Floats, kernel
 from ...handmodel.mesh import FOREARM_PART, SCENE_PART, hand_mesh
 from ...render.backends.raster import Layer, rasterise
-from ..rig_file import Device
+from ..optics.devices import Device
 
 Colour = tuple[float, float, float]  # The shares of blue, green and red light that come back.
 SLEEVE_PART = 255

@@ -25,8 +25,8 @@ from ...render.hands import Hands, HandSampler
 from ...render.recipe import Recipe, SceneSettings, Settings
 from ...render.scene.props import OWN_PROPS, draw_props, prop_mesh
 from ...render.scene.staging import hand_layer
-from ..folder import FPS, TimedFrame, ahead
-from ..sources.stripe_reader import StripeReader
+from ..stream import FPS, TimedFrame, prefetched
+from ..stripes.reader import StripeReader
 from .stripes import photograph_stripes, simulated_rig
 
 MOST_POSTURES = 10_000
@@ -187,7 +187,7 @@ def spelling_frames(
     The postures are those of `recipe`, or else ASL's letters and digits. `seed` picks the person.
     """
     if seed < 0:
-        raise HandfarmError(f"--seed is {seed}. Give 0 or more.")
+        raise HandfarmError(f"`seed=` is {seed}. Give 0 or more.")
     if not isinstance(recipe, Recipe):
         recipe = Recipe.from_dict(recipe or {"include": ["asl", "asl-digits"]})
     speller, rig = Speller(script(text, recipe.names), recipe, seed), simulated_rig()
@@ -197,4 +197,4 @@ def spelling_frames(
         picture = photograph_stripes(rig, speller.layers(index / FPS), index)
         return TimedFrame(index, index / FPS, decode(picture, "sim"), speller.held(index / FPS))
 
-    return ahead(step, range(len(speller)))
+    return prefetched(step, range(len(speller)))

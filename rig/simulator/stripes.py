@@ -10,9 +10,9 @@ from ...core.arrays import Bytes, Floats
 from ...core.camera import Camera
 from ...core.transforms import affine, invert, rotation_about
 from ...render.backends.raster import Layer
-from ..rig_file import Device, Rig
+from ..optics.devices import Device, Rig
+from ..optics.pattern import Pattern, pattern_picture
 from ..stripes.geometry import choose_pattern
-from ..stripes.pattern import Pattern, pattern_picture
 from .lighting import Studio, illuminate, record
 
 _BASELINE_MM, _WORKING_MM = 180.0, 1000.0

@@ -19,7 +19,7 @@ from ...core.arrays import Array
 from ...core.errors import HandfarmError
 from ...core.frames.cameras.file import CameraFile
 from ...core.frames.reader import Frame, FrameError, check_unit, make_frame
-from ..folder import TimedFrame
+from ..stream import TimedFrame
 from .realsense import stated_camera
 
 _TOPICS = re.compile(
@@ -120,7 +120,7 @@ def bag_frames(
             elif kind == "unit":
                 unit_m = unit_m if depth_unit_mm else float(message.data)
             elif camera and not unit_m:
-                raise HandfarmError(f"{path}: it states no depth unit. Give --depth-unit.")
+                raise HandfarmError(f"{path}: it states no depth unit. Pass `depth_unit_mm=`.")
             elif camera and unit_m:
                 name, start_ns = f"{path}, frame {index}", start_ns if index else time_ns
                 frame = _frame(name, message, stated_camera(str(path), *camera, unit_m))

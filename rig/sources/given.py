@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.errors import HandfarmError
 from ...core.frames.reader import Frame, FrameError
-from ..folder import FPS, TimedFrame
+from ..stream import FPS, TimedFrame
 
 
 def as_frame(item: Any) -> Frame | FrameError:
@@ -19,7 +19,7 @@ def as_frame(item: Any) -> Frame | FrameError:
 
 
 def timed_frames(items: Iterable[Any]) -> Iterator[TimedFrame]:
-    """Those with no time come at `FPS`, or by the clock if they keep us waiting for longer."""
+    """Frames with no time of their own are timed at `FPS`, or by the clock if they are slower."""
     time_s, came_s, asked_s = 0.0, 0.0, 0.0
     for index, item in enumerate(items):
         now_s = time.monotonic()

@@ -4,19 +4,21 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from ...core.errors import HandfarmError
 from ...core.frames.reader import Frame, FrameError
 from ..defaults import Say, logged
-from ..folder import TimedFrame
+from ..stream import TimedFrame
 from .given import as_frame, timed_frames
 
 RETRY_S = 0.5
 """The wait before a lost camera is opened again."""
 SILENT_S = 1.0
 """A camera that gives nothing for this long counts as lost."""
-_SLOW_START_S, _TICK_S = 10.0, 0.1
+SLOW_START_S = 10.0
+"""A camera that takes longer than this to give its first frame gets a warning."""
+_TICK_S = 0.1
 
 Capture = Callable[[], Iterable[Any]]
 """Opens a camera and yields its frames. It raises if the camera is lost, and returns to end.
@@ -29,10 +31,16 @@ class Outage(FrameError):
     """Stands for the frames that a lost camera does not give."""
 
 
+class _Arrival(NamedTuple):
+    number: int = -1
+    time_s: float = 0.0
+    item: Any = None
+
+
 class LiveSource:
     """Runs `capture` on a thread while it is entered, and yields the newest frame when asked.
 
-    `finish` makes a frame of what `capture` yields, and is spared those that are dropped. Entering
+    `finish` makes a frame of what `capture` yields, and is not called for dropped ones. Entering
     waits for the first frame, and raises if `capture` ends without one. Later, an `Outage` comes
     ten times a second in a lost camera's place, so that postures end and the loop keeps turning.
     """
@@ -43,10 +51,12 @@ class LiveSource:
         name: str = "camera",
         finish: Callable[[Any], Frame | FrameError] = as_frame,
         say: Say = logged,
+        slow_start_s: float = SLOW_START_S,
     ) -> None:
+        self._slow_start_s = slow_start_s
         self._capture, self._name, self._finish, self._say = capture, name, finish, say
         self._changed, self._stop = threading.Condition(), threading.Event()
-        self._newest: tuple[int, float, Any] = (-1, 0.0, None)  # index, time and item
+        self._newest = _Arrival()
         self._fault: str | None = None
         self._ended = False
         self._recording: Sequence[Any] = ()
@@ -55,15 +65,15 @@ class LiveSource:
     def __enter__(self) -> Self:
         self._thread.start()
         try:
-            if not self._has_begun(_SLOW_START_S):
+            if not self._has_begun(self._slow_start_s):
                 self._say("warning", f"{self._name}: no frame has come yet. Waiting for it.")
             while not self._has_begun(_TICK_S):  # On Windows, Ctrl-C does not break a wait.
                 pass
             with self._changed:
-                if self._newest[0] < 0 and not self._recording:
+                if self._newest.number < 0 and not self._recording:
                     empty = f"{self._name}: the camera gives no frame. Yield each Frame."
                     raise HandfarmError(self._fault or empty)
-                self._start = self._newest[1]
+                self._start = self._newest.time_s
         except BaseException:
             self.__exit__()
             raise
@@ -75,14 +85,14 @@ class LiveSource:
 
     def _has_begun(self, wait_s: float) -> bool:
         with self._changed:
-            return self._changed.wait_for(lambda: self._newest[0] >= 0 or self._ended, wait_s)
+            return self._changed.wait_for(lambda: self._newest.number >= 0 or self._ended, wait_s)
 
     def _take(self, items: object) -> None:
         if not isinstance(items, Iterable):
             raise HandfarmError(
                 f"{self._name}: frames() returned {type(items).__name__}. Yield each Frame."
             )
-        if isinstance(items, Sequence) and self._newest[0] < 0:
+        if isinstance(items, Sequence) and self._newest.number < 0:
             self._recording = items
             return
         with ExitStack() as stack:
@@ -90,7 +100,7 @@ class LiveSource:
                 stack.callback(close)
             for item in items:
                 with self._changed:
-                    self._newest = self._newest[0] + 1, time.monotonic(), item
+                    self._newest = _Arrival(self._newest.number + 1, time.monotonic(), item)
                     self._fault = None
                     self._changed.notify()
                 if self._stop.is_set():
@@ -110,7 +120,7 @@ class LiveSource:
             with self._changed:
                 # Of a lost camera's faults the first tells why; the rest follow from it.
                 self._fault = (self._fault or fault) if lost else fault
-                self._ended = not lost or self._newest[0] < 0
+                self._ended = not lost or self._newest.number < 0
                 self._changed.notify()
             if not self._ended and self._stop.wait(RETRY_S):
                 return
@@ -120,7 +130,7 @@ class LiveSource:
         given, last_s = -1, 0.0
         while True:
             with self._changed:
-                if self._newest[0] == given and not self._ended:
+                if self._newest.number == given and not self._ended:
                     self._changed.wait(_TICK_S)
                 (index, taken, item), fault, ended = self._newest, self._fault, self._ended
                 now = time.monotonic()
@@ -132,5 +142,8 @@ class LiveSource:
             elif ended:
                 return
             elif fault or now - taken > SILENT_S:
-                cause, last_s = fault or f"{self._name}: no frames come.", now - self._start
+                cause, last_s = (
+                    fault or f"{self._name}: frames have stopped arriving.",
+                    now - self._start,
+                )
                 yield TimedFrame(index, last_s, Outage(f"{cause} Waiting for the camera."))

@@ -65,7 +65,10 @@ def _depth_stream(rs: Any, context: Any, serial: str | None) -> tuple[Any, Any]:
                     key=lambda p: (not p.is_default(), abs(p.fps() - 30), abs(p.width() - 640)),
                 )
     which = f"with the serial number {serial} " if serial else ""
-    raise HandfarmError(f"realsense: no depth camera {which}is connected. Plug it in.")
+    raise HandfarmError(
+        f"realsense: no depth camera {which}is connected, or the SDK does not know it. It sees "
+        "the D400 and D500 series, but no longer the L515, SR300 or SR305: see docs/rig.md for those."
+    )
 
 
 def _quietly(step: Any) -> None:
@@ -83,7 +86,7 @@ def realsense_frames(
     i, unit_m = profile.get_intrinsics(), sensor.get_option(rs.option.depth_units)
     size, lens = (i.width, i.height), [i.fx, i.fy, i.ppx, i.ppy]
     stated = stated_camera("realsense", size, lens, i.model.name, i.coeffs, unit_m)
-    queue, patience = rs.frame_queue(1), _FIRST_FRAME_MS
+    queue, timeout_ms = rs.frame_queue(1), _FIRST_FRAME_MS
     with ExitStack() as stack:
         try:
             sensor.open(profile)
@@ -94,8 +97,11 @@ def realsense_frames(
             raise HandfarmError(
                 f"realsense: cannot start the camera ({error}). Close other programs that use it."
             ) from error
-        while (arrival := queue.try_wait_for_frame(patience))[0]:
+        while True:
+            arrived, frame = queue.try_wait_for_frame(timeout_ms)
+            if not arrived:
+                break
             # A copy, because the stream stalls when the SDK's own buffers are held.
-            yield make_frame("realsense", np.asarray(arrival[1].get_data()), stated)
-            patience = _NEXT_FRAME_MS
+            yield make_frame("realsense", np.asarray(frame.get_data()), stated)
+            timeout_ms = _NEXT_FRAME_MS
     raise HandfarmError("realsense: the camera sends no frames. Check its cable.")

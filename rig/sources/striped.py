@@ -14,13 +14,15 @@ from ...core.errors import HandfarmError
 from ...core.frames.pixels import quiet_opencv
 from ...core.frames.reader import Frame, FrameError, find_frames
 from ..defaults import Say
-from ..folder import FPS, TimedFrame, ahead, frame_or_error
-from ..photos import PHOTO_SUFFIXES, read_photo
-from ..rig_file import Rig, read_rig
-from ..stripes.pattern import pattern_picture
+from ..optics.devices import Rig
+from ..optics.pattern import pattern_picture
+from ..optics.photos import PHOTO_SUFFIXES, read_photo
+from ..rig_file import read_rig
+from ..stream import FPS, TimedFrame, frame_or_error, prefetched
+from ..stripes.reader import StripeReader
 from ..webcam import Webcam
 from .live import LiveSource
-from .stripe_reader import StripeReader
+from .options import SourceOptions
 
 _SLACK_S = 1.0  # A video's stated length may be an estimate, or that of its sound.
 _READING = threading.Lock()  # Reading a picture sets the warnings filter, which threads share.
@@ -36,7 +38,7 @@ def decoded(
         index, (time_s, picture) = item
         return TimedFrame(index, time_s, decode(picture, name))
 
-    return ahead(step, enumerate(pictures))
+    return prefetched(step, enumerate(pictures))
 
 
 def _video_frames(rig: Rig, path: Path) -> Iterator[TimedFrame]:
@@ -48,11 +50,14 @@ def _video_frames(rig: Rig, path: Path) -> Iterator[TimedFrame]:
 
     def pictures() -> Iterator[tuple[float, Bytes]]:
         time_s = -1 / fps
-        while (read := video.read())[0]:
+        while True:
+            got, picture = video.read()
+            if not got:
+                return
             # A frame with no time, as in a bare H.264 stream, is said to be at 0.
             stated_s = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
             time_s = stated_s if stated_s > max(time_s, 0) else time_s + 1 / fps
-            yield time_s, np.asarray(read[1], np.uint8)
+            yield time_s, np.asarray(picture, np.uint8)
 
     try:
         for timed in decoded(rig, pictures(), str(path)):
@@ -84,19 +89,15 @@ def striped_frames(path: Path, rig_file: Path) -> Iterator[TimedFrame]:
     def step(index: int) -> TimedFrame:
         return TimedFrame(index, index / FPS, frame_or_error(read, paths[index]))
 
-    return ahead(step, range(len(paths)))
+    return prefetched(step, range(len(paths)))
 
 
 @contextmanager
 def striped_camera(
-    rig_file: Path,
-    device: int | str,
-    exposure: float | None,
-    display: int | None,
-    project: bool,
-    say: Say,
+    rig_file: Path, options: SourceOptions, say: Say
 ) -> Iterator[Iterator[TimedFrame]]:
     """Show the rig's pattern on its projector, and decode its camera's newest picture."""
+    device, exposure = options.device, options.exposure
     rig, name = read_rig(rig_file), f"camera {device}"
     size, warned = (rig.camera.width, rig.camera.height), list[str]()
     Webcam(device, size).close()  # With no camera, fail before the screen is taken over.
@@ -105,17 +106,20 @@ def striped_camera(
         with Webcam(device, size, exposure) as camera:
             if (loose := camera.lock()) and not warned:
                 warned.extend(loose)
-                say("warning", f"{name}: cannot lock {', '.join(loose)}. Use its own settings.")
+                say(
+                    "warning",
+                    f"{name}: cannot lock {', '.join(loose)}. Set them in the camera's own tool.",
+                )
             while True:
                 yield camera.read()
 
     with ExitStack() as stack:
         projector, decode = None, StripeReader(rig)
-        if project:
+        if options.project:
             from ..projector import Projector
 
             extent = rig.projector.width, rig.projector.height
-            projector = stack.enter_context(Projector(display, extent))
+            projector = stack.enter_context(Projector(options.display, extent))
             projector.show(pattern_picture(rig.pattern, *extent))
         live = LiveSource(capture, name, lambda picture: decode(picture, name), say)
 

@@ -7,7 +7,7 @@ from ...core.arrays import Array, Bytes, Floats
 from ...core.frames.reader import Frame, FrameError
 from ...core.imaging.undistortion import undistorted
 from ...core.imaging.zbuffer import nearness_to_depth
-from ..rig_file import Rig
+from ..optics.devices import Rig
 from .colours import colour_cells, evidence_table
 from .following import follow, link_rows
 from .geometry import light_planes, projector_gradient, ray_grid, triangulate

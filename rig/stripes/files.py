@@ -10,10 +10,10 @@ from ...core.errors import HandfarmError
 from ...core.frames.stored_depth import stored_depth
 from ...core.imaging.pictures import is_our_depth, write_depth, write_picture
 from ...core.storage.files import refuse_foreign, replacing
-from ..photos import read_photo
+from ..optics.pattern import pattern_picture
+from ..optics.photos import read_photo
 from ..rig_file import read_rig
 from .decoder import Decoder, Misplaced
-from .pattern import pattern_picture
 
 _COLUMNS_MARK = b"\nhandfarm columns\n"  # After the array, where NumPy does not read.
 

@@ -45,11 +45,11 @@ def link_rows(
                 for c in range(3):
                     change += abs(colours[i, c] - colours[k, c])
                     size += abs(colours[i, c]) + abs(colours[k, c])
-                doubt = per_bend * abs(slope - slopes[k]) + per_change * change / size
+                mismatch = per_bend * abs(slope - slopes[k]) + per_change * change / size
                 slopes[i] = slope
-                if doubt < 1:
+                if mismatch < 1:
                     above[i], below[k] = k, i
-                    firmness[i] = np.float32(_FIRMEST_LINK) * (np.float32(1) - doubt)
+                    firmness[i] = np.float32(_FIRMEST_LINK) * (np.float32(1) - mismatch)
     return above, below, firmness
 
 
@@ -78,12 +78,12 @@ def _run(clues: Clues, margins: Array, i: int, way: int, stop: int, place: int) 
 
 
 @kernel
-def _grow(clues: Clues, opinions: Opinions, doubtful: Ints, first: int, end: int) -> None:
+def _grow(clues: Clues, opinions: Opinions, uncertain: Ints, first: int, end: int) -> None:
     """Pass places on sideways. Stripes cross a slanting finger, so no one of them is enough."""
     (places, margins), steps = opinions, clues[1]
     for way, stop in ((1, end), (-1, first - 1)):
-        for n in range(len(doubtful)):
-            i = doubtful[n if way > 0 else len(doubtful) - 1 - n]
+        for n in range(len(uncertain)):
+            i = uncertain[n if way > 0 else len(uncertain) - 1 - n]
             if first <= i - way < end and margins[i - way] >= max(_SURE, margins[i] + 1):
                 place, step = places[i - way] + way, steps[i + (way < 0)]
                 if step <= _WRONG_COLOUR:
@@ -126,7 +126,7 @@ def _sweep(
     """Carry opinions from row to row."""
     opinions = places, margins = matched[0].copy(), matched[1].copy()
     pitches, _, cells, table = clues
-    height, doubtful = len(starts) - 1, np.empty(np.diff(starts).max(), np.int64)
+    height, uncertain = len(starts) - 1, np.empty(np.diff(starts).max(), np.int64)
     leads = np.full(int(pitches.max()) + 1, -1e4, np.float32)
     for row in range(height):
         y, count = row if downwards else height - 1 - row, 0
@@ -137,9 +137,9 @@ def _sweep(
                 carried = min(carried, margins[last])
                 if table[cells[i], np.uint16(place)] > _WRONG_COLOUR:
                     places[i], margins[i] = _weigh(places[i], margins[i], place, carried)
-            doubtful[count] = i
+            uncertain[count] = i
             count += margins[i] < _SETTLED
-        _grow(clues, opinions, doubtful[:count], starts[y], starts[y + 1])
+        _grow(clues, opinions, uncertain[:count], starts[y], starts[y + 1])
         if row % _RESUME_EVERY == 0:
             _resume(clues, opinions, leads, starts[y], starts[y + 1])
     return opinions

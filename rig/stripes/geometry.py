@@ -8,8 +8,8 @@ import numpy as np
 from ...core.arrays import Array, Floats, Ints, kernel
 from ...core.camera import project
 from ...core.transforms import apply, invert
-from ..rig_file import Device
-from .pattern import Pattern, default_pattern
+from ..optics.devices import Device
+from ..optics.pattern import Pattern, default_pattern
 
 _GRID_PX = 8
 _LEAST_PARALLAX = 0.02  # The sine of the angle between a ray and a light plane.

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array, Bytes, Floats, Ints, kernel
-from ..photos import noise_level
+from ..optics.photos import noise_level
 
 # Lengths, in pitches.
 _SMOOTHING = 0.14  # The Gaussian's sigma.

@@ -1,4 +1,4 @@
-"""Taking back unsure readings: where colours clip, at outlines, and under a wrong RIG."""
+"""Removing unreliable readings: where colours clip, at outlines, and under a wrong RIG."""
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ _AROUND = 6  # Pitches to each side of a run's middle, in which the share is cou
 _BEHIND_MM = 120  # Further than a palm lies behind its fingers.
 _CELL, _REACH_CELLS = 1.6, 2  # A cell's side is in pitches.
 
-_RUNS, _LEAST_RUNS = 256, 20  # Of joined marks: how many are looked at, and are enough to judge.
+_RUNS, _LEAST_RUNS = 256, 20  # Of joined marks: how many are sampled, and the least needed.
 _LEAST_DEEP = 0.05  # A RIG that gives depth to a smaller share of them is wrong.
 _CURVED = 0.15  # A change of slope beyond what noise gives a flat wall.
 _MOST_HOLLOW, _HOLLOW_PER_ROUND = 0.1, 15  # A share of the runs, and a ratio to those that bulge.
@@ -23,7 +23,7 @@ _MOST_HOLLOW, _HOLLOW_PER_ROUND = 0.1, 15  # A share of the runs, and a ratio to
 def misplacement(stripes: Stripes, nearness: Floats, focal_px: float) -> str | None:
     """What a RIG does to a picture, if that shows that its projector stands elsewhere.
 
-    Most mistakes leave no ray meeting its stripe. The inverse of the right transform is a sound
+    Most mistakes leave no ray meeting its stripe. The inverse of the right transform is a valid
     rig too, lit from the other side: it turns the scene inside out, and bends walls into troughs.
     """
     ends = np.flatnonzero(~stripes.joined)

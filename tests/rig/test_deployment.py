@@ -12,8 +12,8 @@ from handfarm.recognize import model as model_module
 from handfarm.recognize.finders.network.networks import Networks
 from handfarm.recognize.model import Model
 from handfarm.rig.deployment import Deployment, deploy, deployed, rollback
-from handfarm.rig.folder import TimedFrame
 from handfarm.rig.loop import run
+from handfarm.rig.stream import TimedFrame
 
 __all__ = ["s3"]  # A fixture, which pytest looks for here.
 
@@ -81,7 +81,7 @@ def test_a_model_that_would_not_work_is_refused(models, tmp_path, monkeypatch):
         "cut": "damaged",
         "text": "not a model",
         "absent": "No such file",
-        "confused": "misreads its own smoke frames",
+        "confused": "misreads its own self-test frames",
         "broken": "contents are wrong",
         "newer": "version 99",
     }.items():

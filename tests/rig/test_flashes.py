@@ -9,7 +9,7 @@ from handfarm.core.errors import HandfarmError
 from handfarm.core.imaging.edges import depth_edges
 from handfarm.render.recipe import Recipe
 from handfarm.rig.flashes import FLASHES, flash_edges, write_edges
-from handfarm.rig.rig_file import Device
+from handfarm.rig.optics.devices import Device
 from handfarm.rig.simulator.flashes import photograph_flashes
 from handfarm.rig.simulator.lighting import draw
 from handfarm.rig.simulator.stills import backdrop, solid, stills

@@ -15,11 +15,10 @@ from support.commands import LISTING, MAIN, TRAINING, handfarm
 from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
 from handfarm.core.frames.reader import Frame, FrameError
-from handfarm.rig.folder import TimedFrame
 from handfarm.rig.loop import run
-from handfarm.rig.sources import live
 from handfarm.rig.sources.live import LiveSource, Outage
-from handfarm.rig.sources.opening import Options
+from handfarm.rig.sources.options import SourceOptions
+from handfarm.rig.stream import TimedFrame
 
 BLANK = Frame("blank", np.zeros((8, 8), np.float32), Camera(100, 100, 4, 4))
 OWN_CAMERA = """
@@ -99,7 +98,7 @@ def test_an_unplug_ends_the_posture_and_the_loop_reconnects(model_file, five_and
     assert [e.time_s for e in events] == sorted(e.time_s for e in events) and not done.damaged
     assert [text for _, text in said[-2:]] == [
         "camera: OSError: unplugged. Waiting for the camera.",
-        "frames come again.",
+        "frames are arriving again.",
     ]
 
 
@@ -249,13 +248,12 @@ def test_a_camera_that_exits_ends_the_run(status):
             assert next(frames, None) is None
 
 
-def test_a_camera_that_is_slow_to_start_is_waited_for(monkeypatch, caplog):
+def test_a_camera_that_is_slow_to_start_is_waited_for(caplog):
     def capture():
         servers.until(lambda: "Waiting" in caplog.text)
         yield BLANK
 
-    monkeypatch.setattr(live, "_SLOW_START_S", 0.01)
-    with LiveSource(capture) as source:
+    with LiveSource(capture, slow_start_s=0.01) as source:
         assert [timed.frame for timed in source] == [BLANK]
 
 
@@ -270,18 +268,19 @@ def test_troubles_are_logged_unless_the_caller_takes_them(model_file, caplog):
     ("source", "content", "settings", "cause"),
     [
         ("absent", None, {}, "no such source"),
-        ("a.avi", "", {}, "--rig"),
+        ("a.avi", "", {}, "`rig=`"),
+        ("a.oni", "", {}, "cannot read this kind of file"),
         ("a.py", "x = 1", {}, r"defines no frames\(\)"),
         ("a.py", "import no_such_driver", {}, "ModuleNotFoundError"),
         ("a.py", "def frames(): raise OSError('no device')", {}, "OSError: no device"),
         ("a.py", "def frames(): raise SystemExit('no device')", {}, "SystemExit: no device"),
-        ("a.py", "raise SystemExit('no driver')", {}, "a.py: SystemExit: no driver"),
+        ("a.py", "raise SystemExit('no driver')", {}, "a.py: .*SystemExit: no driver"),
         ("a.py", "def frames(): pass", {}, "returned NoneType"),
         ("a.py", "def frames(): yield 3", {}, "yielded int, not a Frame"),
         ("a.py", "def frames(): yield from ()", {}, "gives no frame"),
-        ("a.bag", "", {"options": Options(camera="c.json")}, "--camera is not for this kind"),
-        ("a.bag", "", {"options": Options(depth_unit=-1)}, "--depth-unit is -1"),
-        ("a.bag", "", {"hold_s": 0}, "--hold is 0"),
+        ("a.bag", "", {"options": SourceOptions(seed=1)}, "`seed=` does not apply to a recording"),
+        ("a.bag", "", {"options": SourceOptions(depth_unit_mm=-1)}, "depth.unit.* is -1"),
+        ("a.bag", "", {"hold_s": 0}, "`hold_s=` is 0"),
     ],
 )
 def test_bad_input_names_its_cause(model_file, tmp_path, source, content, settings, cause):
@@ -295,4 +294,4 @@ def test_blank_first_frames_do_not_silence_the_unit_hint(model_file):
     far, said = Frame("far", BLANK.depth + 9000, BLANK.camera), []
     frames = [TimedFrame(i, i / 30, frame) for i, frame in enumerate([BLANK, BLANK, far, far])]
     run(model_file, frames, say=lambda _, text: said.append(text))
-    assert ["far: " in text and "--depth-unit" in text for text in said] == [True]
+    assert ["far: " in text and "millimetres" in text for text in said] == [True]

@@ -8,8 +8,8 @@ import pytest
 from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
 from handfarm.core.frames.reader import Frame, FrameReader, is_simulated_dataset, read_dataset
-from handfarm.rig.folder import TimedFrame
 from handfarm.rig.record import record
+from handfarm.rig.stream import TimedFrame
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,7 @@ def test_ctrl_c_keeps_what_was_taken(shown, tmp_path):
         ("notes.txt", ["five"], "is a file"),
         ("new", ["../five"], "cannot name a folder"),
         ("new", [".five"], "cannot name a folder"),
-        ("new", ["five", "fist"], "Name the one that it shows"),
+        ("new", ["five", "fist"], "Name the one posture that it shows"),
         ("new", ["five"], "no frame shows a hand"),
     ],
 )

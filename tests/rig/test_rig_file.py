@@ -10,9 +10,10 @@ from PIL import Image
 
 from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
-from handfarm.rig.photos import noise_level, read_photo
-from handfarm.rig.rig_file import Device, read_rig, write_rig
-from handfarm.rig.stripes.pattern import Pattern, default_pattern, pattern_picture
+from handfarm.rig.optics.devices import Device
+from handfarm.rig.optics.pattern import Pattern, default_pattern, pattern_picture
+from handfarm.rig.optics.photos import noise_level, read_photo
+from handfarm.rig.rig_file import read_rig, write_rig
 
 RIG = {
     "camera": {"width": 640, "height": 480, "fx": 800, "fy": 810},

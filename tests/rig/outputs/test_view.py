@@ -9,12 +9,14 @@ from handfarm.core.errors import HandfarmError
 from handfarm.recognize.model import Model
 from handfarm.recognize.recognizer import Recognizer
 from handfarm.rig.events import Event
-from handfarm.rig.folder import TimedFrame
 from handfarm.rig.loop import Step, run
 from handfarm.rig.outputs.view import View
 from handfarm.rig.sources.live import Outage
+from handfarm.rig.stream import TimedFrame
 
 __all__ = ["browser", "page"]  # Fixtures, which pytest looks for here.
+
+pytestmark = pytest.mark.slow
 
 MARKUP = '<img id="injected" src=x><b>&amp;'
 WHITE_PIXELS = """picture => {
@@ -87,5 +89,5 @@ def test_only_our_own_page_is_answered():
             answers.append(connection.getresponse().status)
             connection.close()
         assert answers == [403, 403, 404, 404] and view.typist.text == "kept"
-        with pytest.raises(HandfarmError, match="--port"):
+        with pytest.raises(HandfarmError, match="`port=`"):
             View(port)

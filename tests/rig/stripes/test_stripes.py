@@ -14,6 +14,7 @@ from handfarm.core.frames.reader import find_frames
 from handfarm.core.transforms import affine, compose, invert, rotation_about
 from handfarm.handmodel.mesh import PALM_PART
 from handfarm.render.recipe import Recipe
+from handfarm.rig.optics.pattern import COLOURS, Pattern, pattern_picture
 from handfarm.rig.rig_file import write_rig
 from handfarm.rig.simulator.lighting import Studio, draw
 from handfarm.rig.simulator.stills import backdrop, solid, stills
@@ -22,7 +23,6 @@ from handfarm.rig.stripes.decoder import Decoder, Misplaced, NoStripes
 from handfarm.rig.stripes.files import decode_file
 from handfarm.rig.stripes.geometry import choose_pattern
 from handfarm.rig.stripes.marks import find_marks
-from handfarm.rig.stripes.pattern import COLOURS, Pattern, pattern_picture
 
 ASL = Recipe.from_dict(plainly({"include": "asl"}))
 RIG = simulated_rig()

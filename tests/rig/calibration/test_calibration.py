@@ -10,9 +10,11 @@ import pytest
 from support.commands import handfarm
 
 from handfarm.core.errors import HandfarmError
-from handfarm.rig.calibration import Pose, calibrate, solve
+from handfarm.rig.calibration import calibrate
+from handfarm.rig.calibration.fitting import check_scale, solve
+from handfarm.rig.calibration.graycode import Board, gray_pictures
+from handfarm.rig.calibration.poses import Pose
 from handfarm.rig.capturing import _Bench, capture_poses
-from handfarm.rig.graycode import Board, gray_pictures
 from handfarm.rig.projector import Projector
 from handfarm.rig.rig_file import read_rig
 from handfarm.rig.webcam import CameraLost, Webcam
@@ -110,6 +112,29 @@ def test_similar_poses_and_a_moved_board_say_what_to_retake():
     poses[2] = replace(poses[2], projector=poses[2].projector + np.float32([0, 6]))
     with pytest.raises(HandfarmError, match=r"in pose 2.*Retake"):
         solve(poses, CAMERA_SIZE, SIZE)
+
+
+@pytest.mark.parametrize(
+    ("swapped", "cause"), [(4, "mirrored .* every pose"), (1, "in Pose 0, but")]
+)
+@pytest.mark.slow
+def test_a_mirrored_projector_is_named(captures, tmp_path, swapped, cause):
+    shutil.copytree(captures, tmp_path / "in")
+    for i in range(swapped):
+        for old, new in (0, 1), (1, 0):
+            shutil.copy(
+                captures / f"Pose {i}/shot_{old}.BMP", tmp_path / f"in/Pose {i}/shot_{new}.BMP"
+            )
+    with pytest.raises(HandfarmError, match=cause):
+        calibrate(tmp_path / "in", tmp_path / "rig.json", BOARD, SQUARE, SIZE)
+
+
+def test_a_square_in_centimetres_is_named():
+    poses = [exact_pose(f"pose {i}", tilt) for i, tilt in enumerate(TILTS)]
+    check_scale(solve(poses, CAMERA_SIZE, SIZE).rig, poses, SQUARE)
+    poses = [replace(pose, board=pose.board / 10) for pose in poses]
+    with pytest.raises(HandfarmError, match=r"centimetres.*`square_mm=40`"):
+        check_scale(solve(poses, CAMERA_SIZE, SIZE).rig, poses, SQUARE / 10)
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import numpy as np
 
 from ...core.arrays import Array, Bytes, kernel
 from ...core.frames.reader import Frame, FrameError
-from ..folder import frame_or_error
-from ..rig_file import Rig
-from ..stripes.decoder import Decoder
+from ..optics.devices import Rig
+from ..stream import frame_or_error
+from .decoder import Decoder
 
 _REACH_RAD = 0.002  # About half the way from one line to the next.
 

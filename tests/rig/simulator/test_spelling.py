@@ -17,14 +17,14 @@ from handfarm.core.frames.reader import is_simulated_dataset, read_dataset
 from handfarm.render.recipe import Recipe
 from handfarm.rig import projector
 from handfarm.rig.loop import run
+from handfarm.rig.optics.pattern import pattern_picture
 from handfarm.rig.record import record
 from handfarm.rig.rig_file import write_rig
 from handfarm.rig.simulator.person import Speller, script
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
 from handfarm.rig.sources import striped as striped_source
-from handfarm.rig.sources.opening import Options
-from handfarm.rig.sources.stripe_reader import _widen
-from handfarm.rig.stripes.pattern import pattern_picture
+from handfarm.rig.sources.options import SourceOptions
+from handfarm.rig.stripes.reader import _widen
 
 RECIPE = Recipe.from_dict({"postures": POSTURES})
 FIVE = [("start", "five"), ("end", "five")]
@@ -160,7 +160,7 @@ def test_the_rigs_camera_runs_under_its_pattern_and_is_opened_again(
             return lambda *_: name == "isOpened"
 
     monkeypatch.setattr(cv2, "VideoCapture", Camera)
-    options = Options(device="3", exposure=77)
+    options = SourceOptions(device="3", exposure=77)
     run(
         model_file,
         striped / "rig.json",
@@ -188,12 +188,14 @@ def test_a_striped_rig_names_bad_pictures_and_imports_no_training_library(
 
 def test_a_missing_camera_or_a_bad_video_is_named(model_file, striped, tmp_path, capfd):
     with pytest.raises(HandfarmError, match="no such camera"):
-        run(model_file, striped / "rig.json", options=Options(device=str(tmp_path / "video0")))
+        run(
+            model_file, striped / "rig.json", options=SourceOptions(device=str(tmp_path / "video0"))
+        )
     video = (striped / "five.avi").read_bytes()
     for content, cause in (b"hello", "no video can be read"), (video[:4_000_000], "breaks off"):
         (tmp_path / "a.avi").write_bytes(content)
         with pytest.raises(HandfarmError, match=cause):
-            run(model_file, tmp_path / "a.avi", options=Options(rig=striped / "rig.json"))
+            run(model_file, tmp_path / "a.avi", options=SourceOptions(rig=striped / "rig.json"))
     assert "WARN" not in capfd.readouterr().err
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..core.arrays import Array, Bytes, Floats
-from ..core.errors import HandfarmError
-from ..core.frames.reader import LARGEST_SIDE_PX
-from .rig_file import LEAST_SIDE_PX
+from ...core.arrays import Array, Bytes, Floats
+from ...core.errors import HandfarmError
+from ...core.frames.reader import LARGEST_SIDE_PX
+from ..optics.devices import LEAST_SIDE_PX
 
 Size = tuple[int, int]
 _SEARCH_PX = 1600  # A larger picture is searched for the board at this width.

@@ -1,0 +1,1 @@
+"""What calibration, stripes and flashes share: devices, the stripe pattern and photographs."""

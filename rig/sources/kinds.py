@@ -1,0 +1,143 @@
+"""The table of sources. To add a kind, write its reader and give it a line in `KINDS`.
+
+Readers import their modules when they are called, so that a run loads only what it needs.
+"""
+
+import runpy
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, closing
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...core.errors import HandfarmError
+from ...core.frames.pixels import RECORDINGS
+from ...core.frames.reader import SUFFIXES, camera_file_in
+from ..folder import FolderSource
+from ..stream import TimedFrame
+from .given import timed_frames
+from .live import LiveSource
+from .options import Request, is_simulated
+
+Opened = AbstractContextManager[Iterable[TimedFrame]]
+
+
+class Kind(NamedTuple):
+    """One kind of source."""
+
+    name: str  # for messages
+    matches: Callable[[Request], bool]
+    open: Callable[[Request], Opened]
+    options: tuple[str, ...] = ()  # the fields of `SourceOptions` that it takes
+    live: bool = False  # A live source drops frames that come too fast, and does not end.
+
+
+def _recorded(frames: Any) -> Opened:
+    """Close the generator on leaving, or a traceback would keep its threads and file alive."""
+    return closing(frames)
+
+
+def _is_iterable(request: Request) -> bool:
+    return isinstance(request.source, Iterable) and not isinstance(request.source, str)
+
+
+def _open_iterable(request: Request) -> Opened:
+    return _recorded(timed_frames(request.source))
+
+
+def _open_function(request: Request) -> Opened:
+    return LiveSource(request.source, say=request.say)
+
+
+def _open_simulator(request: Request) -> Opened:
+    from ..simulator.person import spelling_frames
+
+    return _recorded(spelling_frames(request.argument, request.recipe, request.options.seed))
+
+
+def _is_realsense(request: Request) -> bool:
+    source = request.source
+    return isinstance(source, str) and source.partition(":")[0].lower() == "realsense"
+
+
+def _open_realsense(request: Request) -> Opened:
+    from .realsense import realsense_frames
+
+    return LiveSource(partial(realsense_frames, request.argument), "realsense", say=request.say)
+
+
+def _open_camera_script(request: Request) -> Opened:
+    path = request.path
+    sys.path.append(str(path.absolute().parent))  # It may import a driver that lies beside it.
+    try:
+        capture = runpy.run_path(str(path)).get("frames")
+    except (Exception, SystemExit) as error:
+        raise HandfarmError(f"{path}: running it raised {type(error).__name__}: {error}") from error
+    if not callable(capture):
+        raise HandfarmError(f"{path}: it defines no frames(). Add one that yields each Frame.")
+    return LiveSource(capture, str(path), say=request.say)
+
+
+def _open_rig(request: Request) -> Opened:
+    from .striped import striped_camera
+
+    return striped_camera(request.path, request.options, request.say)
+
+
+def _open_recording(request: Request) -> Opened:
+    from .bags import bag_frames
+
+    return _recorded(bag_frames(request.path, request.options.depth_unit_mm))
+
+
+def _rig_beside(path: Path) -> Path:
+    return (path if path.is_dir() else path.parent) / "rig.json"
+
+
+def _could_be_depth(request: Request) -> bool:
+    return request.path.is_dir() or request.suffix in SUFFIXES
+
+
+def _is_striped(request: Request) -> bool:
+    """A RIG file is named, or lies beside pictures that have no camera file."""
+    rig = _rig_beside(request.path)
+    if request.options.rig or not rig.exists():
+        return bool(request.options.rig)
+    return not (_could_be_depth(request) and (request.options.camera or camera_file_in(rig.parent)))
+
+
+def _open_striped(request: Request) -> Opened:
+    from .striped import striped_frames
+
+    return _recorded(striped_frames(request.path, request.options.rig or _rig_beside(request.path)))
+
+
+def _open_depth_files(request: Request) -> Opened:
+    options = request.options
+    return _recorded(iter(FolderSource(request.path, options.camera, options.depth_unit_mm)))
+
+
+def _on_disk(matches: Callable[[Request], bool]) -> Callable[[Request], bool]:
+    return lambda request: request.path.exists() and matches(request)
+
+
+def _ends_in(*suffixes: str) -> Callable[[Request], bool]:
+    return _on_disk(lambda request: request.suffix in suffixes)
+
+
+_DEPTH = ("camera", "depth_unit_mm")
+_HARDWARE = ("device", "exposure", "display", "project")
+
+KINDS = (
+    Kind("a camera function", lambda r: callable(r.source), _open_function, live=True),
+    Kind("frames in memory", _is_iterable, _open_iterable),
+    Kind("the simulator", lambda r: is_simulated(r.source), _open_simulator, ("seed",)),
+    Kind("a live RealSense", _is_realsense, _open_realsense, live=True),
+    Kind("a camera's .py file", _ends_in(".py"), _open_camera_script, live=True),
+    Kind("a live rig", _ends_in(".json"), _open_rig, _HARDWARE, live=True),
+    Kind("a recording", _ends_in(*RECORDINGS), _open_recording, ("depth_unit_mm",)),
+    Kind("striped pictures", _on_disk(_is_striped), _open_striped, ("rig",)),
+    Kind("depth frames", _on_disk(_could_be_depth), _open_depth_files, _DEPTH),
+)
+"""The first kind that matches is used."""
