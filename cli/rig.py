@@ -91,7 +91,7 @@ def _named_postures(postures: str) -> tuple[list[str], dict[str, Any] | None]:
 
     path = Path(postures)
     if path.suffix.lower() == ".model" or (path.is_file() and is_model(path)):
-        model = Model.load(path)
+        model = Model.load(postures)
         return model.postures, model.provenance.get("recipe")
     if path.suffix.lower() == ".toml" or postures.strip().casefold() in BUILT_IN:
         recipe = load_recipe(postures)
@@ -152,7 +152,7 @@ def rollback(rigdir: RigFolder) -> None:
 
 @_with_source_options
 def run(
-    model: Annotated[Path, typer.Argument(help="A model file, or a rig's folder.")],
+    model: Annotated[str, typer.Argument(help="A model file, or a rig's folder.")],
     source: Source,
     as_json: Json = False,
     view: Annotated[bool, typer.Option("--view", help="Serve a live page on 127.0.0.1.")] = False,

@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from ..core.arrays import Bytes, Floats
-from ..core.camera import project
 from ..core.frames.reader import Frame
 from ..core.imaging.pictures import is_our_picture
 from ..core.imaging.shading import caption, colourise
@@ -20,7 +19,7 @@ from .recognizer import Hand
 _LEAST_PX = 360  # Smaller frames are enlarged until their longer side is about this.
 _LIVE_MM = (350.0, 1800.0)
 _AXES_MM = np.array([[-35, 35], [0, 90]])
-_DIGITS = [[0, *range(tip - 3, tip + 1)] for tip in np.arange(len(sk.JOINTS))[sk.FINGERTIPS]]
+_DIGITS = [[0, *range(tip - 3, tip + 1)] for tip in range(len(sk.JOINTS))[sk.FINGERTIPS]]
 
 
 def _strokes(hand: Hand) -> Floats:
@@ -35,7 +34,7 @@ def draw_overlay(frame: Frame, hands: Sequence[Hand], *, live: bool = False) -> 
 
     A `live` one has no captions, and its colours do not follow the hands, which would flicker.
     """
-    depths = [float(z) for hand in hands for z in _strokes(hand)[..., 2].flat]
+    depths = [float(z) for hand in hands for z in frame.from_level(_strokes(hand))[..., 2].flat]
     near, far = (min(depths) - 30, max(depths) + 160) if hands else (200, 3000)
     if live:
         near, far = _LIVE_MM
@@ -43,7 +42,7 @@ def draw_overlay(frame: Frame, hands: Sequence[Hand], *, live: bool = False) -> 
     zoom = -(-_LEAST_PX // max(frame.depth.shape))
     picture = picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
     for hand in hands:
-        pixels = (project(frame.camera.lens, _strokes(hand)) + 0.5) * zoom
+        pixels = (frame.pixels_of(_strokes(hand)) + 0.5) * zoom
         pixels = np.clip(pixels, -1e4, 1e4).astype(np.int32)
         for colour, width in ((0, 0, 0), 3), ((255, 255, 255), 1):
             cv2.polylines(picture, list(pixels), False, colour, width, cv2.LINE_AA)

@@ -9,7 +9,7 @@ import filecmp
 import re
 import shutil
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count, islice
 from pathlib import Path
@@ -125,12 +125,12 @@ class _Choice(NamedTuple):
     faults: list[HandfarmError]  # of the files that were tried before it
 
 
-def _first_good(files: list[Path], verify: Callable[[Path], Verified]) -> _Choice:
+def _first_good(files: Sequence[str | Path], verify: Callable[[str | Path], Verified]) -> _Choice:
     """The first model that passes. Raises if none does."""
     faults: list[HandfarmError] = []
     for file in files:
         try:
-            return _Choice(file, verify(file), faults)
+            return _Choice(Path(file), verify(file), faults)
         except HandfarmError as error:
             faults.append(error)
     raise faults[0]
@@ -158,7 +158,7 @@ def deploy(model: str | Path, rigdir: str | Path) -> Verified:
         with fetched(model) as file:
             try:
                 verified = verify_model(file)
-            except HandfarmError as error:  # The file may be a passing copy.
+            except HandfarmError as error:  # The file may be a temporary copy.
                 raise HandfarmError(str(error).replace(str(file), str(place(model)), 1)) from error
             # A rig that runs a file of the user's naming keeps a copy to go back to.
             for running in [] if _counted(rigdir) else _numbered(rigdir)[:1]:
@@ -199,12 +199,12 @@ class Deployment:
     def __init__(self, where: str | Path, say: Say) -> None:
         self._place, self._say, self._stop = Path(where), say, threading.Event()
         self._thread = threading.Thread(target=self._watch, name="deployment", daemon=True)
-        files = deployed(where) if self._place.is_dir() else [self._place]
+        files: Sequence[str | Path] = deployed(where) if self._place.is_dir() else [where]
         if not files:
             raise HandfarmError(
                 f"{where}: no model is deployed here. Use `handfarm rig deploy MODEL {where}`."
             )
-        self._seen = _identity(files[0])
+        self._seen = _identity(Path(files[0]))
         choice = _first_good(files, lambda file: _try_model(file, 1))
         self.model = choice.verified.model
         if choice.faults:

@@ -27,6 +27,7 @@ from .stream import TimedFrame
 NONE = "none"
 _APART_S = 0.1  # Frames that are closer in time show the same thing.
 _REMIND_S = 3.0
+_NO_HAND = f"no hand is in view. Hold it clear of your body, within {DISTANCE_MM[1] / 1000:g} m."
 _UNFIT = set('/\\:*?"<>|')  # In a folder's name, on one system or another.
 _SIMULATED_NOTE = b"These frames show handfarm's simulated person, and no real hand.\n"
 
@@ -120,10 +121,7 @@ def _guide(
             if dataset.counts[name] == goal:
                 return
         elif timed.time_s > remind_s:
-            say(
-                "warning",
-                f"no hand is in view. Hold it clear of your body, within {DISTANCE_MM[1] / 1000:g} m.",
-            )
+            say("warning", _NO_HAND)
             remind_s = timed.time_s + _REMIND_S
     raise HandfarmError(f'the camera stopped during "{name}". The frames so far are kept.')
 
@@ -163,8 +161,8 @@ def record(
                 _guide(dataset, name, stream, frames, ready_s, say)
         elif len(postures) != 1 and not is_simulated(source):
             raise HandfarmError(
-                f"{source}: all frames of a recording get the same label. Name the one posture that "
-                "it shows with `postures=`, or record from a camera."
+                f"{source}: all frames of a recording get the same label. Name the one posture "
+                "that it shows with `postures=`, or record from a camera."
             )
         else:
             for timed in opened.frames:

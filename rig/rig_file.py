@@ -14,6 +14,7 @@ from ..core.frames.cameras.values import COEFFICIENT_COUNTS, lower_keys
 from ..core.frames.reader import LARGEST_SIDE_PX
 from ..core.settings import Table, clipped, explain
 from ..core.storage.files import refuse_foreign, replacing
+from ..core.storage.text import decode_text
 from ..core.transforms import affine
 from .optics.devices import LEAST_SIDE_PX, Device, Rig
 from .optics.pattern import COLOURS, MOST_STRIPES, Pattern
@@ -127,7 +128,7 @@ class _RigFile(Table):
 
 def _parse(path: Path) -> _RigFile:
     with path.open("rb") as file:
-        content = json.loads(file.read(_MOST_BYTES), object_pairs_hook=lower_keys)
+        content = json.loads(decode_text(file.read(_MOST_BYTES)), object_pairs_hook=lower_keys)
     if isinstance(content, dict) and content.get("version", VERSION) not in (VERSION, str(VERSION)):
         raise ValueError(
             f"this RIG has version {clipped(repr(content['version']))}, and handfarm reads "

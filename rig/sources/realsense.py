@@ -67,7 +67,7 @@ def _depth_stream(rs: Any, context: Any, serial: str | None) -> tuple[Any, Any]:
     which = f"with the serial number {serial} " if serial else ""
     raise HandfarmError(
         f"realsense: no depth camera {which}is connected, or the SDK does not know it. It sees "
-        "the D400 and D500 series, but no longer the L515, SR300 or SR305: see docs/rig.md for those."
+        "the D400 and D500 series, but no longer the L515, SR300 or SR305 (see docs/rig.md)."
     )
 
 
