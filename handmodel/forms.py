@@ -48,6 +48,8 @@ _APART: dict[int, tuple[Span, ...]] = {
     3: ((6, 18), (-3, 3), (-6, -19)),
     4: ((5, 20), (-2, 4), (-4, -16), (-12, -30)),
 }
+# With the little finger raised too, the middle one leans less far over the closed ring finger.
+_APART_BESIDE_LITTLE: tuple[Span, ...] = ((6, 19), (2, -10))
 _CROSSED: dict[str, Span] = {
     "index_mcp": (3, 26), "index_pip": (-5, 10), "index_spread": (-10, -18),
     "middle_mcp": (-18, 1), "middle_pip": (10, 34), "middle_spread": (6, 15),
@@ -133,6 +135,8 @@ def _spread_spans(posture: Posture, closed: list[bool]) -> list[Span]:
         elif posture.spread == "apart":
             # A fan that starts further from the thumb also leans further from it.
             fan = np.array(_APART[len(run)]) - 4.0 * first
+            if run == "01" and not closed[3]:
+                fan = np.array(_APART_BESIDE_LITTLE)
             spans[first : first + len(run)] = [(narrow, wide) for narrow, wide in fan]
     return spans
 
