@@ -6,7 +6,6 @@ A hand has 21 joints in MediaPipe's order, in the axes of an unmirrored camera t
 person. Lines are read one at a time, so a stream of any length takes the same memory.
 """
 
-import codecs
 import io
 import json
 import math
@@ -14,12 +13,13 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, cast
 
 import numpy as np
 
 from .arrays import Floats
 from .errors import HandfarmError
+from .storage.text import as_text
 
 JOINT_COUNT = 21
 LEAST_JOINTS = 10
@@ -213,22 +213,23 @@ class JointReader:
         return None
 
 
-def _limited_lines(stream: IO[Any]) -> Iterator[str | bytes]:
-    """Lines, of which any that is too long is cut just past the limit."""
-    while line := stream.readline(MOST_LINE_LENGTH + 1):
-        yield line
-        while len(line) > MOST_LINE_LENGTH and line[-1:] not in ("\n", b"\n"):
-            line = stream.readline(MOST_LINE_LENGTH + 1)
+def _lines(binary: io.BufferedReader) -> Iterator[str]:
+    """A stream's lines. One that is too long is cut just past the limit."""
+    text = cast(io.TextIOWrapper, as_text(binary))
+    text.reconfigure(errors="replace")  # Bad bytes then break only their own line.
+    try:
+        while line := text.readline(MOST_LINE_LENGTH + 1):
+            yield line
+            while len(line) > MOST_LINE_LENGTH and not line.endswith("\n"):
+                line = text.readline(MOST_LINE_LENGTH + 1)
+    finally:
+        text.detach()  # Whoever opened the stream closes it.
 
 
-def _file_lines(path: Path) -> Iterator[str | bytes]:
+def _file_lines(path: Path) -> Iterator[str]:
     try:
         with path.open("rb") as binary:
-            # Windows PowerShell writes UTF-16 when output is redirected to a file.
-            wide = binary.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            text = io.TextIOWrapper(binary, "utf-16" if wide else "utf-8-sig", errors="replace")
-            with text:
-                yield from _limited_lines(text)
+            yield from _lines(binary)
     except OSError as error:
         raise HandfarmError(f"{path}: {error.strerror}. Give a joint stream to read.") from None
 
@@ -239,7 +240,7 @@ def read_joints(source: JointSource, *, timed: bool = True) -> Iterator[JointFra
     if not isinstance(source, str | Path):
         name, lines = "the joint stream", source
     elif str(source) == STANDARD_INPUT:
-        name, lines = "standard input", _limited_lines(sys.stdin.buffer)
+        name, lines = "standard input", _lines(cast(io.BufferedReader, sys.stdin.buffer))
     else:
         name, lines = str(source), _file_lines(Path(source))
     frames = filter(None, map(JointReader(name, timed=timed).read, lines))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.arrays import Array, Bools, Floats
 from ..core.draws import Draws
-from ..core.transforms import rotation_from_yz
+from ..core.transforms import rotation_from_yz, unit
 from ..handmodel import skeleton as sk
 
 _THUMB_BASE = 1
@@ -25,6 +25,8 @@ _WRIST_SD_MM, _THUMB_BASE_SD_MM, _KNUCKLE_SD_MM = (4, 10, 6), (7, 8, 7), (1.5, 2
 _KNUCKLE_ROW_MM = (-5.0, 14.0)  # Labels drawn on photographs put knuckles near the finger webs.
 # A tip is put anywhere from the middle of the last bone to the end of the nail.
 _BONE_SCALES = ((0.82, 0.85, 0.7), (1.15, 1.18, 1.5))
+_OPENING = (-0.1, 0.4)  # The share of each joint's bend that is lost.
+_MISTAKEN_SHARE = 0.012  # Of fingers.
 
 # Each tracker lacks one of these sets of joints, with this probability.
 _LACKING: tuple[tuple[float, tuple[int, ...]], ...] = (
@@ -51,6 +53,24 @@ class Tracked:
     in_pixels: Bools  # (n,) whether a sample is `joints_px`. The others are `joints_mm`.
 
 
+def _misjudged(draws: Draws, directions: Floats, palm: Floats) -> Floats:
+    """The (n, frames, 5, 3, 3) directions of the digits' bones, as trackers estimate them."""
+    # Fingers are drawn towards their neighbours, and now and then one follows its neighbour fully.
+    pull = draws.uniform(0, 0.2, 1) * draws.uniform(0, 1, 4)
+    pull = np.where(draws.chance(_MISTAKEN_SHARE, 4), draws.uniform(0.3, 1, 4), pull)
+    neighbours = np.where(draws.chance(0.5, 4), [2, 1, 2, 3], [2, 3, 4, 3])
+    beside = np.take_along_axis(directions, neighbours[:, None, :, None, None], axis=2)
+    directions[:, :, 1:] += pull[:, None, :, None, None] * (beside - directions[:, :, 1:])
+    # A closed finger hides its own joints, and many trackers leave it more open than it is.
+    opening = draws.uniform(*_OPENING, 1, 1, 1, 1) * draws.uniform(0.5, 1, 1, 5, 1, 1)
+    directions[..., 1:, :] -= opening * np.diff(directions, axis=3)
+    closed = (1 - (directions * palm[:, :, None, None, :, 1]).sum(axis=-1, keepdims=True)) / 2
+    # What a tracker gets wrong about one bone's direction, it also gets wrong about the next.
+    errors = np.cumsum(draws.normal(5, 3, 3), axis=2) * draws.uniform(0, 0.13, 1, 1, 1)
+    errors = (errors.reshape(-1, 1, 15, 3) @ palm.mT).reshape(directions.shape)
+    return unit(unit(directions) + (0.8 + closed) * errors)
+
+
 def _with_other_skeleton(draws: Draws, joints: Floats) -> Floats:
     """(n, frames, 21, 3) joints, moved to where each tracker's own hand model has them."""
     strength = draws.uniform(0.2, 1.2, 1, 1)
@@ -66,12 +86,8 @@ def _with_other_skeleton(draws: Draws, joints: Floats) -> Floats:
     # A tracker either finds each joint by itself, or poses a model whose fingers follow a knuckle.
     bones[:, :, :, 0] -= draws.uniform(0, 0.8, 1, 1, 1) * moves[:, :, 1:]
     scales = draws.uniform(*_BONE_SCALES, 1, 3) * (1 + 0.06 * strength * draws.normal(5, 3))
-    bones *= scales[:, None, :, :, None]
-    # What a tracker gets wrong about one bone's direction, it also gets wrong about the next.
-    errors = np.cumsum(draws.normal(5, 3, 3), axis=2) * draws.uniform(0, 0.13, 1, 1, 1)
-    lengths = np.linalg.norm(bones, axis=-1, keepdims=True)
-    bones += lengths * (errors.reshape(-1, 1, 15, 3) @ palm.mT).reshape(bones.shape)
-    bones *= lengths / np.linalg.norm(bones, axis=-1, keepdims=True)
+    lengths = np.linalg.norm(bones, axis=-1, keepdims=True) * scales[:, None, :, :, None]
+    bones = lengths * _misjudged(draws.fork("bones"), unit(bones), palm)
 
     roots = digits[:, :, :, :1] + moves[:, :, 1:, None]
     digits = np.cumsum(np.concatenate([roots, bones], axis=3), axis=3)
@@ -84,7 +100,7 @@ def _distorted(draws: Draws, joints: Floats, in_pixels: Bools) -> Floats:
     from_one_view = (in_pixels | draws.chance(0.3))[:, None]
     linear = np.eye(3) + np.where(from_one_view, 0.04, 0.02)[..., None] * draws.normal(3, 3)
     linear[:, 2, :2] += np.where(from_one_view, 0.15, 0.03) * draws.normal(2)
-    depth_gains = draws.uniform(0.35, 1.5, 1), draws.uniform(0.85, 1.15, 1)
+    depth_gains = draws.log_uniform(0.3, 1.5, 1), draws.uniform(0.85, 1.15, 1)
     linear[:, 2] *= np.where(from_one_view, *depth_gains)
     linear *= draws.log_uniform(0.85, 1.15, 1, 1)
     centres = joints.mean(axis=2, keepdims=True)

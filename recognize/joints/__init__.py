@@ -1,0 +1,1 @@
+"""Reading hands from the joints that a tracker reports."""
