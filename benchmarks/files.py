@@ -17,7 +17,7 @@ import yaml
 
 from handfarm.core.frames.cameras.file import read_camera_file
 from handfarm.core.frames.reader import FrameReader, find_frames
-from handfarm.rig.sources.bags import bag_frames
+from handfarm.core.frames.recordings import read_recording
 
 EVERY, FOCAL = 25, 580
 FOCALS = {"ros.yaml": 1168.68, "opencv.yaml": 366.95, "open3d.json": 525, "matrix.txt": 585}
@@ -33,7 +33,7 @@ def readings(model, folder):
     """Yields each file's name, and whether it is read or refused as it should be."""
     camera = folder / "camera-matrix.txt"
     for name in "d435.bag", "d435.db3":
-        frames = [timed.frame for timed in bag_frames(folder / name)]
+        frames = [timed.frame for timed in read_recording(folder / name)]
         sums = [frame.depth.sum(dtype=float) for frame in frames]
         lens = np.allclose(frames[0].camera.lens, [390.431, 390.431, 331.388, 242.187], atol=1e-3)
         yield name, lens and sums == [357542766, 358061319]

@@ -9,6 +9,7 @@ import typer
 from ..core.errors import HandfarmError
 from .arguments import DepthUnit, Json, ModelFile, Output
 from .output import say
+from .sources import Mirrored, Pitch, Range, Rotation, Topic
 
 CameraFile = Annotated[
     Path | None, typer.Option(help="The camera file. [default: the nearest camera.json]")
@@ -33,7 +34,7 @@ def _degrees(known: list[str] | None) -> dict[str, float]:
 
 def recognize(
     model: ModelFile,
-    inputs: Annotated[list[Path], typer.Argument(help="Depth frames, or folders of them.")],
+    inputs: Annotated[list[Path], typer.Argument(help="Depth frames, folders or recordings.")],
     camera: CameraFile = None,
     depth_unit: DepthUnit = None,
     as_json: Json = False,
@@ -43,6 +44,11 @@ def recognize(
     edges: Edges = False,
     top: Top = None,
     known: Known = None,
+    topic: Topic = None,
+    rotation: Rotation = None,
+    pitch: Pitch = None,
+    mirrored: Mirrored = None,
+    along_ray: Range = None,
 ) -> None:
     """Find the hands in depth frames and name their postures."""
     from ..core.frames.units import UnitWatch
@@ -58,6 +64,11 @@ def recognize(
         edges=edges,
         top=top,
         known=_degrees(known),
+        topic=topic,
+        rotation=rotation,
+        pitch=pitch,
+        mirrored=mirrored,
+        range=along_ray,
     ):
         print(json.dumps(answer.to_json()) if as_json else answer, flush=True)
         if answer.error:

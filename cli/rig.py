@@ -16,6 +16,7 @@ from ..rig.defaults import FRAMES, HOLD_S, READY_S
 from . import optics
 from .arguments import DepthUnit, Json, ModelFile, Output, Seed
 from .output import say
+from .sources import Mirrored, Pitch, Range, Rotation, Topic
 
 if TYPE_CHECKING:
     from ..rig.deployment import Verified
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Calibrate a capture rig, deploy a model to it and run it.")
 
 _SOURCES = (
-    "A folder of frames, a .bag or .db3 recording, a striped video, a RIG file, your camera's "
-    ".py file, realsense[:SERIAL] or sim:TEXT."
+    "A folder of frames, a ROS or RealSense bag, an Azure Kinect .mkv, a striped video, a RIG "
+    "file, your camera's .py file, realsense[:SERIAL] or sim:TEXT."
 )
 Source = Annotated[str, typer.Argument(help=_SOURCES)]
 RigFolder = Annotated[Path, typer.Argument(help="The rig's folder.")]
@@ -34,7 +35,7 @@ RigFolder = Annotated[Path, typer.Argument(help="The rig's folder.")]
 def _source_options(
     camera: Annotated[
         Path | None,
-        typer.Option(help="The camera file of depth frames. [default: the nearest camera.json]"),
+        typer.Option(help="The camera file. [default: the nearest camera.json]"),
     ] = None,
     depth_unit: DepthUnit = None,
     rig: Annotated[
@@ -55,6 +56,11 @@ def _source_options(
         bool, typer.Option(help="Show the RIG file's pattern on its projector.")
     ] = True,
     seed: Seed = 0,
+    topic: Topic = None,
+    rotation: Rotation = None,
+    pitch: Pitch = None,
+    mirrored: Mirrored = None,
+    along_ray: Range = None,
 ) -> "SourceOptions":
     from ..rig.sources.options import SourceOptions
 
@@ -67,6 +73,11 @@ def _source_options(
         display=display,
         project=project,
         seed=seed,
+        topic=topic,
+        rotation=rotation,
+        pitch=pitch,
+        mirrored=mirrored,
+        range=along_ray,
     )
 
 

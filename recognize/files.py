@@ -1,31 +1,39 @@
-"""Recognising the frames in files and folders."""
+"""Recognising the frames in files, folders and recordings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from ..core.arrays import Array
 from ..core.errors import HandfarmError
+from ..core.frames.mount import MountOptions
 from ..core.frames.reader import SUFFIXES, Frame, FrameError, FrameReader, Paths, find_frames
+from ..core.frames.recordings import is_recording, read_recording
 from ..core.imaging.pictures import write_picture
 from .edge_pictures import draw_edges, read_edges
 from .model import Model
-from .overlay import draw_overlay, overlay_paths
+from .overlay import draw_overlay, numbered, overlay_paths
 from .recognizer import Naming, Recognizer
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """One file's hands, or why it could not be read."""
+    """One frame's hands, or why it could not be read."""
 
     source: str
     hands: Sequence[Naming]  # each a `Hand`, unless the file is an edge picture
     frame: Frame | None = None
     error: str | None = None
+    time_s: float | None = None  # in a recording, since its first frame
 
     def to_json(self) -> dict[str, Any]:
-        answer = {"source": self.source, "hands": [hand.to_json() for hand in self.hands]}
+        answer: dict[str, Any] = {"source": self.source}
+        if self.time_s is not None:
+            answer["time_s"] = round(self.time_s, 3)
+        answer["hands"] = [hand.to_json() for hand in self.hands]
         return answer | ({"error": self.error} if self.error else {})
 
     def __str__(self) -> str:
@@ -34,6 +42,48 @@ class Answer:
             for hand in self.hands
         )
         return f"{self.source}: {hands or ('unreadable' if self.error else 'no hand')}"
+
+
+class _Input(NamedTuple):
+    """One frame or edge picture, or why it could not be read."""
+
+    source: str
+    content: Frame | Array | FrameError
+    number: int | None = None  # in a recording
+    time_s: float | None = None
+
+
+def _file(path: Path, read: Callable[[Path], Frame | Array]) -> Iterator[_Input]:
+    yield _Input(str(path), read(path))
+
+
+def _recording(path: Path, **options: Any) -> Iterator[_Input]:
+    with closing(read_recording(path, **options)) as frames:
+        for number, time_s, frame in frames:
+            yield _Input(f"{path}#{number}", frame, number, time_s)
+
+
+def _until_damaged(path: Path, inputs: Iterator[_Input]) -> Iterator[_Input]:
+    try:
+        yield from inputs
+    except FrameError as error:
+        yield _Input(str(path), error)
+
+
+def _answer(recognizer: Recognizer, given: _Input, picture: Path | None) -> Answer:
+    seen = given.content
+    if isinstance(seen, FrameError):
+        return Answer(given.source, [], error=str(seen), time_s=given.time_s)
+    if isinstance(seen, Frame):
+        hands = recognizer.recognize(seen)
+        answer = Answer(given.source, hands, seen, time_s=given.time_s)
+        draw = partial(draw_overlay, seen, hands)
+    else:
+        answer = Answer(given.source, recognizer.recognize_edges(seen))
+        draw = partial(draw_edges, seen, "; ".join(map(str, answer.hands)))
+    if picture:
+        write_picture(picture if given.number is None else numbered(picture, given.number), draw())
+    return answer
 
 
 def recognize_files(
@@ -46,31 +96,38 @@ def recognize_files(
     edges: bool = False,
     top: int | None = None,
     known: Mapping[str, float] | None = None,
+    topic: str | None = None,
+    rotation: int | None = None,
+    pitch: float | None = None,
+    mirrored: bool | None = None,
+    range: bool | None = None,
 ) -> Iterator[Answer]:
-    """Answer each frame alone, and draw it into the folder `overlay` if that is given.
+    """Answer each frame of files, folders and recordings, and draw it into the folder `overlay`.
 
     A damaged frame gets an answer with an error, and does not stop the rest. With `edges` the
-    files are edge pictures of one hand each. `top` and `known` are as in `Recognizer`.
+    files are edge pictures of one hand each. `top` and `known` are as in `Recognizer`. `topic`
+    chooses a bag's depth topic, and the last four override the camera file's keys.
     """
-    recognizer, reader = Recognizer(model, top=top, known=known), FrameReader(camera, depth_unit_mm)
+    mount = MountOptions(rotation=rotation, pitch=pitch, mirrored=mirrored, range=range)
+    recognizer = Recognizer(model, top=top, known=known)
+    reader = FrameReader(camera, depth_unit_mm, mount=mount)
+    named = list(map(Path, [inputs] if isinstance(inputs, str | Path) else inputs))
+    recordings = set() if edges else set(filter(is_recording, named))
+    if topic is not None and not recordings:
+        raise HandfarmError("`topic=` applies only to ROS bags. Leave it out.")
     if edges:
         recognizer.require_edges()
-        if camera or depth_unit_mm:
-            raise HandfarmError("`edges=True` cannot go with `camera=` or `depth_unit_mm=`.")
-    paths = find_frames(inputs, SUFFIXES) if edges else reader.find(inputs)
-    pictures = overlay_paths(paths, Path(overlay)) if overlay else []
-    for i, path in enumerate(paths):
-        try:
-            seen = read_edges(path) if edges else reader.read(path)
-        except FrameError as error:
-            yield Answer(str(path), [], error=str(error))
-            continue
-        if isinstance(seen, Frame):
-            hands = recognizer.recognize(seen)
-            answer, draw = Answer(str(path), hands, seen), partial(draw_overlay, seen, hands)
+        if camera or depth_unit_mm or any(mount.values()):
+            raise HandfarmError("edge pictures have no camera, depth unit or mount. Leave it out.")
+    find = partial(find_frames, suffixes=SUFFIXES) if edges else reader.find
+    paths = [path for one in named for path in ([one] if one in recordings else find(one))]
+    pictures = dict(zip(paths, overlay_paths(paths, Path(overlay)), strict=True)) if overlay else {}
+    for path in paths:
+        if path in recordings:
+            frames = _recording(
+                path, topic=topic, camera=camera, depth_unit_mm=depth_unit_mm, mount=mount
+            )
         else:
-            answer = Answer(str(path), recognizer.recognize_edges(seen))
-            draw = partial(draw_edges, seen, "; ".join(map(str, answer.hands)))
-        if pictures:
-            write_picture(pictures[i], draw())
-        yield answer
+            frames = _file(path, read_edges if edges else reader.read)
+        for given in _until_damaged(path, frames):
+            yield _answer(recognizer, given, pictures.get(path))

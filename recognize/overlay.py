@@ -73,5 +73,15 @@ def overlay_paths(frames: Sequence[Path], folder: Path) -> list[Path]:
         pictures[name] = folder / picture
     refuse_inputs(pictures.values(), frames)
     for path in pictures.values():
-        refuse_foreign(path, partial(is_our_picture, in_colour=True), "drawing")
+        _refuse_foreign(path)
     return [pictures[name] for name in names]
+
+
+def numbered(picture: Path, number: int) -> Path:
+    """Where one frame of a recording is drawn, given the recording's own overlay path."""
+    _refuse_foreign(path := picture.with_stem(f"{picture.stem}#{number:06}"))
+    return path
+
+
+def _refuse_foreign(path: Path) -> None:
+    refuse_foreign(path, partial(is_our_picture, in_colour=True), "drawing")

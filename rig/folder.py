@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..core.errors import HandfarmError
+from ..core.frames.mount import MountOptions
 from ..core.frames.names import clock_times
 from ..core.frames.reader import FrameReader
 from .stream import FPS, TimedFrame, frame_or_error, prefetched
@@ -13,7 +14,7 @@ from .stream import FPS, TimedFrame, frame_or_error, prefetched
 class FolderSource:
     """Every frame under `folder`, in natural order, read without waiting.
 
-    They are timed at `fps`, or else by the clock if their names hold its times, or else at FPS.
+    Their times follow `fps` if it is given, else timestamps in their names, else 30 per second.
     """
 
     def __init__(
@@ -22,10 +23,12 @@ class FolderSource:
         camera: Path | None = None,
         depth_unit_mm: float | None = None,
         fps: float | None = None,
+        *,
+        mount: MountOptions | None = None,
     ) -> None:
         if fps is not None and not 0 < fps < math.inf:
             raise HandfarmError(f"{folder}: the frame rate is {fps:g}. Give a number above 0.")
-        self._reader = FrameReader(camera, depth_unit_mm)
+        self._reader = FrameReader(camera, depth_unit_mm, mount=mount)
         self._paths = self._reader.find(folder)
         named = None if fps else clock_times(path.name for path in self._paths)
         self._times = named or [index / (fps or FPS) for index in range(len(self._paths))]

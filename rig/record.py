@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from ..core.distances import DISTANCE_MM
 from ..core.errors import HandfarmError
-from ..core.frames.cameras.file import CameraFile, read_camera_file
+from ..core.frames.cameras.file import read_camera_file
 from ..core.frames.reader import SIMULATED_MARK, Frame, is_simulated_dataset
 from ..core.frames.stored_depth import stored_depth
 from ..core.interrupts import until_interrupted
@@ -59,13 +58,13 @@ class _Dataset:
     def _check_camera(self, frame: Frame) -> None:
         height, width = frame.depth.shape
         if self._camera is None:
-            lens = {key: float(value) for key, value in asdict(frame.camera).items()}
-            stated: dict[str, Any] = lens | {"width": width, "height": height}
-            self._write(self._file, json.dumps(stated).encode())
-            self._camera = CameraFile(**stated)
+            self._camera = frame.camera_file()
+            self._write(self._file, json.dumps(self._camera.to_json()).encode())
         known = self._camera
         if (
             known.distortion
+            or known.fisheye
+            or known.mount != frame.camera_file().mount
             or known.depth_unit_mm not in (None, 1)
             or (known.width or width, known.height or height) != (width, height)
             or not np.allclose(known.camera(width, height).lens, frame.camera.lens, atol=0.5)

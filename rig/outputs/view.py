@@ -5,7 +5,6 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from dataclasses import replace
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -37,7 +36,9 @@ _WIDEST_PX, _EVENTS, _LINGER_S = 800, 8, 2.0
 def _picture(step: Step, frame: Frame) -> str:
     skip = -(-frame.depth.shape[1] // _WIDEST_PX)
     camera = Camera(*frame.camera.lens / skip)
-    small = replace(frame, depth=frame.depth[::skip, ::skip], camera=camera)
+    small = Frame(
+        frame.source, frame.depth[::skip, ::skip], camera, pitch_deg=frame.pitch_deg, cleaned=True
+    )
     return data_url(draw_overlay(small, step.hands, live=True), "jpeg")
 
 

@@ -5,15 +5,19 @@ Readers import their modules when they are called, so that a run loads only what
 
 import runpy
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import HandfarmError
-from ...core.frames.pixels import RECORDINGS
+from ...core.frames import Frame
+from ...core.frames.mount import Mount
 from ...core.frames.reader import SUFFIXES, camera_file_in
+from ...core.frames.recordings import is_recording, read_recording
+from ...core.frames.recordings.azure import is_plain_video
 from ..folder import FolderSource
 from ..stream import TimedFrame
 from .given import timed_frames
@@ -85,10 +89,23 @@ def _open_rig(request: Request) -> Opened:
     return striped_camera(request.path, request.options, request.say)
 
 
-def _open_recording(request: Request) -> Opened:
-    from .bags import bag_frames
+def _is_recording(request: Request) -> bool:
+    striped_video = request.suffix == ".mkv" and is_plain_video(request.path)
+    return is_recording(request.path) and not striped_video
 
-    return _recorded(bag_frames(request.path, request.options.depth_unit_mm))
+
+@contextmanager
+def _open_recording(request: Request) -> Iterator[Iterable[TimedFrame]]:
+    options = request.options
+    frames = read_recording(
+        request.path,
+        topic=options.topic,
+        camera=options.camera,
+        depth_unit_mm=options.depth_unit_mm,
+        mount=options.mount,
+    )
+    with closing(frames):
+        yield (TimedFrame(*recorded) for recorded in frames)
 
 
 def _rig_beside(path: Path) -> Path:
@@ -115,7 +132,8 @@ def _open_striped(request: Request) -> Opened:
 
 def _open_depth_files(request: Request) -> Opened:
     options = request.options
-    return _recorded(iter(FolderSource(request.path, options.camera, options.depth_unit_mm)))
+    folder = FolderSource(request.path, options.camera, options.depth_unit_mm, mount=options.mount)
+    return _recorded(iter(folder))
 
 
 def _on_disk(matches: Callable[[Request], bool]) -> Callable[[Request], bool]:
@@ -126,18 +144,40 @@ def _ends_in(*suffixes: str) -> Callable[[Request], bool]:
     return _on_disk(lambda request: request.suffix in suffixes)
 
 
-_DEPTH = ("camera", "depth_unit_mm")
-_HARDWARE = ("device", "exposure", "display", "project")
+def _mounted(open_: Callable[[Request], Opened]) -> Callable[[Request], Opened]:
+    """Apply the mount's options to a source that has no camera file to hold them."""
+
+    @contextmanager
+    def open_mounted(request: Request) -> Iterator[Iterable[TimedFrame]]:
+        options = request.options.mount
+        Mount().overridden(options)  # Refuse a bad value before a camera is started.
+
+        def corrected(timed: TimedFrame) -> TimedFrame:
+            if not isinstance(frame := timed.frame, Frame):
+                return timed
+            mount = Mount(pitch=frame.pitch_deg).overridden(options)
+            return replace(timed, frame=frame.mounted(mount))
+
+        with open_(request) as frames:
+            given = any(value is not None for value in options.values())
+            yield map(corrected, frames) if given else frames
+
+    return open_mounted
+
+
+_MOUNT = ("rotation", "pitch", "mirrored", "range")
+_DEPTH = ("camera", "depth_unit_mm", *_MOUNT)
+_HARDWARE = ("device", "exposure", "display", "project", *_MOUNT)
 
 KINDS = (
-    Kind("a camera function", lambda r: callable(r.source), _open_function, live=True),
-    Kind("frames in memory", _is_iterable, _open_iterable),
+    Kind("a camera function", lambda r: callable(r.source), _mounted(_open_function), _MOUNT, True),
+    Kind("frames in memory", _is_iterable, _mounted(_open_iterable), _MOUNT),
     Kind("the simulator", lambda r: is_simulated(r.source), _open_simulator, ("seed",)),
-    Kind("a live RealSense", _is_realsense, _open_realsense, live=True),
-    Kind("a camera's .py file", _ends_in(".py"), _open_camera_script, live=True),
-    Kind("a live rig", _ends_in(".json"), _open_rig, _HARDWARE, live=True),
-    Kind("a recording", _ends_in(*RECORDINGS), _open_recording, ("depth_unit_mm",)),
-    Kind("striped pictures", _on_disk(_is_striped), _open_striped, ("rig",)),
+    Kind("a live RealSense", _is_realsense, _mounted(_open_realsense), _MOUNT, live=True),
+    Kind("a camera's .py file", _ends_in(".py"), _mounted(_open_camera_script), _MOUNT, live=True),
+    Kind("a live rig", _ends_in(".json"), _mounted(_open_rig), _HARDWARE, live=True),
+    Kind("a recording", _on_disk(_is_recording), _open_recording, ("topic", *_DEPTH)),
+    Kind("striped pictures", _on_disk(_is_striped), _mounted(_open_striped), ("rig", *_MOUNT)),
     Kind("depth frames", _on_disk(_could_be_depth), _open_depth_files, _DEPTH),
 )
 """The first kind that matches is used."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...core.frames.mount import MountOptions
 from ...core.frames.reader import Frame
 from ..defaults import Say
 from ..stream import TimedFrame
@@ -17,7 +18,7 @@ SourceLike = str | Path | Capture | Iterable[Frame] | Iterable[TimedFrame]
 class SourceOptions:
     """Settings of a source. Each kind of source takes only some, and refuses the others."""
 
-    camera: Path | None = None  # the camera file of depth frames
+    camera: Path | None = None  # the camera file of depth frames or of a recording
     depth_unit_mm: float | None = None  # millimetres per step of stored depth
     rig: Path | None = None  # the RIG file of a striped video or striped pictures
     device: int | str = 0  # a live rig's camera, as OpenCV numbers or names it
@@ -25,6 +26,18 @@ class SourceOptions:
     display: int | None = None  # the display that is a live rig's projector
     project: bool = True  # false if another program shows the pattern
     seed: int = 0  # chooses the simulated person
+    topic: str | None = None  # a ROS bag's depth topic
+    # How the camera is mounted. These override the camera file's keys of the same names.
+    rotation: int | None = None
+    pitch: float | None = None
+    mirrored: bool | None = None
+    range: bool | None = None
+
+    @property
+    def mount(self) -> MountOptions:
+        return MountOptions(
+            rotation=self.rotation, pitch=self.pitch, mirrored=self.mirrored, range=self.range
+        )
 
 
 @dataclass(frozen=True)

@@ -7,33 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import HandfarmError
-from ...core.frames.cameras.file import CameraFile
 from ...core.frames.reader import Frame, make_frame
+from ...core.frames.recordings.realsense import sdk_camera, unit_mm
 
 _FIRST_FRAME_MS, _NEXT_FRAME_MS = 5000, 1000
-
-
-def stated_camera(
-    source: str,
-    size: tuple[int, int],
-    lens: list[float],
-    model: str,
-    coefficients: list[float],
-    unit_m: float,
-) -> CameraFile:
-    """The SDK's intrinsics and depth unit. `lens` is fx, fy, cx and cy.
-
-    The SDK projects all three of its Brown-Conrady models forwards, the "inverse" one too. They
-    differ from OpenCV's only in a product of two small terms.
-    """
-    fx, fy, cx, cy = lens
-    distortion = tuple(coefficients) if any(coefficients) and model.lower() != "none" else ()
-    if distortion and "brown" not in model.lower():
-        raise HandfarmError(
-            f"{source}: the lens model {model!r} is not supported. Use a rectified depth stream."
-        )
-    # The SDK's unit is a 32-bit float, in which a millimetre is 1.00000005.
-    return CameraFile(fx, fy, *size, cx, cy, distortion, round(unit_m * 1000, 6))
 
 
 def _sdk() -> Any:
@@ -85,7 +62,7 @@ def realsense_frames(
     sensor, profile = _depth_stream(rs, context, serial)
     i, unit_m = profile.get_intrinsics(), sensor.get_option(rs.option.depth_units)
     size, lens = (i.width, i.height), [i.fx, i.fy, i.ppx, i.ppy]
-    stated = stated_camera("realsense", size, lens, i.model.name, i.coeffs, unit_m)
+    stated = sdk_camera("realsense", size, lens, i.model.name, i.coeffs)
     queue, timeout_ms = rs.frame_queue(1), _FIRST_FRAME_MS
     with ExitStack() as stack:
         try:
@@ -102,6 +79,6 @@ def realsense_frames(
             if not arrived:
                 break
             # A copy, because the stream stalls when the SDK's own buffers are held.
-            yield make_frame("realsense", np.asarray(frame.get_data()), stated)
+            yield make_frame("realsense", np.asarray(frame.get_data()), stated, unit_mm(unit_m))
             timeout_ms = _NEXT_FRAME_MS
     raise HandfarmError("realsense: the camera sends no frames. Check its cable.")

@@ -270,6 +270,8 @@ def test_troubles_are_logged_unless_the_caller_takes_them(model_file, caplog):
         ("absent", None, {}, "no such source"),
         ("a.avi", "", {}, "`rig=`"),
         ("a.oni", "", {}, "cannot read this kind of file"),
+        ("a.mcap", "hello, world", {}, "cut short or damaged"),
+        ("a.py", "", {"options": SourceOptions(rotation=45)}, "`rotation=` is 45"),
         ("a.py", "x = 1", {}, r"defines no frames\(\)"),
         ("a.py", "import no_such_driver", {}, "ModuleNotFoundError"),
         ("a.py", "def frames(): raise OSError('no device')", {}, "OSError: no device"),
@@ -288,6 +290,22 @@ def test_bad_input_names_its_cause(model_file, tmp_path, source, content, settin
         (tmp_path / source).write_text(content)
     with pytest.raises(HandfarmError, match=cause):
         run(model_file, tmp_path / source, **settings)
+
+
+@pytest.mark.parametrize("kind", ["memory", "live", "folder"])
+def test_a_mounted_source_gives_the_upright_cameras_hand(model_file, five_and_fist, tmp_path, kind):
+    upright = five_and_fist[0]
+    fx, fy, cx, cy = upright.camera.lens.tolist()
+    turned = Frame("", upright.depth.T.copy(), Camera(fy, fx, cy, cx))  # turned and mirrored
+    np.save(tmp_path / "0.npy", turned.depth.astype(np.uint16))
+    (tmp_path / "camera.json").write_text(json.dumps(vars(turned.camera)))
+    source = {"memory": [turned], "live": lambda: iter([turned]), "folder": tmp_path}[kind]
+    steps = []
+    run(model_file, [upright], on_step=steps.append)
+    run(model_file, source, on_step=steps.append, options=SourceOptions(rotation=90, mirrored=True))
+    (expected,), (hand,) = (step.hands for step in steps)
+    assert hand.side == expected.side
+    np.testing.assert_allclose(hand.joints_mm, expected.joints_mm, atol=1)
 
 
 def test_blank_first_frames_do_not_silence_the_unit_hint(model_file):

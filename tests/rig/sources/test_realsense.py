@@ -16,7 +16,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from handfarm.core.errors import HandfarmError
 from handfarm.core.frames.reader import Frame, FrameError
-from handfarm.rig.sources.bags import bag_frames
+from handfarm.core.frames.recordings import read_recording
 from handfarm.rig.sources.live import Outage
 from handfarm.rig.sources.opening import open_source
 from handfarm.rig.sources.realsense import realsense_frames
@@ -102,7 +102,7 @@ def test_distortion_is_undone_as_the_sdk_projects(hub, model):
 def test_a_fisheye_model_is_refused_live_and_recorded(hub, tmp_path):
     hub.plug(Camera(coefficients=SR300, model="kannala_brandt4"))
     write_db3(tmp_path / "a.db3", coefficients=SR300, model="kannala_brandt4")
-    for frames in hub.frames(), bag_frames(tmp_path / "a.db3"):
+    for frames in hub.frames(), read_recording(tmp_path / "a.db3"):
         with pytest.raises(HandfarmError, match=r"(?i)lens model 'kannala.brandt4'"):
             next(frames)
 
@@ -110,7 +110,9 @@ def test_a_fisheye_model_is_refused_live_and_recorded(hub, tmp_path):
 def test_a_missing_camera_is_named(hub):
     hub.plug(Camera())
     with (
-        pytest.raises(HandfarmError, match="no depth camera with the serial number 9 is connected"),
+        pytest.raises(
+            HandfarmError, match=r"no depth camera with the serial number 9 is connected.*L515"
+        ),
         open_source(lambda: hub.frames("9")),
     ):
         pass
@@ -193,22 +195,28 @@ def test_every_recorded_frame_is_read(tmp_path, suffix, write, form):
     for number, step in enumerate(steps):
         assert np.array_equal(step.frame.depth, PIXELS / 8 + number)
         assert step.frame.camera.lens.tolist() == LENS
-    assert next(bag_frames(path, 0.25)).frame.depth[0, 0] == 1000
+    assert next(read_recording(path, depth_unit_mm=0.25)).frame.depth[0, 0] == 1000
 
 
-@pytest.mark.parametrize("form", [(96, 32, 6, b"mono16"), (48, 64, 6, b"yuv422")])
-def test_a_frame_that_is_not_its_cameras_depth_is_not_read_as_that(tmp_path, form):
-    write_bag(tmp_path / "a.bag", form=form)
-    assert "not Z16 depth of 64x48" in str(next(bag_frames(tmp_path / "a.bag")).frame)
+def test_a_frame_that_is_not_its_cameras_depth_is_not_read_as_that(tmp_path):
+    write_bag(tmp_path / "a.bag", form=(96, 32, 6, b"mono16"))
+    assert "is for 64x48" in str(next(read_recording(tmp_path / "a.bag")).frame)
+    write_bag(tmp_path / "b.bag", form=(48, 64, 6, b"yuv422"))
+    with pytest.raises(HandfarmError, match="no depth images"):
+        next(read_recording(tmp_path / "b.bag"))
 
 
 def test_damage_and_the_lack_of_depth_are_named(tmp_path):
     write_bag(tmp_path / "colour.bag", stream="Color_0")
     (tmp_path / "cut.bag").write_bytes((tmp_path / "colour.bag").read_bytes()[:9000])
     (tmp_path / "text.db3").write_text("hello" * 100)
-    for name, cause in ("colour.bag", "no RealSense"), ("cut.bag", "cut"), ("text.db3", "damaged"):
+    for name, cause in (
+        ("colour.bag", "no depth images"),
+        ("cut.bag", "cut"),
+        ("text.db3", "damaged"),
+    ):
         with pytest.raises(HandfarmError, match=f"{name}: .*{cause}"):
-            list(bag_frames(tmp_path / name))
+            list(read_recording(tmp_path / name))
 
     write_db3(path := tmp_path / "one.db3")
     with closing(sqlite3.connect(path)) as db, db:
@@ -216,4 +224,4 @@ def test_damage_and_the_lack_of_depth_are_named(tmp_path):
             1
         ]
         db.execute("UPDATE messages SET data = ? WHERE id = ?", (raw.replace(b"PNG", b"GNP"), key))
-    assert [type(step.frame) for step in bag_frames(path)] == [Frame, FrameError, Frame]
+    assert [type(step.frame) for step in read_recording(path)] == [Frame, FrameError, Frame]
