@@ -45,9 +45,9 @@ def generate(
     wait: Wait = WAIT_S,
 ) -> None:
     """Render a recipe into a corpus, or finish or extend one."""
-    from ..core.jobs.runner import worth
+    from ..core.jobs.runner import Runner
 
-    large = samples is None or worth(None, samples / CROPS_A_SECOND) is None
+    large = samples is None or Runner().sized_for(samples / CROPS_A_SECOND).jobs is None
     with farm(jobs, scheduler, wait, "render.generate" if large else None) as progress:
         from ..render.generate import generate
 

@@ -1,36 +1,26 @@
 """Writing a corpus: one task for each shard that is missing or damaged, then the record.
 
-There is no lock to go stale. A shard's bytes follow from the plan and the codecs' release, so equal
-commands may run together. The record says which plan and size hold, and any other command stops
-when it sees that.
+A shard's bytes depend only on the plan and on the codecs' release, so equal commands may run
+together without a lock. The record says which plan and size hold, and any other command stops when
+it sees that.
 """
 
 import logging
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from rich.filesize import decimal
 
-from ..core.errors import HandfarmError, choices
+from ..core.errors import HandfarmError
 from ..core.jobs.progress import CROPS_A_SECOND
-from ..core.jobs.runner import Progress, check_jobs, run_jobs, silent, worth
+from ..core.jobs.runner import Progress, Runner, silent
 from ..core.storage.owned import Owned
 from ..core.storage.places import SHARE_IT, Place, is_partial, place
 from ..core.version import RELEASE
-from .backends.raster import Renderer, rasterise
-from .corpus.layout import (
-    ARRAYS,
-    COLUMNS,
-    FORMAT,
-    METADATA,
-    VERSION,
-    Layout,
-    arrays_of,
-    sample_hashes,
-)
+from .corpus.layout import CHUNKS_A_SHARD, FORMAT, METADATA, VERSION, sample_hashes
 from .corpus.reader import Corpus, is_corpus, read_record
 from .corpus.shards import (
     RECEIPTS,
@@ -43,10 +33,12 @@ from .corpus.shards import (
     unseal,
 )
 from .recipe import Recipe, load_recipe
-from .samples import CROP_PX, SAMPLER, Sampler
+from .samples import CROP_PX, SAMPLER
+from .series import RENDERERS as RENDERERS
+from .series import Origin, Series, sampler_of, series_of
+from .stored import COLUMNS
 
-RENDERERS = ("raster", "pyrender")
-MOST_SAMPLES = 10**9
+MOST_SAMPLES, MOST_SHARD_SAMPLES = 10**9, 8192
 
 _TRIAL_SAMPLES, _TRIAL_ERROR = 64, 0.15  # so many show a sample's size to within about this share
 _RECEIPTS_A_TASK = 1024
@@ -55,28 +47,12 @@ _log = logging.getLogger(__name__)
 Record = dict[str, Any]
 
 
-def load_renderer(name: str) -> Renderer:
-    """One of `RENDERERS`. pyrender is imported only when it is asked for."""
-    if name not in RENDERERS:
-        raise HandfarmError(f'"{name}" is not a renderer. Use {choices(RENDERERS)}.')
-    if name == "raster":
-        return rasterise
-    from .backends.gl import draw_with_gl
-
-    return draw_with_gl
-
-
-@lru_cache(maxsize=1)
-def _sampler(recipe: Recipe, seed: int, renderer: str) -> Sampler:
-    return Sampler(recipe, seed, load_renderer(renderer))
-
-
-def _held(shards: Shards) -> Record:
+def _current_record(shards: Shards) -> Record:
     """The corpus's record, if it is still this command's."""
     folder = shards.folder
     if (record := read_record(folder, (folder / METADATA).read())) is None:
         raise HandfarmError(f"{folder}: the output folder is not there. {SHARE_IT}.")
-    if Shards.of(folder, record) != shards:
+    if shards not in Shards.of(folder, record):
         raise HandfarmError(
             f"{folder}: another command is writing a different corpus here. "
             "Let it finish, or choose another name."
@@ -84,13 +60,12 @@ def _held(shards: Shards) -> Record:
     return record
 
 
-def _write_shard(shards: Shards, shard: int, recipe: Recipe) -> None:
-    record = _held(shards)
-    sampler = _sampler(recipe, record["seed"], record["renderer"])
-    arrays = arrays_of(sampler.draw(shards.rows(shard)))
+def _write_shard(shards: Shards, shard: int, series: Series, origin: Origin) -> None:
+    _current_record(shards)
+    arrays = shards.layout.stored(series.draw(origin, shards.rows(shard)))
     files = {name: shards.layout.encode(name, values) for name, values in arrays.items()}
     hashes = sample_hashes(arrays)
-    _held(shards)
+    _current_record(shards)
     shards.write(shard, files, hashes)
 
 
@@ -98,7 +73,7 @@ def _is_whole(shards: Shards, shard: int) -> bool:
     try:
         shards.check(shard, shards.receipt(shard))
     except DamagedCorpusError:
-        _held(shards)
+        _current_record(shards)
         return False
     return True
 
@@ -144,30 +119,33 @@ def _agreed(
     for key in ("seed", "renderer"):
         if old[key] != wanted[key]:
             raise _refuse_other(folder, f"{key} {old[key]}, not {wanted[key]}")
+    if any(old.get(key) != wanted.get(key) for key in ("arrays", "series")):
+        raise _refuse_other(folder, "other arrays than this release writes")
     samples = wanted["samples"] if exact else max(wanted["samples"], old["samples"])
     if old["digest"] is not None and samples < old["samples"]:
         raise HandfarmError(
             f"{folder}: this corpus holds {old['samples']:,} samples already. "
-            "Give that many --samples or more, or choose another name."
+            "Give that many `samples=` or more, or choose another name."
         )
     return old if samples == old["samples"] else old | {"samples": samples, "digest": None}
 
 
-def _estimate(folder: Place, record: Record, sampler: Sampler, finished: int) -> None:
+def _estimate(shards: Shards, series: Series, origin: Origin, finished: int) -> None:
     """Say how much room the samples beyond the `finished` shards need, and refuse too many."""
-    shards = Shards.of(folder, record)
-    if (samples := shards.samples - finished * shards.layout.shard_samples) <= 0:
+    folder, layout = shards.folder, shards.layout
+    if (samples := shards.samples - finished * layout.shard_samples) <= 0:
         return
+    if origin.renderer != "raster":  # One that cannot start fails here, before anything is written.
+        series.draw(origin, range(1))
     # The kernels compile here, once, and the workers load them.
-    sampler.draw(range(2))
-    count = min(samples, _TRIAL_SAMPLES, shards.layout.shard_samples)
-    trial = arrays_of(Sampler(sampler.recipe, sampler.seed).draw(range(count)))
-    size = sum(len(shards.layout.encode(*pair)) for pair in trial.items()) * samples // count
+    count = min(samples, _TRIAL_SAMPLES, layout.shard_samples)
+    trial = layout.stored(series.draw(replace(origin, renderer="raster"), range(count)))
+    size = sum(len(layout.encode(*pair)) for pair in trial.items()) * samples // count
     need = f"{samples:,} samples need about {decimal(size)}"
     if (free := folder.free_bytes()) is not None and size * (1 - _TRIAL_ERROR) > free:
         raise HandfarmError(
             f"{folder}: {need}, and the disk has {decimal(free)} free. "
-            "Give fewer --samples, or choose another disk."
+            "Give fewer `samples=`, or choose another disk."
         )
     if samples > shards.layout.shard_samples:
         _log.info("%s: %s%s.", folder, need, "" if free is None else f" of {decimal(free)} free")
@@ -182,26 +160,59 @@ def _sealed(record: Record) -> bytes:
     return seal(record, zarr_format=3, node_type="group")
 
 
-def _finish(shards: Shards, names: list[str], jobs: int | None) -> None:
-    numbers, sizes = shards.numbers(), []
-    tasks = [(shards, numbers[i : i + _RECEIPTS_A_TASK]) for i in numbers[::_RECEIPTS_A_TASK]]
+def _finish(every: Sequence[Shards], names: list[str], runner: Runner) -> None:
+    tasks = [
+        (shards, shards.numbers()[i : i + _RECEIPTS_A_TASK])
+        for shards in every
+        for i in shards.numbers()[::_RECEIPTS_A_TASK]
+    ]
+    sizes = []
 
     def hashes() -> Iterator[bytes]:
-        for some, size in run_jobs(_read_receipts, tasks, jobs=jobs, stage="Finishing"):
+        for some, size in runner.quiet.map(_read_receipts, tasks, "Finishing"):
             sizes.append(size)
             yield some
 
-    digest = content_digest(names, hashes())
-    _held(shards)
+    digest, shards = content_digest(names, hashes()), every[0]
+    _current_record(shards)
     metadata = {
-        f"{name}/{METADATA}": shards.layout.metadata(name, shards.samples) for name in ARRAYS
+        f"{name}/{METADATA}": own.layout.metadata(name, own.samples)
+        for own in every
+        for name in own.layout.names
     }
     for key, content in metadata.items():
         _save(shards.folder / key, (shards.folder / key).read(), content)
     checksums = {key: checksum(content) for key, content in metadata.items()}
-    record = _held(shards)
+    record = _current_record(shards)
     finished = record | {"digest": digest, "bytes": sum(sizes), "metadata": checksums}
     _save(shards.folder / METADATA, _sealed(record), _sealed(finished))
+
+
+def _complete(
+    shards: Shards, series: Series, origin: Origin, begun: Sequence[int], runner: Runner
+) -> list[int]:
+    """Write the shards that are missing or damaged, and say which those were."""
+
+    def each(function: Any, numbers: Sequence[int], stage: str, *more: Any) -> Iterator[Any]:
+        tasks = [(shards, shard, *more) for shard in numbers]
+        return runner.map(function, tasks, stage, [len(shards.rows(i)) for i in numbers])
+
+    whole = {i for i, good in zip(begun, each(_is_whole, begun, "Checking"), strict=True) if good}
+    todo = [shard for shard in shards.numbers() if shard not in whole]
+    list(each(_write_shard, todo, "Generating", series, origin))
+    return todo
+
+
+def _new_record(origin: Origin, series: Sequence[Series]) -> Record:
+    main, *further = series
+    listed = {own.layout.series: {"samples": own.rows, **own.layout.to_json()} for own in further}
+    return {
+        "format": FORMAT, "version": VERSION, "samples": main.rows, "digest": None,
+        "postures": origin.recipe.names, "recipe": origin.recipe.to_dict(), "seed": origin.seed,
+        "renderer": origin.renderer, "handfarm": RELEASE, "sampler": SAMPLER,
+        "image": main.layout["depth"].row, **main.layout.to_json(), "series": listed,
+        "columns": COLUMNS,
+    }  # fmt: skip
 
 
 def _whole_number(option: str, value: int, least: int, most: int) -> int:
@@ -222,6 +233,7 @@ def generate(
     samples: int | None = None,
     seed: int = 0,
     renderer: str = "raster",
+    shard_samples: int | None = None,
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Corpus:
@@ -230,43 +242,43 @@ def generate(
     `samples` is the total: by default 2,000 a posture, or 20,000 free poses. The samples depend
     on the recipe, the seed and the renderer alone, so a smaller corpus is a prefix of a larger.
     If `output` holds a corpus of these three, it is finished, repaired or extended.
+    `shard_samples`, a multiple of 8, is the size of a new corpus's shards.
     """
-    recipe, folder = load_recipe(recipe), place(output)
-    check_jobs(jobs)
-    total = recipe.default_samples if samples is None else samples
-    total = _whole_number("--samples", total, 1, MOST_SAMPLES)
-    seed = _whole_number("--seed", seed, 0, 2**63 - 1)
-    sampler = _sampler(recipe, seed, renderer)
-    wanted = {
-        "format": FORMAT, "version": VERSION, "samples": total, "digest": None,
-        "postures": recipe.names, "recipe": recipe.to_dict(), "seed": seed, "renderer": renderer,
-        "handfarm": RELEASE, "sampler": SAMPLER, "image": sampler.shape,
-        "shard_samples": Layout.of(sampler.shape).shard_samples, "columns": COLUMNS,
-    }  # fmt: skip
-    file, exact = folder / METADATA, samples is not None
+    recipe, folder, runner = load_recipe(recipe), place(output), Runner(jobs, progress)
+    if samples is not None:
+        samples = _whole_number("`samples=`", samples, 1, MOST_SAMPLES)
+    if shard_samples is not None:
+        _whole_number("`shard_samples=`", shard_samples, CHUNKS_A_SHARD, MOST_SHARD_SAMPLES)
+        if shard_samples % CHUNKS_A_SHARD:
+            raise HandfarmError(f"`shard_samples=` is {shard_samples}. Give a multiple of 8.")
+    origin = Origin(recipe, _whole_number("`seed=`", seed, 0, 2**63 - 1), renderer)
+    sampler = sampler_of(origin)
+    series = series_of(origin, samples or recipe.default_samples, shard_samples)
+    file, exact, wanted = folder / METADATA, samples is not None, _new_record(origin, series)
     record = _agreed(folder, file.read(), wanted, recipe, exact)
-    present = {name for name, _ in folder.files() if name.startswith(RECEIPTS) or is_partial(name)}
-    sampler.hands.check()
-    _estimate(folder, record, sampler, sum(not is_partial(name) for name in present))
+    present = {name for name, _ in folder.files() if "/receipts/" in name or is_partial(name)}
+
+    def begun(shards: Shards) -> list[int]:
+        return [shard for shard in shards.numbers() if shards.receipt_key(shard) in present]
+
+    if record["samples"]:
+        sampler.hands.check()
+    main = Shards.of(folder, record)[0]
+    _estimate(main, series[0], origin, sum(name.startswith(RECEIPTS) for name in present))
 
     found = file.read()  # Another command may have come meanwhile.
     record = _agreed(folder, found, wanted, recipe, exact)
-    _save(file, found, _sealed(record))
-    shards = Shards.of(folder, record)
+    if record != read_record(folder, found):
+        _save(file, found, _sealed(record))
+    every = Shards.of(folder, record)
     if renderer == "raster":
-        crops = shards.samples * sampler.shape[0] * sampler.shape[1] / CROP_PX**2
-        jobs = worth(jobs, crops / CROPS_A_SECOND)
-
-    def each(function: Any, numbers: list[int], stage: str, *more: Recipe) -> Iterator[Any]:
-        tasks, steps = [(shards, i, *more) for i in numbers], [len(shards.rows(i)) for i in numbers]
-        return run_jobs(function, tasks, jobs=jobs, stage=stage, progress=progress, steps=steps)
-
-    begun = [i for i in shards.numbers() if f"{RECEIPTS}{i}" in present]
-    whole = {i for i, good in zip(begun, each(_is_whole, begun, "Checking"), strict=True) if good}
-    todo = [i for i in shards.numbers() if i not in whole]
-    list(each(_write_shard, todo, "Generating", recipe))
-    # An unfinished corpus may hold shards that a killed run never synced.
-    shards.sync(shards.numbers() if record["digest"] is None else todo)
-    _finish(shards, recipe.names, jobs)
+        crops = every[0].samples * sampler.shape[0] * sampler.shape[1] / CROP_PX**2
+        rows = crops + sum(further.samples for further in every[1:])
+        runner = runner.sized_for(rows / CROPS_A_SECOND)
+    for shards, own in zip(every, series, strict=True):
+        written = _complete(shards, own, origin, begun(shards), runner)
+        # An unfinished corpus may hold shards that a killed run never synced.
+        shards.sync(shards.numbers() if record["digest"] is None else written)
+    _finish(every, recipe.names, runner)
     _owned(folder).remove(filter(is_partial, present))
     return Corpus.open(folder)

@@ -31,12 +31,12 @@ def context() -> tuple[Any, Any]:
 
         return pyrender, pyrender.OffscreenRenderer(1, 1)
     except ModuleNotFoundError as error:
-        raise missing_extra("gl", "--renderer pyrender") from error
+        raise missing_extra("gl", '`renderer="pyrender"`') from error
     except Exception as error:  # PyOpenGL and pyglet each have several ways to miss a library.
         cause = " ".join(str(error).split())[:120] or type(error).__name__
         raise HandfarmError(
             f"The pyrender renderer cannot start EGL ({cause}). Install the system libraries "
-            "(Debian: libegl1 libgl1-mesa-dri libgl1 libglu1-mesa), or use --renderer raster."
+            '(Debian: libegl1 libgl1-mesa-dri libgl1 libglu1-mesa), or use `renderer="raster"`.'
         ) from error
 
 

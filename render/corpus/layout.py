@@ -1,11 +1,11 @@
-"""The arrays of a corpus, and how one shard of each becomes a file of zarr 3.
+"""How the arrays of a corpus are described, and how one shard of each becomes a file of zarr 3.
 
-zarr describes the arrays. Its codecs are called directly, which spares a third of the time that
+zarr describes the arrays. Its codecs are called directly, which saves a third of the time that
 zarr takes to write a shard and two thirds of the time to read one.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,40 +14,17 @@ import xxhash
 from numcodecs import CRC32C, Blosc, Zstd, blosc
 
 from ...core.arrays import Array
-from ...handmodel import skeleton as sk
-from ...handmodel.mesh import PARTS
-from ...handmodel.population import SHAPE
-from ..recipe import SENSORS
-from ..samples import CROP_PX, Samples
 
 FORMAT, VERSION = "handfarm-corpus", 2
 METADATA = "zarr.json"
-IMAGES = ("depth", "edges", "parts")
-ARRAYS = {
-    "depth": "<u2", "edges": "u1", "parts": "u1", "posture": "<i2", "angles": "<f4",
-    "joints": "<f4", "shape": "<f4", "side": "u1", "camera": "<f4", "rotation": "<f4",
-    "sensor": "u1",
-}  # fmt: skip
-"""Each array's type, in the order in which the digest takes them."""
-COLUMNS = {
-    "parts": PARTS,
-    "angles": sk.ANGLES,
-    "joints": sk.JOINTS,
-    "shape": SHAPE,
-    "side": ("right", "left"),
-    "camera": ("fx", "fy", "cx", "cy"),
-    "sensor": SENSORS,
-}
-"""What an array's columns, or its values, stand for."""
+SAMPLES = "sample"
+"""The name of the main series, and of its arrays' first axis."""
 HASH_BYTES = 16
+CHUNKS_A_SHARD = 8
 
-_ROWS = {
-    "angles": (len(sk.ANGLES),), "joints": (len(sk.JOINTS), 3), "shape": (len(SHAPE),),
-    "camera": (4,), "rotation": (3, 3),
-}  # fmt: skip
-_CHUNK_PIXELS, _CHUNKS_A_SHARD = 128 * CROP_PX**2, 8
+_CHUNK_PIXELS = 128**3
 _ABSENT = 2**64 - 1  # in a shard's index, a chunk that lies beyond the last sample
-_CRC = CRC32C()
+_CRC, _CRC_BYTES = CRC32C(), 4
 # On noisy depth, zstd takes twice as long as LZ4 to save a quarter of the bytes.
 _LZ4: dict[str, Any] = {"cname": "lz4", "clevel": 5, "blocksize": 0}
 _DEPTH_CODEC, _OTHER_CODEC = Blosc(**_LZ4, shuffle=Blosc.SHUFFLE), Zstd(level=1)
@@ -58,94 +35,151 @@ def split(rows: slice, step: int) -> list[slice]:
     return [slice(i, min(i + step, rows.stop)) for i in range(rows.start, rows.stop, step)]
 
 
-def shard_key(name: str, shard: int) -> str:
-    """Where in the corpus one shard of an array lies."""
-    return f"{name}/c/{shard}" + "/0" * (2 if name in IMAGES else len(_ROWS.get(name, ())))
+def images_a_shard(image: Sequence[int]) -> int:
+    """1,024 crops, or as many whole frames as have about the same number of pixels."""
+    return max(1, _CHUNK_PIXELS // math.prod(image)) * CHUNKS_A_SHARD
 
 
-def arrays_of(samples: Samples) -> dict[str, Array]:
-    hands = samples.hands[0]
-    arrays = {
-        "depth": samples.depth, "edges": samples.edges, "parts": samples.parts,
-        "posture": hands.posture, "angles": hands.angles, "joints": hands.joints,
-        "shape": hands.shapes.values, "side": hands.left, "camera": samples.lenses,
-        "rotation": hands.rotation, "sensor": samples.sensor,
-    }  # fmt: skip
-    return {name: np.ascontiguousarray(arrays[name], kind) for name, kind in ARRAYS.items()}
+@dataclass(frozen=True)
+class ArraySpec:
+    """One array: its type, and the name and length of each axis of one of its rows."""
 
+    name: str
+    dtype: str
+    axes: tuple[str, ...] = ()
+    row: tuple[int, ...] = ()
 
-def sample_hashes(arrays: Mapping[str, Array]) -> bytes:
-    """A hash of each sample's rows, so that a digest knows nothing of shards or codecs."""
-    hashes = [xxhash.xxh3_128() for _ in arrays["depth"]]
-    for name in ARRAYS:
-        for sample, row in zip(hashes, arrays[name].reshape(len(hashes), -1), strict=True):
-            sample.update(row.data)
-    return b"".join(sample.digest() for sample in hashes)
+    @classmethod
+    def of(cls, name: str, dtype: str, **axes: int) -> "ArraySpec":
+        return cls(name, dtype, tuple(axes), tuple(axes.values()))
+
+    @property
+    def is_image(self) -> bool:
+        """Images are stored in several chunks a shard, so that a few can be read alone."""
+        return self.axes == ("y", "x")
+
+    @property
+    def is_depth(self) -> bool:
+        return self.is_image and self.dtype == "<u2"
+
+    @property
+    def codec(self) -> Any:
+        return _DEPTH_CODEC if self.is_depth else _OTHER_CODEC
+
+    def key(self, shard: int) -> str:
+        """Where in the corpus one shard of the array lies."""
+        return f"{self.name}/c/{shard}" + "/0" * len(self.row)
 
 
 @dataclass(frozen=True)
 class Layout:
-    image: tuple[int, int]  # height and width
+    """A series: arrays that have the same rows, and are cut into shards together."""
+
+    series: str  # names the first axis
+    arrays: tuple[ArraySpec, ...]  # in the order in which the digest takes them
     shard_samples: int
 
     @classmethod
-    def of(cls, image: tuple[int, int]) -> "Layout":
-        return cls(image, max(1, _CHUNK_PIXELS // math.prod(image)) * _CHUNKS_A_SHARD)
+    def from_json(cls, series: str, stated: Mapping[str, Any]) -> "Layout":
+        arrays = stated["arrays"].items()
+        specs = (ArraySpec.of(name, array["type"], **array["axes"]) for name, array in arrays)
+        return cls(series, tuple(specs), stated["shard_samples"])
 
-    def row(self, name: str) -> tuple[int, ...]:
-        """The shape of one sample of an array."""
-        return self.image if name in IMAGES else _ROWS.get(name, ())
+    def to_json(self) -> dict[str, Any]:
+        arrays = {
+            array.name: {"type": array.dtype, "axes": dict(zip(array.axes, array.row, strict=True))}
+            for array in self.arrays
+        }
+        return {"shard_samples": self.shard_samples, "arrays": arrays}
 
-    def _chunk(self, name: str) -> tuple[int, ...]:
-        return (self.shard_samples // (_CHUNKS_A_SHARD if name in IMAGES else 1), *self.row(name))
+    def __getitem__(self, name: str) -> ArraySpec:
+        return next(array for array in self.arrays if array.name == name)
+
+    @property
+    def names(self) -> list[str]:
+        return [array.name for array in self.arrays]
+
+    def stored(self, values: Mapping[str, Array]) -> dict[str, Array]:
+        """A batch's arrays, in their order and with their types."""
+        return {a.name: np.ascontiguousarray(values[a.name], a.dtype) for a in self.arrays}
+
+    def _chunk(self, array: ArraySpec) -> tuple[int, ...]:
+        return (self.shard_samples // (CHUNKS_A_SHARD if array.is_image else 1), *array.row)
 
     def metadata(self, name: str, samples: int) -> bytes:
         """An array's zarr.json."""
         import zarr  # Workers need not wait for it.
         from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 
+        array = self[name]
         files: dict[str, Any] = {}
-        codec = BloscCodec(**_LZ4, shuffle="shuffle") if name == "depth" else ZstdCodec(level=1)
+        codec = BloscCodec(**_LZ4, shuffle="shuffle") if array.is_depth else ZstdCodec(level=1)
         zarr.create_array(
             files,
             zarr_format=3,  # whatever the user's configuration of zarr says
-            shape=(samples, *self.row(name)),
-            dtype=ARRAYS[name],
-            chunks=self._chunk(name),
-            shards=(self.shard_samples, *self.image) if name in IMAGES else None,
+            shape=(samples, *array.row),
+            dtype=array.dtype,
+            chunks=self._chunk(array),
+            shards=(self.shard_samples, *array.row) if array.is_image else None,
             compressors=[codec, Crc32cCodec()],
+            dimension_names=(self.series, *array.axes),  # xarray needs them.
             attributes={"format": FORMAT},
         )
         return bytes(files[METADATA].to_bytes())
 
     def encode(self, name: str, values: Array) -> bytes:
         """The file of a shard that begins with these samples."""
-        shape, chunks = self._chunk(name), []
+        array, chunks = self[name], []
+        shape = self._chunk(array)
         for rows in split(slice(0, len(values)), shape[0]):
             if len(chunk := values[rows]) < shape[0]:
                 chunk = np.zeros(shape, values.dtype)
                 chunk[: rows.stop - rows.start] = values[rows]
-            chunks.append(_CRC.encode(_codec(name).encode(chunk)))
-        if name in IMAGES:
-            sizes, index = list(map(len, chunks)), np.full((_CHUNKS_A_SHARD, 2), _ABSENT, "<u8")
+            chunks.append(_CRC.encode(array.codec.encode(chunk)))
+        if array.is_image:
+            sizes, index = list(map(len, chunks)), np.full((CHUNKS_A_SHARD, 2), _ABSENT, "<u8")
             index[: len(sizes)] = np.column_stack([np.cumsum(sizes) - sizes, sizes])
             chunks.append(_CRC.encode(index))
         return b"".join(chunks)
 
     def decode(self, name: str, content: bytes, rows: slice) -> Array:
         """These rows, counted from its first, of a shard's file that is known to be whole."""
-        shape, crc = self._chunk(name), 4
-        spans = [[0, len(content)]]
-        if name in IMAGES:
-            spans = np.frombuffer(content[-16 * _CHUNKS_A_SHARD - crc : -crc], "(2,)<u8").tolist()
+        array, spans = self[name], [[0, len(content)]]
+        shape = self._chunk(array)
+        if array.is_image:
+            index = content[-16 * CHUNKS_A_SHARD - _CRC_BYTES : -_CRC_BYTES]
+            spans = np.frombuffer(index, "(2,)<u8").tolist()
         first = rows.start // shape[0]
         spans = spans[first : -(-rows.stop // shape[0])]
-        chunks = np.empty((len(spans), *shape), ARRAYS[name])
+        chunks = np.empty((len(spans), *shape), array.dtype)
         for (start, size), chunk in zip(spans, chunks, strict=True):
-            _codec(name).decode(content[start : start + size - crc], chunk)
+            array.codec.decode(content[start : start + size - _CRC_BYTES], chunk)
         skipped = first * shape[0]
         return chunks.reshape(-1, *shape[1:])[rows.start - skipped : rows.stop - skipped]
 
 
-def _codec(name: str) -> Any:
-    return _DEPTH_CODEC if name == "depth" else _OTHER_CODEC
+def basic_arrays(image: Sequence[int]) -> tuple[ArraySpec, ...]:
+    """The arrays that every corpus has. One of format 1 has only these, and does not list them."""
+    height, width = image
+    return (
+        ArraySpec.of("depth", "<u2", y=height, x=width),
+        ArraySpec.of("edges", "u1", y=height, x=width),
+        ArraySpec.of("parts", "u1", y=height, x=width),
+        ArraySpec.of("posture", "<i2"),
+        ArraySpec.of("angles", "<f4", angle=26),
+        ArraySpec.of("joints", "<f4", joint=21, xyz=3),
+        ArraySpec.of("shape", "<f4", proportion=30),
+        ArraySpec.of("side", "u1"),
+        ArraySpec.of("camera", "<f4", intrinsic=4),
+        ArraySpec.of("rotation", "<f4", xyz=3, hand_axis=3),
+        ArraySpec.of("sensor", "u1"),
+    )
+
+
+def sample_hashes(arrays: Mapping[str, Array]) -> bytes:
+    """A hash of each sample's rows, so that a digest does not depend on shards or codecs."""
+    hashes = [xxhash.xxh3_128() for _ in next(iter(arrays.values()))]
+    for values in arrays.values():
+        for sample, row in zip(hashes, values.reshape(len(hashes), -1), strict=True):
+            sample.update(row.data)
+    return b"".join(sample.digest() for sample in hashes)

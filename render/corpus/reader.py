@@ -11,10 +11,10 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import HandfarmError, choices
-from ...core.jobs.runner import Progress, Runner, run_jobs, silent, worth
+from ...core.jobs.runner import Progress, Runner, silent
 from ...core.storage.places import SHARE_IT, OnDisk, Place, place
 from ..recipe import Recipe, from_format_1
-from .layout import ARRAYS, FORMAT, METADATA, VERSION, sample_hashes, shard_key, split
+from .layout import FORMAT, METADATA, VERSION, sample_hashes, split
 from .shards import (
     PLAN,
     RECEIPTS,
@@ -28,7 +28,7 @@ from .shards import (
     unseal,
 )
 
-__all__ = ["ARRAYS", "Corpus", "Verdict", "is_corpus", "split", "verify"]
+__all__ = ["Corpus", "Verdict", "is_corpus", "split", "verify"]
 
 _VERIFIED_A_SECOND = 250e6  # stored bytes, on one core
 _SHARDS_A_CHECK = 16
@@ -99,8 +99,20 @@ class Corpus:
         return Recipe.from_dict(from_format_1(stored) if old else stored, str(self.path))
 
     @cached_property
-    def _shards(self) -> Shards:
+    def series(self) -> list[Shards]:
+        """The shards of each series. The rendered samples come first."""
         return Shards.of(self.folder, self.attributes)
+
+    @property
+    def arrays(self) -> list[str]:
+        """The names of the stored arrays."""
+        return [name for shards in self.series for name in shards.layout.names]
+
+    def _series_of(self, name: str) -> Shards:
+        for shards in self.series:
+            if name in shards.layout.names:
+                return shards
+        raise HandfarmError(f'{self.path}: has no array "{name}". Use {choices(self.arrays)}.')
 
     @property
     def names(self) -> list[str]:
@@ -114,30 +126,32 @@ class Corpus:
     def digest(self) -> str:
         return str(self.attributes["digest"])
 
-    def shards(self) -> list[slice]:
-        """The rows of each shard: what one job should read at a time."""
-        return split(slice(0, len(self)), self.attributes["shard_samples"])
+    def shards(self, name: str = "depth") -> list[slice]:
+        """The rows of each shard of an array: what one job should read at a time."""
+        shards = self._series_of(name)
+        return split(slice(0, shards.samples), shards.layout.shard_samples)
 
     def read(self, name: str, rows: slice) -> Array:
-        """These rows of one of `ARRAYS`. Each shard that they touch is fetched and checked."""
-        if name not in ARRAYS:
-            raise HandfarmError(f'{self.path}: has no array "{name}". Use {choices(ARRAYS)}.')
-        shards, wanted = self._shards, range(len(self))[rows]
-        if not wanted:
-            return np.empty((0, *shards.layout.row(name)), ARRAYS[name])
+        """These rows of an array. Each shard that they touch is fetched and checked."""
+        shards = self._series_of(name)
+        if not (wanted := range(shards.samples)[rows]):
+            return np.empty((0, *shards.layout[name].row), shards.layout[name].dtype)
         step, pieces = shards.layout.shard_samples, []
         first, last = sorted((wanted[0], wanted[-1]))
         for shard in range(first // step, last // step + 1):
-            content = shards.file(name, shard, self._receipt(shard))
+            content = shards.file(name, shard, _receipt(shards, shard))
             inside = slice(max(first - shard * step, 0), min(last + 1 - shard * step, step))
             pieces.append(shards.layout.decode(name, content, inside))
         return (pieces[0] if len(pieces) == 1 else np.concatenate(pieces))[:: wanted.step]
 
     def check(self, jobs: int | None = None, progress: Progress = silent) -> None:
         """Raise unless every file matches its checksum. Unlike `verify`, this decodes nothing."""
-        numbers = self._shards.numbers()
-        tasks = [(self, numbers[i : i + _SHARDS_A_CHECK]) for i in numbers[::_SHARDS_A_CHECK]]
-        steps = [sum(len(self._shards.rows(i)) for i in some) for _, some in tasks]
+        tasks = [
+            (shards, shards.numbers()[i : i + _SHARDS_A_CHECK])
+            for shards in self.series
+            for i in shards.numbers()[::_SHARDS_A_CHECK]
+        ]
+        steps = [sum(len(shards.rows(i)) for i in numbers) for shards, numbers in tasks]
         list(Runner(jobs, progress).map(_check, tasks, "Checking", steps))
 
     def first(self, samples: int) -> "Corpus":
@@ -145,19 +159,12 @@ class Corpus:
         if samples >= len(self):
             return self
         fewer = self.attributes | {"samples": samples}
-        shards = Shards.of(self.folder, fewer)
-        digest = content_digest(self.names, (shards.receipt(i).hashes for i in shards.numbers()))
-        wanted = (*PLAN, "version", "handfarm", "samples", "postures")
+        series = Shards.of(self.folder, fewer)
+        hashes = (shards.receipt(i).hashes for shards in series for i in shards.numbers())
+        digest = content_digest(self.names, hashes)
+        wanted = (*PLAN, "version", "handfarm", "samples", "postures", "arrays", "series")
         kept = {key: fewer[key] for key in wanted if key in fewer}
         return Corpus(self.folder, seal(kept | {"digest": digest}))
-
-    def _receipt(self, shard: int) -> Receipt:
-        try:
-            return self._shards.receipt(shard)
-        except DamagedCorpusError:
-            if not is_corpus(self.folder):
-                raise HandfarmError(f"{self.path}: the corpus is not there. {SHARE_IT}.") from None
-            raise
 
     def _check_listing(self) -> None:
         if self.attributes["digest"] is None:
@@ -165,20 +172,31 @@ class Corpus:
         for key, expected in self.attributes["metadata"].items():
             if checksum((self.folder / key).read() or b"") != expected:
                 raise damaged(self.folder, f"{key} is missing or was altered")
-        sizes, shards = dict(self.folder.files()), self._shards.numbers()
-        found = sum(sizes.get(shard_key(name, i), 0) for name in ARRAYS for i in shards)
-        if found == self.attributes["bytes"] and all(f"{RECEIPTS}{i}" in sizes for i in shards):
+        sizes = dict(self.folder.files())
+        every = [(shards, shard) for shards in self.series for shard in shards.numbers()]
+        found = sum(sizes.get(key, 0) for shards, shard in every for key in shards.keys(shard))
+        receipted = all(shards.receipt_key(shard) in sizes for shards, shard in every)
+        if found == self.attributes["bytes"] and receipted:
             return
-        for shard in shards:
-            for name, (expected, _) in self._receipt(shard).files.items():
-                if (size := sizes.get(key := shard_key(name, shard))) != expected:
+        for shards, shard in every:
+            for name, (expected, _) in _receipt(shards, shard).files.items():
+                if (size := sizes.get(key := shards.layout[name].key(shard))) != expected:
                     fault = "is missing" if size is None else f"has {size} bytes, not {expected}"
                     raise damaged(self.folder, f"{key} {fault}")
 
 
-def _check(corpus: Corpus, shards: range) -> None:
-    for shard in shards:
-        corpus._shards.check(shard, corpus._receipt(shard))
+def _receipt(shards: Shards, shard: int) -> Receipt:
+    try:
+        return shards.receipt(shard)
+    except DamagedCorpusError:
+        if not is_corpus(shards.folder):
+            raise HandfarmError(f"{shards.folder}: the corpus is not there. {SHARE_IT}.") from None
+        raise
+
+
+def _check(shards: Shards, numbers: range) -> None:
+    for shard in numbers:
+        shards.check(shard, _receipt(shards, shard))
 
 
 @dataclass(frozen=True)
@@ -191,8 +209,11 @@ class Verdict:
     problem: str | None
 
 
-def _hash_shard(corpus: Corpus, rows: slice) -> bytes:
-    return sample_hashes({name: corpus.read(name, rows) for name in ARRAYS})
+def _hash_shard(shards: Shards, shard: int) -> bytes:
+    receipt, layout = _receipt(shards, shard), shards.layout
+    rows = slice(0, len(shards.rows(shard)))
+    files = {name: shards.file(name, shard, receipt) for name in layout.names}
+    return sample_hashes({name: layout.decode(name, file, rows) for name, file in files.items()})
 
 
 def verify(path: str | Path, *, jobs: int | None = None, progress: Progress = silent) -> Verdict:
@@ -202,12 +223,10 @@ def verify(path: str | Path, *, jobs: int | None = None, progress: Progress = si
         corpus = Corpus._recorded(place(path))
         samples = len(corpus)
         corpus._check_listing()
-        tasks = [(corpus, rows) for rows in corpus.shards()]
-        steps = [rows.stop - rows.start for _, rows in tasks]
-        jobs = worth(jobs, corpus.attributes["bytes"] / _VERIFIED_A_SECOND)
-        hashes = run_jobs(
-            _hash_shard, tasks, jobs=jobs, stage="Verifying", progress=progress, steps=steps
-        )
+        tasks = [(shards, shard) for shards in corpus.series for shard in shards.numbers()]
+        steps = [len(shards.rows(shard)) for shards, shard in tasks]
+        runner = Runner(jobs, progress).sized_for(corpus.attributes["bytes"] / _VERIFIED_A_SECOND)
+        hashes = runner.map(_hash_shard, tasks, "Verifying", steps)
         if content_digest(corpus.names, hashes) != corpus.digest:
             raise damaged(corpus.folder, "its samples do not match its digest")
     except DamagedCorpusError as error:

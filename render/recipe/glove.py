@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 
 from ...core.arrays import Bools, Floats
 from ...core.errors import HandfarmError, choices
+from ...core.storage.text import read_text
 from ...handmodel import skeleton as sk
 
 MAX_MB = 10
@@ -50,7 +51,7 @@ def _rows(path: Path, where: str) -> list[tuple[int, list[str]]]:
             raise HandfarmError(f"{where}: no such file. Give a CSV file's path from the recipe.")
         if path.stat().st_size > MAX_MB << 20:
             raise HandfarmError(f"{where}: is over {MAX_MB} MB. Keep a few seconds of the posture.")
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_text(path)
         for above, line in enumerate(text.split("\n", _TITLE_LINES)[:_TITLE_LINES]):
             separator = max(",;\t", key=line.count)
             names = map(_column, line.split(separator))

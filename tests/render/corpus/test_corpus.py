@@ -7,36 +7,23 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import xarray
 import xxhash
 import zarr
+from support.corpora import COUNT, POSTURES, RECIPE, contents, make
 
 from handfarm.core.errors import HandfarmError
 from handfarm.render.corpus import layout
-from handfarm.render.corpus.reader import ARRAYS, Corpus, Verdict, verify
+from handfarm.render.corpus.reader import Corpus, Verdict, verify
 from handfarm.render.corpus.shards import seal, unseal
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe
 from handfarm.render.samples import Sampler
-
-POSTURES = {"zwölf": {"index": "straight"}, "fist": {}, "a": {"thumb": "out"}}
-RECIPE = Recipe.from_dict({"postures": POSTURES})
-COUNT = 40
-
-
-@pytest.fixture(scope="module", autouse=True)
-def small_shards():
-    """Shards of 16 samples."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(layout, "_CHUNK_PIXELS", 2 * 128**2)
-        yield
-
-
-def make(path, samples=COUNT, **options):
-    return generate(RECIPE, path, samples=samples, **{"seed": 7, "jobs": 1} | options)
+from handfarm.render.series import Series, series_of
 
 
 @pytest.fixture(scope="module")
-def original(tmp_path_factory, small_shards):
+def original(tmp_path_factory):
     return make(tmp_path_factory.mktemp("corpora") / "mine")
 
 
@@ -63,8 +50,8 @@ def test_plain_zarr_reads_what_the_sampler_drew(original):
     assert len(group.attrs["columns"]["angles"]) == group["angles"].shape[1]
 
 
-def test_zarrs_own_settings_change_nothing():
-    crops = layout.Layout.of((128, 128))
+def test_zarrs_own_settings_change_nothing(original):
+    crops = original.series[0].layout
     with zarr.config.set({"default_zarr_format": 2}):
         under_other_settings = crops.metadata("depth", 9)
     assert under_other_settings == crops.metadata("depth", 9)
@@ -95,15 +82,13 @@ def test_a_corpus_knows_its_origin_and_can_be_passed_to_a_job(original):
         corpus.read("joint", slice(1))
 
 
-def test_the_digest_follows_the_seed_but_not_the_jobs_or_the_shards(
-    original, tmp_path, monkeypatch
-):
+@pytest.mark.slow
+def test_the_digest_follows_the_seed_but_not_the_jobs_or_the_shards(original, tmp_path):
     assert make(tmp_path / "seed", seed=0).digest != original.digest
-    monkeypatch.setattr(layout, "_CHUNK_PIXELS", 128**3)
-    assert make(tmp_path / "shards").digest == original.digest
-    one, two = (make(tmp_path / f"jobs{jobs}", 1030, jobs=jobs) for jobs in (1, 2))
+    assert make(tmp_path / "shards", shard_samples=None).digest == original.digest
+    one, two = (make(tmp_path / f"jobs{n}", 1030, jobs=n, shard_samples=None) for n in (1, 2))
     assert len(two.shards()) == 2 and one.digest == two.digest == verify(two.path, jobs=2).digest
-    for name in ARRAYS:  # A smaller corpus is a prefix of a larger one.
+    for name in original.arrays:  # A smaller corpus is a prefix of a larger one.
         assert np.array_equal(two.read(name, slice(COUNT)), original.read(name, slice(None)))
 
 
@@ -122,10 +107,6 @@ def test_memory_does_not_grow_with_the_samples(original, tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < 32 * 128**2 * 4
-
-
-def contents(folder):
-    return {f.relative_to(folder): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
 
 
 def test_the_size_is_estimated_beforehand(tmp_path, caplog):
@@ -178,9 +159,9 @@ def test_a_link_is_written_through(copy, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "word"),
-    [({"samples": 0}, "--samples"), ({"samples": 2.5}, "--samples"), ({"seed": -1}, "--seed"),
+    [({"samples": 0}, "`samples=`"), ({"samples": 2.5}, "`samples=`"), ({"seed": -1}, "`seed=`"),
      ({"samples": 10**15}, "1,000,000,000"), ({"samples": 10**9}, "TB, and the disk"),
-     ({"renderer": "gl"}, "pyrender"), ({"jobs": 0}, "--jobs")],
+     ({"renderer": "gl"}, "pyrender"), ({"jobs": 0}, "jobs"), ({"shard_samples": 12}, "of 8")],
 )  # fmt: skip
 def test_bad_options_are_refused(tmp_path, options, word):
     with pytest.raises(HandfarmError, match=word):
@@ -188,7 +169,58 @@ def test_bad_options_are_refused(tmp_path, options, word):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_release_with_the_same_sampler_extends_a_corpus(copy, monkeypatch):
-    monkeypatch.setattr("handfarm.render.generate.RELEASE", "9.0.0")
+def test_a_release_with_the_same_sampler_extends_a_corpus(copy):
+    record = copy / "zarr.json"
+    older = unseal(record.read_bytes()) | {"handfarm": "0.1.9"}
+    record.write_bytes(seal(older, zarr_format=3, node_type="group"))
     assert len(generate(RECIPE, copy, samples=COUNT + 1, seed=7, jobs=1)) == COUNT + 1
     assert verify(copy, jobs=1).complete
+
+
+def test_xarray_opens_a_corpus_with_named_axes(original):
+    data = xarray.open_zarr(original.path, consolidated=False, chunks=None)
+    assert data["joints"].dims == ("sample", "joint", "xyz") and set(data) == {*original.arrays}
+    for name in original.arrays:
+        values = original.read(name, slice(None))
+        assert data[name].dtype == values.dtype and np.array_equal(data[name], values)
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+def test_consolidating_does_no_damage_and_hides_no_edit(original, copy):
+    zarr.consolidate_metadata(copy)
+    assert verify(copy, jobs=1).digest == make(copy).digest == original.digest
+    assert xarray.open_zarr(copy, consolidated=True).sizes["sample"] == COUNT
+    make(copy, COUNT + 1)
+    assert zarr.open(copy, mode="r")["depth"].shape[0] == COUNT + 1
+    zarr.consolidate_metadata(copy).attrs["seed"] = 8
+    assert "altered" in verify(copy, jobs=1).problem
+
+
+def test_the_listed_arrays_match_the_hand_model(original):
+    for name in ("angles", "joints", "shape", "camera"):
+        assert original.read(name, slice(1)).shape[1] == len(original.attributes["columns"][name])
+
+
+def count_rows(origin, rows):
+    return {"squares": np.array(rows)[:, None] ** [1, 2] + origin.seed}
+
+
+@pytest.mark.parametrize("samples", [COUNT, 0])
+def test_a_further_series_has_its_own_rows_and_is_checked_and_repaired(
+    tmp_path, monkeypatch, samples
+):
+    numbers = layout.Layout("number", (layout.ArraySpec.of("squares", "<i4", power=2),), 10)
+    monkeypatch.setattr(
+        "handfarm.render.generate.series_of",
+        lambda origin, _, size: [
+            *series_of(origin, samples, size),
+            Series(numbers, 25, count_rows),
+        ],
+    )
+    corpus = make(tmp_path)
+    assert len(corpus) == samples and len(corpus.shards("squares")) == 3
+    assert corpus.read("squares", slice(9, 12)).tolist() == [[16, 88], [17, 107], [18, 128]]
+    assert zarr.open(tmp_path, mode="r")["squares"][24, 1] == 24**2 + 7
+    (tmp_path / "squares/c/1/0").write_bytes(b"")
+    assert "squares/c/1/0" in verify(tmp_path, jobs=1).problem
+    assert make(tmp_path).digest == verify(tmp_path, jobs=1).digest == corpus.digest

@@ -5,17 +5,23 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import test_corpus
-from test_corpus import COUNT, POSTURES, contents, make
+from support.corpora import COUNT, POSTURES, contents, make
 
 from handfarm.core.errors import HandfarmError
-from handfarm.render.corpus import layout
-from handfarm.render.corpus.reader import ARRAYS, Corpus, verify
+from handfarm.render.corpus.reader import Corpus, verify
 from handfarm.render.corpus.shards import seal, unseal
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe
 
-small_shards, original, copy = test_corpus.small_shards, test_corpus.original, test_corpus.copy
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    return make(tmp_path_factory.mktemp("corpora") / "mine")
+
+
+@pytest.fixture
+def copy(original, tmp_path):
+    return shutil.copytree(original.path, tmp_path / "copy")
 
 
 def generated(path, *samples, **options):
@@ -74,9 +80,9 @@ def test_every_bit_of_a_record_counts():
 
 @pytest.mark.parametrize("whole_shard", [False, True])
 def test_shards_that_changed_places_are_never_read(original, copy, whole_shard):
-    keys = [[layout.shard_key("posture", i) for i in (0, 1)]]
+    keys = [["posture/c/0", "posture/c/1"]]
     if whole_shard:
-        keys = [[layout.shard_key(name, i) for i in (0, 1)] for name in ARRAYS]
+        keys = list(zip(*map(original.series[0].keys, (0, 1)), strict=True))
         keys.append(["depth/receipts/0", "depth/receipts/1"])
     for first, second in keys:
         shutil.copy(original.path / first, copy / second)
@@ -89,7 +95,7 @@ def test_shards_that_changed_places_are_never_read(original, copy, whole_shard):
 
 def test_another_corpus_s_shard_is_noticed_even_with_its_receipt(original, copy, tmp_path):
     other = make(tmp_path / "other", seed=8).path
-    for key in ("depth/receipts/1", *(layout.shard_key(name, 1) for name in ARRAYS)):
+    for key in ("depth/receipts/1", *original.series[0].keys(1)):
         shutil.copy(other / key, copy / key)
     assert "receipts/1" in verify(copy, jobs=1).problem
     assert make(copy).digest == original.digest

@@ -45,6 +45,7 @@ def drawn(recipe, names, count=600):
     return np.degrees(hands.angles[:, [sk.ANGLE[name] for name in names]])
 
 
+@pytest.mark.slow
 def test_drawn_hands_have_the_recorded_angles(load):
     thumb = {"cmc": -10, "abduction": -15, "twist": 0, "spread": 5, "mcp": 10, "ip": 20}
     means = {f"thumb_{joint}": degrees for joint, degrees in thumb.items()}
@@ -168,7 +169,7 @@ def test_readings_just_past_a_limit_are_clipped_and_a_flat_finger_is_not_radians
         (CLEAN + '10,"4\n0",0', "", ["index_pip", "not a number"]),
         (CLEAN + "10,20", "", ["row 4", "header"]),
         (CLEAN.replace(".", ","), "", ["row 2", "decimal commas"]),
-        (CLEAN.encode("utf-16"), "", ["UTF-8"]),
+        (CLEAN.replace("40", "40°").encode("cp1252"), "", ["UTF-8"]),
         (CLEAN, 'Index = "bent"', ["Index", "bent", "index_mcp and index_pip"]),
     ],
 )

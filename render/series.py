@@ -1,0 +1,60 @@
+"""What a recipe's corpus holds: one series of rendered samples, and any further series."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ..core.arrays import Array
+from ..core.errors import HandfarmError, choices
+from .backends.raster import Renderer, rasterise
+from .corpus.layout import SAMPLES, Layout, images_a_shard
+from .recipe import Recipe
+from .samples import Sampler
+from .stored import sample_arrays, sample_specs
+
+RENDERERS = ("raster", "pyrender")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """All that a corpus's rows depend on, besides their numbers. Tasks carry it."""
+
+    recipe: Recipe
+    seed: int
+    renderer: str
+
+
+@dataclass(frozen=True)
+class Series:
+    """Arrays with a number of rows of their own, and the function that makes any of those rows."""
+
+    layout: Layout
+    rows: int
+    draw: Callable[[Origin, range], Mapping[str, Array]]
+
+
+def load_renderer(name: str) -> Renderer:
+    """One of `RENDERERS`. pyrender is imported only when it is asked for."""
+    if name not in RENDERERS:
+        raise HandfarmError(f'"{name}" is not a renderer. Use {choices(RENDERERS)}.')
+    if name == "raster":
+        return rasterise
+    from .backends.gl import draw_with_gl
+
+    return draw_with_gl
+
+
+@lru_cache(maxsize=1)
+def sampler_of(origin: Origin) -> Sampler:
+    return Sampler(origin.recipe, origin.seed, load_renderer(origin.renderer))
+
+
+def _draw_samples(origin: Origin, rows: range) -> dict[str, Array]:
+    return sample_arrays(sampler_of(origin), rows)
+
+
+def series_of(origin: Origin, samples: int, shard_samples: int | None = None) -> list[Series]:
+    """The series of a corpus with so many rendered samples. Those come first."""
+    sampler = sampler_of(origin)
+    layout = Layout(SAMPLES, sample_specs(sampler), shard_samples or images_a_shard(sampler.shape))
+    return [Series(layout, samples, _draw_samples)]
