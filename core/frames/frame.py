@@ -7,17 +7,16 @@ from dataclasses import KW_ONLY, InitVar, dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Floats
+from ..arrays import Array, Bytes, Floats
 from ..camera import LEAST_FOCAL_PX, Camera, project
 from ..distances import REACH_MM
 from ..imaging.undistortion import undistorted
 from .cameras.description import CameraFile
+from .millimetres import METRES_BELOW, millimetres, unit_of
 from .mount import STEEPEST_DEG, Mount, level_from_pitched
 from .pixels import FrameError, check_unit, one_channel
 
 ROOM_MM = 4500.0  # A Kinect v2's range. A scene that lies mostly beyond it is suspect.
-_SATURATED, _SENZ3D_NO_READING = 65535, 32001
-_METRES_BELOW = 32.0  # No camera sees a whole scene within so many millimetres.
 _INFINITY_BITS = np.float32(np.inf).view(np.uint32)
 
 
@@ -34,6 +33,7 @@ class Frame:
     camera: Camera
     _: KW_ONLY
     pitch_deg: float = 0.0  # by which the camera looks down
+    colour: Bytes | None = None  # (H, W, 3) RGB, pixel for pixel with the depth
     cleaned: InitVar[bool] = False  # Its unit has been applied, so its values need no look.
 
     def __post_init__(self, cleaned: bool) -> None:
@@ -84,7 +84,8 @@ class Frame:
     def mounted(self, mount: Mount) -> "Frame":
         """This frame, which was made with no regard to its camera's `mount`, corrected for it."""
         depth, camera = mount.upright(self.depth, self.camera)
-        return Frame(self.source, depth, camera, pitch_deg=mount.pitch, cleaned=True)
+        colour = None if self.colour is None else mount.turned(self.colour)
+        return Frame(self.source, depth, camera, pitch_deg=mount.pitch, colour=colour, cleaned=True)
 
 
 def _plausible(name: str, depth: Floats) -> Floats:
@@ -93,7 +94,7 @@ def _plausible(name: str, depth: Floats) -> Floats:
     if (top := depth.view(np.uint32).max(initial=0)) >= _INFINITY_BITS:
         return _plausible(name, np.where(np.isfinite(depth) & (depth > 0), depth, np.float32(0)))
     # A covered camera may give a few whole millimetres.
-    if (furthest := top.view(np.float32)) < _METRES_BELOW and (depth % 1).any():
+    if (furthest := top.view(np.float32)) < METRES_BELOW and (depth % 1).any():
         raise FrameError(
             f"{name}: its furthest reading is {furthest:.3g}, so its depth is not millimetres. "
             "Give clean_depth(image), which takes floats as metres."
@@ -107,7 +108,7 @@ def clean_depth(image: ArrayLike, depth_unit_mm: float | None = None) -> Floats:
     It warns if the unit puts every reading too near or too far for a room.
     """
     check_unit(depth_unit_mm)
-    depth = _millimetres(one_channel(np.asarray(image), "the image"), depth_unit_mm)
+    depth = millimetres(one_channel(np.asarray(image), "the image"), depth_unit_mm)
     if not ((depth > REACH_MM[0]) & (depth < ROOM_MM)).any() and depth.any():
         warnings.warn(
             "clean_depth: no reading is within reach. If that is wrong, give depth_unit_mm, the "
@@ -117,31 +118,12 @@ def clean_depth(image: ArrayLike, depth_unit_mm: float | None = None) -> Floats:
     return depth
 
 
-def _millimetres(array: Array, depth_unit_mm: float | None) -> Floats:
-    unit = depth_unit_mm or (1000.0 if array.dtype.kind == "f" else 1.0)
-    # In units finer than 1 mm, 32001 is an ordinary distance.
-    limit = _SENZ3D_NO_READING / min(unit, 1.0)
-    with np.errstate(over="ignore", invalid="ignore"):
-        depth = np.array(array, np.float32, order="C")
-    valid = (depth > 0) & (depth < limit)
-    if limit > _SATURATED:
-        valid &= depth != _SATURATED
-    bits = depth.view(np.uint32)
-    bits *= valid  # As floats, NaN times 0 would stay NaN; a masked write branches at each pixel.
-    if unit != 1:
-        depth *= np.float32(unit)
-    return depth
-
-
 def make_frame(
     source: str, pixels: Array, stated: CameraFile, depth_unit_mm: float | None = None
 ) -> Frame:
     """A camera's raw (H, W) depth as a frame: in millimetres, undistorted and upright."""
     height, width = pixels.shape
-    depth = _millimetres(pixels, depth_unit_mm or stated.depth_unit_mm)
-    # A camera's steps are often turned into metres before they are saved beside its file.
-    if pixels.dtype.kind == "f" and not depth_unit_mm and depth.max() < _METRES_BELOW:
-        depth = _millimetres(pixels, None)
+    depth = millimetres(pixels, depth_unit_mm or unit_of(pixels, stated.depth_unit_mm))
     camera = stated.camera(width, height)
     depth, camera = undistorted(depth, camera, stated.distortion, fisheye=stated.fisheye)
     depth, camera = stated.mount.upright(depth, camera)

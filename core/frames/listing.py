@@ -1,13 +1,20 @@
-"""The files under a folder of frames, and which of them are not its depth."""
+"""Finding the depth frames among the files and folders that a user names."""
 
+import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ..errors import HandfarmError
+from ..errors import HandfarmError, choices
+from ..imaging.pictures import is_our_picture
 from ..settings import clipped
-from .names import in_order, other_files, other_folders
+from .formats import FORMATS, SUFFIXES, Listing, frames_in, holds_depth
+from .names import in_order, other_files, other_folders, stream_of
+from .pixels import split_part
+
+Paths = str | Path | Iterable[str | Path]
+_log = logging.getLogger(__name__)
 
 
 def _listing(folder: Path) -> tuple[tuple[int, int], dict[str, bool]]:
@@ -40,7 +47,7 @@ def files_under(top: Path) -> Iterator[Path]:
             waiting += [(path / name, entries[name], above) for name in in_order(entries)[::-1]]
 
 
-def other_streams(top: Path, files: Iterable[Path]) -> set[Path]:
+def _other_streams(top: Path, files: Iterable[Path]) -> set[Path]:
     """Those of the `files` under `top` that are infrared, colour or the like, beside depth."""
     names, inner = defaultdict[Path, list[str]](list), defaultdict[Path, set[str]](set)
     for path in files:
@@ -56,3 +63,64 @@ def other_streams(top: Path, files: Iterable[Path]) -> set[Path]:
         beside = some if whole else other_files(folder, some)
         others.update(folder / name for name in beside)
     return others
+
+
+def _not_frames(files: Sequence[Path]) -> set[Path]:
+    """Files in formats that have other uses, where they are copies of frames or hold no depth."""
+    by_listing = defaultdict[Listing, list[Path]](list)
+    for path in files:
+        by_listing[FORMATS[path.suffix.lower()].listing].append(path)
+    if by_listing.keys() <= {Listing.ALWAYS}:
+        return set()
+    firsts: dict[tuple[Path, str], bool] = {}
+
+    def is_depth(path: Path) -> bool:
+        if (stream := (path.parent, stream_of(path.name))) not in firsts:
+            firsts[stream] = holds_depth(path)
+        return firsts[stream]
+
+    frames = {path.with_suffix("") for path in by_listing[Listing.ALWAYS] if is_depth(path)}
+    copies = {path for path in by_listing[Listing.IF_DEPTH] if path.with_suffix("") in frames}
+    rest = [path for path in by_listing[Listing.IF_DEPTH] if path not in copies]
+    unusable = {path for path in rest if not is_depth(path)}
+    if frames or len(unusable) < len(rest):
+        return copies | unusable | set(by_listing[Listing.IF_ALONE])
+    return set()  # With no other depth, reading them names their faults.
+
+
+def _frames_under(top: Path, suffixes: Sequence[str] | None) -> list[Path]:
+    files = [
+        path
+        for path in files_under(top)
+        if path.suffix.lower() in (suffixes or SUFFIXES)
+        and not (path.suffix.lower() == ".png" and is_our_picture(path, in_colour=True))
+    ]
+    if suffixes:
+        return files
+    others = _not_frames(files)
+    others |= _other_streams(top, [path for path in files if path not in others])
+    if others:
+        _log.info(
+            "%s: only depth is read, and not the %d files of other streams, such as %s.",
+            top, len(others), min(others).relative_to(top),
+        )  # fmt: skip
+    return [path for path in files if path not in others]
+
+
+def find_frames(inputs: Paths, suffixes: Sequence[str] | None = None) -> list[Path]:
+    """The named files, and the depth frames under the named folders, in natural order.
+
+    A stack gives a path for each of its frames, such as `stack.npy#0`. With `suffixes`, a folder
+    gives all such files as they are, of whichever stream.
+    """
+    frames: list[Path] = []
+    for path in map(Path, [inputs] if isinstance(inputs, str | Path) else inputs):
+        if not (
+            found := [path] if split_part(path).file.is_file() else _frames_under(path, suffixes)
+        ):
+            raise HandfarmError(
+                f"{path}: there are no frames here. Add {choices(suffixes or SUFFIXES)} files"
+                + ("." if suffixes else ", or name each text table itself.")
+            )
+        frames += found if suffixes else [frame for file in found for frame in frames_in(file)]
+    return frames

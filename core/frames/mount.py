@@ -8,7 +8,7 @@ from typing import TypedDict
 import cv2
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
 from ..camera import Camera
 from ..errors import HandfarmError
 
@@ -55,16 +55,18 @@ class Mount:
         """An undistorted image and its camera, as z, upright and unmirrored. The pitch remains."""
         if self.range:
             depth = depth * _cosines(camera, *depth.shape)
-        if self.rotation:
-            height, width = depth.shape
-            for _ in range(int(self.rotation) // 90):
-                camera = Camera(camera.fy, camera.fx, height - 1 - camera.cy, camera.cx)
-                height, width = width, height
-            depth = np.asarray(cv2.rotate(depth, _TURNS[self.rotation]), np.float32)
+        height, width = depth.shape
+        for _ in range(int(self.rotation) // 90):
+            camera = Camera(camera.fy, camera.fx, height - 1 - camera.cy, camera.cx)
+            height, width = width, height
         if self.mirrored:
-            camera = replace(camera, cx=depth.shape[1] - 1 - camera.cx)
-            depth = np.asarray(cv2.flip(depth, 1), np.float32)
-        return depth, camera
+            camera = replace(camera, cx=width - 1 - camera.cx)
+        return self.turned(depth), camera
+
+    def turned(self, image: Array) -> Array:
+        """Any image of this camera's, upright and unmirrored."""
+        image = cv2.rotate(image, _TURNS[self.rotation]) if self.rotation else image
+        return cv2.flip(image, 1) if self.mirrored else image
 
 
 def level_from_pitched(pitch_deg: float) -> Floats:

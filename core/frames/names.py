@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 
-from .pixels import is_picture
+from .formats import is_picture
 
 _DOTTED = re.compile(r"(?<!\d)(\d+)\.(\d+)")
 # Seconds since 1970, from 2001 to 2096: with a fraction, or in thousandths down to billionths.
@@ -70,15 +70,20 @@ def other_folders(names: Collection[str]) -> set[str]:
     return {n for n in names if _words(n) & (_INFRARED | _SHORT | _PICTURES) and not _says_depth(n)}
 
 
+def stream_of(name: str) -> str:
+    """Names that differ only in their numbers are one stream."""
+    return re.sub(r"\d+(\.\d+)?", "0", name)
+
+
 def other_files(folder: Path, names: Iterable[str]) -> set[str]:
     """Those of a folder's files that are a camera's other streams, saved beside its depth.
 
-    Names that differ only in their numbers are one stream. Colour shows in a file's header.
-    Infrared has 16 bits as depth has, so only its name tells.
+    Colour shows in a stream's first file. Infrared has 16 bits as depth has, so only its name
+    tells.
     """
     streams = defaultdict(list)
     for name in names:
-        streams[re.sub(r"\d+(\.\d+)?", "0", name)].append(name)
+        streams[stream_of(name)].append(name)
     if len(streams) < 2:
         return set()
     numbers = {form: {re.sub(r"\D", "", name) for name in some} for form, some in streams.items()}

@@ -23,8 +23,8 @@ def _advice(source: str, median: float) -> str:
     seen = f"the median depth is {median / 1000:.3g} m" if median else "there is no reading"
     return (
         f"{source}: nothing is within reach, and {seen}. If that is wrong, give the millimetres in "
-        "one step with --depth-unit, or as the camera file's depth_unit_mm: 1000 for metres, 1 for "
-        "millimetres, 0.2 for TUM's files, 0.125 for an SR300."
+        "one step as `depth_unit_mm=`, or as the camera file's depth_unit_mm: 1000 for metres, "
+        "1 for millimetres, 0.2 for TUM's files, 0.125 for an SR300."
     )
 
 

@@ -18,18 +18,18 @@ _NO_TURN = np.zeros(3)
 
 
 def undistorted(
-    depth: Floats, camera: Camera, distortion: tuple[float, ...], *, fisheye: bool = False
-) -> tuple[Floats, Camera]:
-    """The depth and its camera. The focal lengths stay, and the frame grows to hold the view.
+    image: Array, camera: Camera, distortion: tuple[float, ...], *, fisheye: bool = False
+) -> tuple[Array, Camera]:
+    """Depth or colour, and its camera. The focal lengths stay, and it grows to hold the view.
 
     `distortion` is in OpenCV's order, or k1 to k4 of its equidistant model for a `fisheye`.
     """
     if not (distortion or fisheye):
-        return depth, camera
+        return image, camera
     lens = (_FisheyeLens if fisheye else _BrownLens)(camera, distortion or (0.0,) * 4)
-    pixels, pinhole = _resampling(lens, *depth.shape[::-1])
+    pixels, pinhole = _resampling(lens, image.shape[1], len(image))
     # Any blend of two depths would invent a surface between a hand and the wall.
-    return np.asarray(cv2.remap(depth, pixels, np.empty(0), cv2.INTER_NEAREST), np.float32), pinhole
+    return cv2.remap(image, pixels, np.empty(0), cv2.INTER_NEAREST), pinhole
 
 
 def _matrix(camera: Camera) -> Floats:

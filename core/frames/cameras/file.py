@@ -1,149 +1,120 @@
-"""Camera files: handfarm's JSON, and the forms that ROS, OpenCV and Open3D write."""
+"""Reading a camera file, and choosing among its cameras the one that took a frame."""
 
-import json
-import re
-from dataclasses import fields
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
-
-import numpy as np
-import yaml
+from typing import Any, NamedTuple
 
 from ...camera import LEAST_FOCAL_PX as LEAST_FOCAL_PX
 from ...errors import HandfarmError, choices
-from ..mount import Mount
+from ...settings import clipped
+from ..pixels import FrameError, split_part
 from .description import CameraFile as CameraFile
-from .keys import foreign_settings, loosely, refuse_unfollowed, stated_unit
-from .values import COEFFICIENT_COUNTS, Settings, entries, from_matrix, lower_keys, number, shown
+from .dialects import listed_cameras
+from .schema import validated
+from .syntax import parse
+from .values import Size
 
-MAX_BYTES = 256 << 10
-_ENTRY = re.compile(r"""[^\s,;"\[\]]+""")
-_EXAMPLE = '{"fx": 580, "fy": 580}'
+_MOST_LISTED = 12  # in a message
 
 
-def camera_from(content: Any, source: str, size: tuple[int, int] | None = None) -> CameraFile:
-    """The camera in a parsed file or message, for frames of `size`: their width and height."""
+class _Option(NamedTuple):
+    name: str
+    camera: CameraFile
+
+    def __str__(self) -> str:
+        size = f"{self.camera.width}x{self.camera.height}, " if self.camera.width else ""
+        return f"{clipped(self.name, 20)} ({size}fx {self.camera.fx:.1f})"
+
+
+@contextmanager
+def _faults_of(source: str | Path) -> Iterator[None]:
     try:
-        return _checked(_settings(content))
-    except ValueError as error:
-        raise HandfarmError(f"{source}: {error}") from error
-
-
-def read_camera_file(path: str | Path) -> CameraFile:
-    """Read JSON, YAML, XML or NumPy by the file's suffix or, by any other, a 3x3 matrix as text."""
-    try:
-        return _checked(_settings(_content(Path(path))))
+        yield
     except OSError as error:
         raise HandfarmError(
-            f"{path}: cannot read the camera file ({error.strerror}). Check the path."
+            f"{source}: cannot read the camera file ({error.strerror}). Check the path."
         ) from error
-    except UnicodeError as error:
-        raise HandfarmError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error
-    except json.JSONDecodeError as error:
-        raise HandfarmError(
-            f"{path}, line {error.lineno}: this is not JSON ({error.msg}). Write it as {_EXAMPLE}."
-        ) from error
-    except yaml.MarkedYAMLError as error:
-        raise HandfarmError(
-            f"{path}, line {error.problem_mark.line + 1}: this is not YAML ({error.problem}). "
-            "Correct it, or export it again."
-        ) from error
-    except yaml.YAMLError as error:
-        raise HandfarmError(f"{path}: this holds control characters. Export it again.") from error
-    except ElementTree.ParseError as error:
-        raise HandfarmError(f"{path}: this is not XML ({error}). Export it again.") from error
     except RecursionError as error:
-        raise HandfarmError(f"{path}: this is nested too deeply. Export it again.") from error
+        raise HandfarmError(f"{source}: this is nested too deeply. Export it again.") from error
     except ValueError as error:
-        raise HandfarmError(f"{path}: {error}") from error
+        joint = "," if str(error).startswith("line ") else ":"
+        raise HandfarmError(f"{source}{joint} {error}") from error
 
 
-def _content(path: Path) -> Any:
-    """A file's named values, or the entries of a bare matrix."""
-    with path.open("rb") as file:
-        if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise ValueError(
-                f"this is over 256 kB, so it is no camera file. Write it as {_EXAMPLE}."
-            )
-    if (suffix := path.suffix.lower()) == ".npy":
-        return _npy_entries(path)
-    text = "\n".join(data.decode("utf-8-sig").strip().splitlines())
-    if suffix in (".yaml", ".yml"):
-        # OpenCV's first line is not YAML. BaseLoader passes over its tags and builds no objects.
-        # ROS ends each message that it prints with a rule, which starts another document.
-        return next(yaml.load_all(re.sub(r"(?m)^%YAML.*", "", text), yaml.BaseLoader), None)
-    if suffix == ".xml":
-        return {node.tag: _xml_value(node) for node in ElementTree.fromstring(text)}
-    if suffix == ".json" or text.startswith("{"):
-        # OpenCV's calibration sample writes a comment, which JSON does not have.
-        return json.loads(re.sub(r"(?m)^[ \t]*+//.*", "", text), object_pairs_hook=lower_keys)
-    text = re.sub("#.*", "", text)
-    if len(found := _ENTRY.findall(text)) == 9:
-        return found
-    return _ENTRY.findall(re.sub(r"(?<=\d),(?=\d)", ".", text))  # They may be decimal commas.
+def _fits(camera: CameraFile, size: Size) -> bool:
+    width, height = size
+    return camera.width in (None, width) and camera.height in (None, height)
 
 
-def _npy_entries(path: Path) -> list[Any]:
-    try:
-        matrix = np.lib.format.open_memmap(path, mode="r")
-        return [*matrix.reshape(9).astype(float, casting="safe").tolist()]
-    except Exception as error:  # A bad header raises half a dozen unrelated types.
-        raise ValueError(
-            "this is no 3x3 array of numbers. Save the camera matrix alone."
-        ) from error
+def _listing(options: Sequence[_Option]) -> str:
+    more = [f"{len(options) - _MOST_LISTED} more"] * (len(options) > _MOST_LISTED)
+    return choices([*map(str, options[:_MOST_LISTED]), *more], "and")
 
 
-def _xml_value(node: ElementTree.Element) -> Any:
-    data = node.findtext("data")
-    return (node.text or "").strip() if data is None else data.split()
+class Cameras:
+    """The cameras in a parsed file or message, or only those of one `name`."""
 
+    def __init__(self, content: Any, source: str | Path, name: str = "") -> None:
+        self.source, self._content, self._name = source, content, name.casefold()
+        self._chosen: dict[Size | None, CameraFile] = {}
+        self._by_frame: dict[int, CameraFile] = {}
+        self._options(None)
 
-def _settings(content: Any) -> Settings:
-    """A file's content under the keys of handfarm's form."""
-    if isinstance(content, list):
-        return from_matrix(entries(content))
-    if not isinstance(content, dict):
-        raise ValueError(f"this holds no named values. Write it as {_EXAMPLE}.")
-    loose = loosely(content)
-    # A RIG, or Open3D's file of a camera with its pose.
-    inner = "camera" if "projector" in loose else "intrinsic"
-    if inner in loose:
-        refuse_unfollowed(loose)
-        settings = _settings(loose[inner])
-        return settings | {"depth_unit_mm": stated_unit(loose) or settings.get("depth_unit_mm")}
-    return foreign_settings(loose) or lower_keys(content.items())
+    @classmethod
+    def read(cls, path: str | Path) -> "Cameras":
+        """`calibration.json#right` names one of a file's cameras."""
+        file, name = split_part(Path(path))
+        with _faults_of(file):
+            return cls(parse(file), file, name or "")
 
-
-def _checked(settings: Settings) -> CameraFile:
-    mount = Mount(**{f.name: settings.pop(f.name) for f in fields(Mount) if f.name in settings})
-    keys = [field.name for field in fields(CameraFile) if not field.kw_only]
-    for key in settings:
-        if key not in keys:
-            raise ValueError(f"{shown(key)} is not a key of a camera file. Use {choices(keys)}.")
-    stated = {key: value for key, value in settings.items() if value is not None}
-    distortion = _distortion(stated.pop("distortion", []))
-    numbers: Settings = {key: number(key, value) for key, value in stated.items()}
-    for key in ("fx", "fy"):
-        if key not in numbers:
-            raise ValueError(f"{key} is missing. Give the focal lengths in pixels: {_EXAMPLE}.")
-        if numbers[key] < LEAST_FOCAL_PX:
-            raise ValueError(f"{key} is {numbers[key]:g}. Give it in pixels: {_EXAMPLE}.")
-    for key in ("width", "height"):
-        if key in numbers:
-            if numbers[key] < 1 or numbers[key] % 1:
-                raise ValueError(f"{key} is {numbers[key]:g}. Give a whole number above 0.")
-            numbers[key] = int(numbers[key])
-    if (unit := numbers.get("depth_unit_mm", 1)) <= 0:
-        raise ValueError(f"depth_unit_mm is {unit:g}. Give the millimetres in one step, above 0.")
-    return CameraFile(**numbers, distortion=distortion, mount=mount)
-
-
-def _distortion(value: Any) -> tuple[float, ...]:
-    if not isinstance(value, list) or len(value) not in (0, *COEFFICIENT_COUNTS):
-        raise ValueError(
-            f"distortion is {shown(value)}. Give a list of "
-            f"{choices(map(str, COEFFICIENT_COUNTS))} numbers: k1, k2, p1, p2, k3 and so on."
+    def _options(self, size: Size | None) -> list[_Option]:
+        options = []
+        with _faults_of(self.source):
+            for listed in listed_cameras(self._content, size):
+                options.append(_Option(listed.name, camera := validated(listed.settings)))
+                if listed.frame_number is not None and not self._name:
+                    self._by_frame[listed.frame_number] = camera
+        if named := [option for option in options if self._name in ("", option.name)]:
+            return named
+        held = _listing(options) if len(options) > 1 else "only one"
+        raise HandfarmError(
+            f'{self.source}: there is no camera "{clipped(self._name)}". It holds {held}.'
         )
-    coefficients = tuple(number("an entry of distortion", entry) for entry in value)
-    return coefficients if any(coefficients) else ()
+
+    def for_frame(self, size: Size | None = None, stem: str = "") -> CameraFile:
+        """The camera of a frame of this size, whose file may be named by its number.
+
+        Raises `FrameError` if all of several cameras are for other sizes.
+        """
+        if stem.isdecimal() and int(stem) in self._by_frame:
+            return self._by_frame[int(stem)]
+        if size not in self._chosen:
+            self._chosen[size] = self._choose(size)
+        return self._chosen[size]
+
+    def _choose(self, size: Size | None) -> CameraFile:
+        options = self._options(size)
+        fitting = [option for option in options if size is None or _fits(option.camera, size)]
+        if len(distinct := {option.camera for option in fitting or options}) == 1:
+            return distinct.pop()
+        frames = "frames of {}x{}".format(*size) if size else "the frames"
+        if not fitting:
+            raise FrameError(
+                f"{self.source}: none of its cameras is for {frames}. It holds {_listing(options)}."
+            )
+        raise HandfarmError(
+            f"{self.source}: several of its cameras could have taken {frames}: "
+            f"{_listing(fitting)}. Choose the one to which the depth is aligned by adding its name "
+            f'to the path, as in `camera="{self.source}#{clipped(fitting[0].name, 20)}"`.'
+        )
+
+
+def read_camera_file(path: str | Path, size: Size | None = None) -> CameraFile:
+    """The camera in a file. The frames' width and height choose among several."""
+    return Cameras.read(path).for_frame(size)
+
+
+def camera_from(content: Any, source: str, size: Size | None = None) -> CameraFile:
+    """`read_camera_file` for tables and lists that have been parsed already."""
+    return Cameras(content, source).for_frame(size)

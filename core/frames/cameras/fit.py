@@ -7,7 +7,8 @@ import numpy as np
 
 from ...arrays import Floats
 from ...imaging.undistortion import WIDEST_DEG
-from .file import CameraFile
+from .description import CameraFile
+from .values import Size
 
 # The whole frames of common depth cameras. Other sizes may be crops, with their centres anywhere.
 _WHOLE_SIZES = {
@@ -17,12 +18,10 @@ _WHOLE_SIZES = {
 }  # fmt: skip
 # How far the centre may lie from the middle, in sides. Lenses are centred to a few hundredths, but
 # an Azure Kinect cuts its narrow view from the top of its sensor.
-_CENTRED, _DOUBTFUL, _OFF_CENTRE = 0.035, 0.06, 0.1
+_CENTRED, _SUSPECT, _OFF_CENTRE = 0.035, 0.06, 0.1
 _CUT_OFF_CENTRE = dict.fromkeys([(320, 288), (640, 576)], 0.15)
 _DECIMATIONS, _PADDING_PX = range(2, 9), 4  # as a RealSense's filter has them
-_CURE = "Give the camera file for this size with --camera"
-
-Size = tuple[int, int]
+_ADVICE = "Pass the camera file for this size as `camera=`"
 
 
 def _is_for_another(centre: Floats, size: Size) -> bool:
@@ -34,7 +33,7 @@ def _is_for_another(centre: Floats, size: Size) -> bool:
     fitting = np.array([whole for whole in _WHOLE_SIZES if off(whole) < _CENTRED]).reshape(-1, 2)
     if size not in _WHOLE_SIZES:
         return any((abs(fitting / n - size) < _PADDING_PX).all(1).any() for n in _DECIMATIONS)
-    return off(size) > (_DOUBTFUL if len(fitting) else _CUT_OFF_CENTRE.get(size, _OFF_CENTRE))
+    return off(size) > (_SUSPECT if len(fitting) else _CUT_OFF_CENTRE.get(size, _OFF_CENTRE))
 
 
 @lru_cache(maxsize=16)
@@ -42,13 +41,13 @@ def misfit(stated: CameraFile, width: int, height: int) -> str | None:
     """Why a camera file is not for frames of this size, if it shows that."""
     expected = stated.width or width, stated.height or height
     if expected != (width, height):
-        return f"is for {expected[0]}x{expected[1]}. {_CURE}"
+        return f"is for {expected[0]}x{expected[1]}. {_ADVICE}"
     if stated.width or stated.height:
         return None
     otherwise = 'or, if this one is right, state its "width" and "height"'
     if _is_for_another(centre := stated.camera(width, height).lens[2:], expected):
         place = "({:.0f}, {:.0f})".format(*centre)
-        return f"has its centre at {place}, so is for another resolution. {_CURE} {otherwise}"
+        return f"has its centre at {place}, so is for another resolution. {_ADVICE} {otherwise}"
     degrees = math.degrees(2 * math.atan(width / 2 / stated.fx))
     if expected in _WHOLE_SIZES and degrees > WIDEST_DEG:
         return (

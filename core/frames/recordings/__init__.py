@@ -66,7 +66,7 @@ def _camera(
     file = given or camera_file_in(path if path.is_dir() else path.parent)
     if file is None:
         raise HandfarmError(f"{path}: {own} Name a camera file with `camera=`.")
-    return read_camera_file(file), str(file)
+    return read_camera_file(file, size), str(file)
 
 
 def read_recording(

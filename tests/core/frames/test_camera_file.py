@@ -7,6 +7,7 @@ import pytest
 from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
 from handfarm.core.frames.cameras.file import CameraFile, read_camera_file
+from handfarm.core.frames.mount import Mount
 
 LENS = {"fx": 500, "fy": 510, "cx": 300, "cy": 200}
 SIZE = {"width": 640, "height": 480}
@@ -87,7 +88,7 @@ def test_the_centre_defaults_to_the_images():
         ("a.json", "500", "no named values"),
         ("a.json", "[500, 500]", "nine numbers"),
         ("a.json", '{"fx": 500}', "fy is missing"),
-        ("a.json", '{"fx": 500, "fy": 500, "ppx": 3}', "'ppx' is not a key.*cx, cy"),
+        ("a.json", '{"fx": 500, "fy": 500, "ppx": 3}', 'no key "ppx".*cx, cy'),
         ("a.json", '{"fx": 500, "fy": 500, "FX": 400}', "twice"),
         ("a.json", '{"fx": -500, "fy": 500}', "fx is -500"),
         ("a.json", '{"fx": 3.6, "fy": 3.6}', "in pixels"),
@@ -99,8 +100,15 @@ def test_the_centre_defaults_to_the_images():
         ("a.json", '{"fx": 500, "fy": 500, "distortion": [1, 2]}', "4, 5, 8, 12 or 14"),
         ("a.yaml", "camera_matrix: [1,", "line 1: this is not YAML"),
         ("a.yaml", "\0\0", "control characters"),
-        ("a.yaml", ROS.replace("plumb_bob", "equidistant"), "equidistant"),
-        ("a.yaml", ROS + "fisheye_model: 1", "fisheye"),
+        ("a.yaml", ROS.replace("plumb_bob", "double_sphere"), "double_sphere"),
+        ("a.yaml", ROS.replace("plumb_bob", "mine"), "model 'mine'"),
+        ("a.yaml", ROS.replace("0, 0]}", "0, 1]}") + "fisheye_model: 1", "fisheye lens has 4"),
+        ("a.json", '{"fx": 500, "fy": 500, "rotation": 45}', "rotation is 45.*clockwise"),
+        ("a.json", '{"fx": 500, "fy": 500, "pitch": 91}', "pitch is 91"),
+        ("a.json", '{"fx": 500, "fy": 500, "mirrored": "maybe"}', "mirrored"),
+        ("a.json", '{"fx": 50, "fy": 50, "cx": 3, "cy": 3, "rotaton": 90}', 'no key "rotaton"'),
+        ("a.json", '{"fx": 50, "fy": 50, "ppx": 3, "ppy": 3, "rotaton": 90}', "Use rotation"),
+        ("a.ini", "fx = 3", "not an INI"),
         ("a.xml", "<a>", "not XML"),
         ("a.txt", "500 0 0\n0 500 0\n320 240 1", "transposed"),
         ("a.txt", "500 500 320 240", "nine numbers"),
@@ -136,6 +144,12 @@ def beside_a_matrix(folder, keys):
         ({"depth_scale": 0.1, "depth_unit_mm": 0.1}, {"depth_unit_mm": 0.1}),
         ({"k1": 0.1, "p2": 0.2}, {"distortion": (0.1, 0, 0, 0.2, *[0] * 8)}),
         ({"coeffs": [0.1, 0, 0, 0, 0]}, {"distortion": (0.1, 0, 0, 0, 0)}),
+        ({"rotation": 90, "pitch": -30}, {"mount": Mount(90, -30)}),
+        ({"range": True, "mirrored": True}, {"mount": Mount(mirrored=True, range=True)}),
+        (
+            {"camera_model": "KannalaBrandt8", "k3": 1},
+            {"fisheye": True, "distortion": (0, 0, 1, 0)},
+        ),
         ({"image_size": [640, 480]}, SIZE),
         ({"shape": [480, 640], "w": 640}, SIZE),
         ({"resolution": "640x480"}, SIZE),
@@ -157,11 +171,11 @@ def test_a_key_that_states_the_geometry_or_unit_is_obeyed(tmp_path, keys, expect
         ({"depth_units": 100}, "different ways"),
         ({"depth_scale": 4000, "depth_units": 0.001}, "both 0.25 and 1"),
         ({"depthShift": -24}, "depthshift"),
-        ({"rotation": 90}, "rotation"),
-        ({"range": True}, "range"),
-        ({"mirrored": True}, "mirrored"),
+        ({"rotation": 45}, "rotation"),
+        ({"flip_vertical": True}, "flipvertical"),
+        ({"pitch": 0.3, "yaw": 0}, "radians"),
         ({"decimation": 2}, "decimation"),
-        ({"camera_model": "KannalaBrandt8"}, "cameramodel"),
+        ({"camera_model": "omni"}, "cameramodel"),
         ({"depth_format": "DISPARITY32"}, "depthformat"),
         ({"fx": 250}, "different cameras"),
         ({"depth_camera_matrix": [300, 0, 300, 0, 300, 200, 0, 0, 1]}, "different cameras"),

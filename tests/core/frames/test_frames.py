@@ -9,7 +9,7 @@ from PIL import Image
 
 from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames.pixels import read_pixels
+from handfarm.core.frames.formats import decode
 from handfarm.core.frames.reader import (
     Frame,
     FrameError,
@@ -107,7 +107,7 @@ def test_the_nearest_camera_file_holds_unless_overridden(folder, monkeypatch):
 def test_a_missing_camera_or_bad_unit_is_not_the_frames_fault(tmp_path):
     path = save(tmp_path / "a" / "1.png")
     for camera, unit in [(None, None), (tmp_path / "no.json", None), (None, 0), (None, np.nan)]:
-        with pytest.raises(HandfarmError, match=r"camera|--depth-unit") as caught:
+        with pytest.raises(HandfarmError, match=r"camera|depth_unit_mm=") as caught:
             FrameReader(camera, unit).read(path)
         assert not isinstance(caught.value, FrameError)
 
@@ -139,7 +139,7 @@ def test_a_folders_camera_file_may_be_of_any_form_and_case(tmp_path):
     ("name", "pixels", "cause"),
     [
         ("a.png", np.zeros((4, 4), np.uint8), "8-bit"),
-        ("a.png", np.zeros((4, 4, 3), np.uint16), "colour"),
+        ("a.png", np.arange(48, dtype=np.uint16).reshape(4, 4, 3), "colour"),
         ("a.tif", np.zeros((4, 4, 3), np.uint8), "colour"),
         ("a.jpg", np.zeros((4, 4), np.uint8), "not a depth frame"),
         ("a.npy", np.zeros((2, 4, 4)), "shape"),
@@ -156,7 +156,7 @@ def test_what_is_not_a_frame_is_refused_with_the_reason(folder, name, pixels, ca
 def test_a_stack_is_not_taken_for_its_first_page(folder):
     page = Image.fromarray(DEPTH)
     page.save(folder / "a.tif", save_all=True, append_images=[page])
-    with pytest.raises(FrameError, match="pages"):
+    with pytest.raises(FrameError, match=r"holds 2 frames.*a.tif#0"):
         FrameReader().read(folder / "a.tif")
 
 
@@ -189,7 +189,7 @@ def test_damage_is_reported_in_one_line_and_quietly(folder, name, capfd):
 def test_a_hint_is_given_for_wrong_units_and_not_for_rooms(near, far, hinted):
     depth = np.linspace(near, far, 400, dtype=np.float32).reshape(20, 20)
     hint = UnitWatch().alarm(Frame.of(depth, Camera.centred(100, 20, 20).lens), found=False)
-    assert "--depth-unit" in hint if hinted else hint is None
+    assert "depth_unit_mm=" in hint if hinted else hint is None
 
 
 @pytest.mark.parametrize(
@@ -201,12 +201,16 @@ def test_a_run_gets_a_hint_only_if_no_frame_has_anything_within_reach(depths, hi
     for depth in depths:
         frame, part = Frame("a", np.full((4, 4), depth, "f4"), Camera(90, 90, 2, 2)), UnitWatch()
         whole.see(frame, found=False), part.see(frame, found=False), merged.merge(part)
-    assert ("--depth-unit" in (whole.hint or "")) == hinted and merged.hint == whole.hint
+    assert ("depth_unit_mm=" in (whole.hint or "")) == hinted and merged.hint == whole.hint
 
 
-def test_float_millimetres_read_as_metres_get_the_hint(folder):
-    frame = FrameReader().read(save(folder / "a.npy", np.float32(DEPTH)))
-    assert UnitWatch().alarm(frame, found=False)
+@pytest.mark.parametrize("background", [0, np.nan, np.inf, 1e10, 65504])
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_floats_are_in_whichever_unit_is_possible(folder, unit, background):
+    pixels = np.full((240, 320), background, "f4")
+    pixels[1:4, 1:4] = 700 / unit
+    depth = FrameReader().read(save(folder / "a.npy", pixels)).depth
+    assert depth.max() == pytest.approx(700) and np.count_nonzero(depth) == 9
 
 
 def test_folders_are_walked_in_natural_order_for_frames_alone(folder, monkeypatch):
@@ -241,12 +245,12 @@ def test_a_dataset_is_its_folders(folder):
 def test_a_tiff_whose_rows_are_stored_from_the_bottom_comes_upright(tmp_path):
     depth = np.arange(1000, 1012, dtype=np.uint16).reshape(3, 4)
     Image.fromarray(depth[::-1]).save(tmp_path / "a.tif", tiffinfo={274: 4})
-    assert np.array_equal(read_pixels(tmp_path / "a.tif"), depth)
+    assert np.array_equal(decode(tmp_path / "a.tif").pixels, depth)
 
 
 def test_a_recording_is_sent_to_the_rigs_commands(tmp_path):
     with pytest.raises(FrameError, match=r"a\.BAG: this is a recording.*rig run"):
-        read_pixels(tmp_path / "a.BAG")
+        decode(tmp_path / "a.BAG")
 
 
 def test_a_users_array_is_cleaned_whatever_holds_it():
@@ -259,12 +263,12 @@ def test_a_users_array_is_cleaned_whatever_holds_it():
 @pytest.mark.parametrize(
     ("image", "unit", "cause"),
     [
-        (np.ones((5, 6, 3), "u2"), None, "a colour picture"),
+        (np.arange(90, dtype="u2").reshape(5, 6, 3), None, "a colour picture"),
         (np.ones((5, 6), "u1"), None, "an 8-bit picture"),
         (np.ones((2, 5, 6)), None, r"shape \(2, 5, 6\)"),
         (np.ones((0, 6)), None, "6x0"),
         (None, None, "object of shape"),
-        (np.ones((5, 6)), 0, "unit is 0"),
+        (np.ones((5, 6)), 0, "depth_unit_mm=` is 0"),
     ],
 )
 def test_an_array_that_holds_no_depth_is_named(image, unit, cause):
@@ -337,7 +341,7 @@ def test_a_frame_takes_any_sign_of_no_reading(nothing):
 
 def test_a_unit_in_metres_gets_the_hint_and_no_error(folder):
     frame = FrameReader(depth_unit_mm=0.001).read(save(folder / "a.png"))
-    assert "--depth-unit" in UnitWatch().alarm(frame, found=False)
+    assert "depth_unit_mm=" in UnitWatch().alarm(frame, found=False)
 
 
 @pytest.mark.parametrize("speckle", [0, 700])

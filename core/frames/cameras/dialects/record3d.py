@@ -1,0 +1,16 @@
+"""Record3D's `metadata`. Its matrix is for the colour image, of which depth is a smaller copy."""
+
+from ..values import Listed, Settings, Size, entries, from_matrix, number, resized, same_shape
+
+_MARKS = {"dw", "poses", "initpose", "perframeintrinsiccoeffs"}
+
+
+def cameras(table: Settings, size: Size | None) -> list[Listed]:
+    if not ({"k", "w", "h"} <= table.keys() and table.keys() & _MARKS):
+        return []
+    lens = from_matrix(entries(table["k"]), either_order=True)
+    colour = number("w", table["w"]), number("h", table["h"])
+    if size is None or not same_shape(size, colour):
+        width, height = (round(number(f"d{key}", table.get(f"d{key}", table[key]))) for key in "wh")
+        size = width, height
+    return [Listed(resized(lens, colour, size))]
