@@ -10,7 +10,8 @@ from pathlib import Path
 import psutil
 
 from handfarm.core.jobs.cache import Cache
-from handfarm.core.jobs.runner import prepare_worker, run_jobs, silent
+from handfarm.core.jobs.runner import Runner, silent
+from handfarm.core.jobs.worker import prepare_worker
 from handfarm.core.scheduler import on_cluster
 from handfarm.core.storage.places import place
 from handfarm.recognize.stages import Stages
@@ -51,7 +52,7 @@ def main(folder: Path) -> None:
         servers.worker(scheduler.address, folder),
         on_cluster(scheduler.address),
     ):
-        run = partial(run_jobs, len, jobs=None, stage="")
+        run = partial(Runner().map, len, stage="")
         list(run([(corpus,)]))
         times = psutil.Process(scheduler.pid).cpu_times
         before = sum(times()[:2])

@@ -18,8 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from handfarm.core.storage.places import place
-from handfarm.render.corpus import layout
-from handfarm.render.corpus.reader import verify
+from handfarm.render.corpus.reader import Corpus, verify
 from handfarm.render.generate import generate
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -40,7 +39,7 @@ def one_way(
     corpus, model, work = (f"{root}/{name}.{suffix}" for suffix in ("zarr", "model", "work"))
 
     def run(arguments: Sequence[object], growing: str, count: int) -> Counter[str]:
-        command = servers.handfarm(*arguments, *options, shard_samples=SHARD)
+        command = servers.handfarm(*arguments, *options)
 
         def finished() -> int:
             return sum(1 for _ in place(growing).files())
@@ -48,6 +47,7 @@ def one_way(
         log = folder / f"{name}.log"
         return Counter(servers.run_with_kills(command, log, kills * count, finished, nannies))
 
+    generate(folder / "two.toml", corpus, samples=1, shard_samples=SHARD, jobs=1)
     making = "generate", folder / "two.toml", "-o", corpus, "--samples", SAMPLES
     killed = run(making, f"{corpus}/depth/receipts", KILLS)
     killed_later = run(("train", corpus, "-o", model, "--work", work), work, TRAINING_KILLS)
@@ -80,14 +80,15 @@ def ways(folder: Path) -> None:
 
 
 def damage(folder: Path) -> None:
-    layout._CHUNK_PIXELS = 2 * 128**2
     corpus, chance = folder / "corpus", random.Random(0)
 
     def make() -> str:
-        return generate(folder / "two.toml", corpus, samples=56, jobs=1).digest
+        return generate(folder / "two.toml", corpus, samples=56, shard_samples=16, jobs=1).digest
 
     digest = make()
     good = {file: file.read_bytes() for file in sorted(corpus.rglob("*")) if file.is_file()}
+    (shards,) = Corpus.open(corpus).series
+    shard_files = [[corpus / key for key in shards.keys(i)] for i in shards.numbers()]
     metadata = [file for file in good if "/c/" not in file.as_posix()]
 
     def flips() -> Iterator[dict[Path, bytes | None]]:
@@ -99,10 +100,10 @@ def damage(folder: Path) -> None:
             yield {file: bytes(content)}
 
     def swaps() -> Iterator[dict[Path, bytes | None]]:
-        for name, pair in itertools.product(layout.ARRAYS, itertools.combinations(range(4), 2)):
-            first, second = (corpus / layout.shard_key(name, shard) for shard in pair)
-            if good[first] != good[second]:
-                yield {first: good[second], second: good[first]}
+        for pair in itertools.combinations(shard_files, 2):
+            for first, second in zip(*pair, strict=True):
+                if good[first] != good[second]:
+                    yield {first: good[second], second: good[first]}
 
     kinds: dict[str, Callable[[], Iterator[dict[Path, bytes | None]]]] = {
         "bit flips, half in metadata": flips,
@@ -111,14 +112,14 @@ def damage(folder: Path) -> None:
         "swapped shards": swaps,
     }
     for kind, cases in kinds.items():
-        tally = Counter[str]()
+        counts = Counter[str]()
         for case in cases():
             for file, content in case.items():
                 file.unlink() if content is None else file.write_bytes(content)
-            tally["made"] += 1
-            tally["caught"] += not verify(corpus, jobs=1).complete
-            tally["repaired"] += make() == verify(corpus, jobs=1).digest == digest
-        print(kind, dict(tally))
+            counts["made"] += 1
+            counts["caught"] += not verify(corpus, jobs=1).complete
+            counts["repaired"] += make() == verify(corpus, jobs=1).digest == digest
+        print(kind, dict(counts))
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import typer
 
 RECIPE = "A TOML file, or asl, asl-digits, dgs, everyday, free or isosom."
 Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
-Jobs = Annotated[int | None, typer.Option(help="Processes to use. [default: one a core]")]
+Jobs = Annotated[int | None, typer.Option(help="Processes to use. [default: one per core]")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(help="Every random draw derives from this.")]
 ModelFile = Annotated[str, typer.Argument(help="A file from `handfarm train`, or s3://…")]
@@ -21,6 +21,6 @@ Scheduler = Annotated[
 ]
 Wait = Annotated[float, typer.Option(help="Seconds to wait while the cluster has no workers.")]
 WorkFolder = Annotated[
-    str | None, typer.Option(help="Where finished parts wait; every worker must reach it.")
+    str | None, typer.Option(help="A folder that caches finished tasks. Workers must reach it.")
 ]
-DepthUnit = Annotated[float | None, typer.Option(help="Millimetres a depth unit.")]
+DepthUnit = Annotated[float | None, typer.Option(help="Millimetres per depth unit.")]

@@ -60,7 +60,8 @@ app.add_typer(rig.app, name="rig")
 def _run() -> int:
     """The exit status."""
     try:
-        return app(sys.argv[1:] or ["--help"], standalone_mode=False) or 0
+        # On Windows, typer expands wildcards only in arguments that it reads itself.
+        return app(None if sys.argv[1:] else ["--help"], standalone_mode=False) or 0
     except HandfarmError as error:
         say("error", str(error))
         return 1

@@ -33,15 +33,15 @@ def say(kind: str, message: str) -> None:
 
 
 class _Results(io.TextIOWrapper):
-    """Standard output, whose faults are a user's to mend."""
+    """Standard output, on which a failed write is a one-line error."""
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())  # It fails but once.
-            if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has had enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())  # So it fails only once.
+            if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has closed it.
                 sys.exit(1)
             raise HandfarmError(
                 f"cannot write to standard output ({error.strerror}). Make room, or redirect it."
@@ -117,7 +117,7 @@ def progress_bars() -> Iterator[Progress]:
             bars.reset(tasks[stage], total=total)
         bars.update(tasks[stage], completed=done, total=total)
         task = bars.tasks[tasks[stage]]
-        # The rate of late, since workers come and go; at the end, that of the whole stage.
+        # The recent rate, since workers come and go; at the end, that of the whole stage.
         rate = task.speed if done < total else done / max(task.elapsed or 0, 1e-3)
         bars.update(task.id, pace=(text := pace(done, total, rate)))
         if bars.disable and (done == total or time.monotonic() > printed + _LINE_EVERY_S):
@@ -139,7 +139,9 @@ def farm(
 
     Those start at once if `module` names the part of handfarm that they are sure to need.
     """
-    from ..core.jobs.runner import load, preload, stop_workers
+    from ..core.jobs.pool import stop_workers
+    from ..core.jobs.runner import Runner
+    from ..core.jobs.worker import load
     from ..core.scheduler import on_cluster
 
     with ExitStack() as stack:
@@ -154,6 +156,6 @@ def farm(
                 logging.getLogger(name).setLevel(logging.CRITICAL)
             stack.enter_context(connection)
         if module is not None:
-            preload(f"handfarm.{module}", jobs)
+            Runner(jobs).preload(f"handfarm.{module}")
             load(f"handfarm.{module}")
         yield progress

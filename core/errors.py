@@ -11,6 +11,10 @@ class HandfarmError(Exception):
     """
 
 
+class UnreachableError(HandfarmError):
+    """This machine gets no answer from a store. Another machine might."""
+
+
 def choices(words: Iterable[str], joiner: str = "or") -> str:
     """List words as a sentence does: "a, b or c"."""
     *rest, last = words

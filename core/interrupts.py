@@ -1,4 +1,4 @@
-"""Being told to stop. Each way of telling acts as Ctrl-C does, so that all is put in order."""
+"""Signals to stop. Each acts as Ctrl-C does, so that the same clean-up runs."""
 
 import signal
 import threading
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _SIGNALS = [s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
-_TIDYING_S = 5.0  # A closed terminal and `timeout` each send their signal twice.
+_CLEAN_UP_S = 5.0  # A closed terminal and `timeout` each send their signal twice.
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def signals_interrupt() -> Iterator[list[int]]:
     def interrupt(number: int, _: object) -> None:
         nonlocal quiet_until_s
         if time.monotonic() >= quiet_until_s:
-            quiet_until_s = time.monotonic() + _TIDYING_S
+            quiet_until_s = time.monotonic() + _CLEAN_UP_S
             caught.append(number)
             raise KeyboardInterrupt
 

@@ -1,4 +1,4 @@
-"""The way onto a Dask cluster, which can be imported where Dask is not installed."""
+"""Using a Dask cluster. This module can be imported where Dask is not installed."""
 
 from contextlib import AbstractContextManager
 from typing import Any
@@ -12,6 +12,6 @@ def on_cluster(scheduler: Any, wait_s: float = WAIT_S) -> AbstractContextManager
     `scheduler` is an address, a scheduler file, or a cluster such as `SLURMCluster`. TLS follows
     Dask's configuration. Whenever there is no worker, work waits up to `wait_s` seconds for one.
     """
-    from .jobs.cluster import connected
+    from .jobs.connection import connected
 
     return connected(scheduler, wait_s)

@@ -1,4 +1,4 @@
-"""Which handfarm this is. Workers and kept work must agree with the command on it."""
+"""Which handfarm this is. Workers and cached results must agree with the command on it."""
 
 import hashlib
 from functools import cache
@@ -12,10 +12,13 @@ _SUFFIXES = (".py", ".onnx")
 
 @cache
 def fingerprint() -> str:
-    """The release and a hash of its code and networks, which tells two checkouts apart."""
+    """The release and a hash of its code and networks, which tells two checkouts apart.
+
+    It is the same on every platform, although Git on Windows may change line ends to CRLF.
+    """
     root, digest = Path(__file__).parents[1], hashlib.sha256()
     for folder in _FOLDERS:
-        for file in sorted((root / folder).rglob("*")):
+        for file in sorted((root / folder).rglob("*"), key=Path.as_posix):
             if file.suffix in _SUFFIXES and not file.name.startswith("."):
-                digest.update(file.read_bytes())
+                digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return f"{RELEASE}+{digest.hexdigest()[:10]}"

@@ -1,4 +1,4 @@
-"""handfarm as strangers install it: with no extra, no network, and nowhere to write."""
+"""handfarm as a new user installs it: with no extra, no network, and nowhere to write."""
 
 import os
 import shutil
@@ -7,6 +7,8 @@ import cv2
 import pytest
 from support import FOLDERS, ROOT
 from support.commands import MAIN, handfarm
+
+pytestmark = pytest.mark.slow
 
 # Workers load this too.
 BARE = """

@@ -3,9 +3,11 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 from support import FOLDERS, ROOT
 
 
+@pytest.mark.slow
 def test_a_wheel_built_from_the_sdist_lacks_nothing(tmp_path):
     source = tmp_path / "source"
     for folder in FOLDERS:

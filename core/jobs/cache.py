@@ -1,4 +1,4 @@
-"""The work folder: what tasks have finished, kept where every worker and a later run can read it.
+"""The work folder: a cache of tasks' results, which every worker and a later run can read.
 
 A part is named by a hash of all that went into it, so it is never stale and is made only once.
 """
@@ -30,15 +30,19 @@ from .runner import Runner, Task
 
 Arrays = Mapping[str, Array]
 
-_PASSING = "handfarm-passing"  # Only a folder that holds this file is ever removed.
-_RUN = "handfarm-run-"  # Each run that is using a passing folder has such a file in it.
+_TEMPORARY = "handfarm-passing"  # Only a folder that holds this file is ever removed.
+_RUN = "handfarm-run-"  # Each run that is using such a folder has a file of this prefix in it.
 _LONGEST_RUN_S = 7 * 24 * 3600
-_CURE = "Choose another with --work"
+_ADVICE = "Choose another with `work=`"
 
 
 def _owned(folder: Place) -> Owned:
-    names = rf"[0-9a-f]{{40}}\.npz|{_PASSING}|{_RUN}[0-9a-f]{{16}}"
+    names = rf"[0-9a-f]{{40}}\.npz|{_TEMPORARY}|{_RUN}[0-9a-f]{{16}}"
     return Owned(folder, "work folder", "handfarm-work-1", names)
+
+
+def _part_name(key: Any) -> str:
+    return f"{joblib.hash((fingerprint(), key), 'sha1')}.npz"
 
 
 @dataclass(frozen=True)
@@ -73,17 +77,13 @@ class Cache:
     @classmethod
     def open(cls, folder: Place) -> "Cache":
         """Make the folder, or go on with one that an earlier run left. It is kept for good."""
-        _owned(folder).claim(_CURE)
-        _owned(folder).remove([_PASSING])
+        _owned(folder).claim(_ADVICE)
+        _owned(folder).remove([_TEMPORARY])
         return cls(folder)
-
-    def _part(self, key: Any) -> tuple[str, Part]:
-        name = f"{joblib.hash((fingerprint(), key), 'sha1')}.npz"
-        return name, Part(self.folder / name)
 
     def put(self, arrays: Arrays) -> Part:
         """Keep arrays that many tasks need."""
-        part = self._part(dict(arrays))[1]
+        part = Part(self.folder / _part_name(dict(arrays)))
         part.save(arrays)
         return part
 
@@ -101,15 +101,16 @@ class Cache:
         content of a file that it names does not count.
         """
         finished = dict(self.folder.files())
-        named = [self._part((function, task)) for task in tasks]
-        left = [i for i, (name, _) in enumerate(named) if name not in finished]
-        todo = [(self, named[i][1], function, tasks[i]) for i in left]
+        names = [_part_name((function, task)) for task in tasks]
+        parts = [Part(self.folder / name) for name in names]
+        left = [i for i, name in enumerate(names) if name not in finished]
+        todo = [(self, parts[i], function, tasks[i]) for i in left]
         steps = steps and [steps[i] for i in left]
-        list(runner.map(_keep, todo, stage, steps))
-        return [part for _, part in named]
+        list(runner.map(_run_and_save, todo, stage, steps))
+        return parts
 
 
-def _keep(work: Cache, part: Part, function: Callable[..., Arrays], task: Task) -> None:
+def _run_and_save(work: Cache, part: Part, function: Callable[..., Arrays], task: Task) -> None:
     arrays = function(*task)
     if not _owned(work.folder).is_marked():
         raise HandfarmError(f"{work.folder}: the work folder is not there. {SHARE_IT}.")
@@ -126,12 +127,12 @@ def _is_running(run: Place) -> bool:
 
 
 def _leave(owned: Owned, run: str, *, keep_parts: bool) -> None:
-    """The last run to leave a passing folder clears it."""
+    """The last run to leave a temporary work folder clears it."""
     owned.remove([run])
     names = [name for name, _ in owned.folder.files()]
     wanted = keep_parts and any(name.endswith(".npz") for name in names)
     others = (owned.folder / name for name in names if name.startswith(_RUN))
-    if _PASSING in names and not wanted and not any(map(_is_running, others)):
+    if _TEMPORARY in names and not wanted and not any(map(_is_running, others)):
         owned.clear()
 
 
@@ -148,11 +149,11 @@ def workspace(folder: Place | None = None, *, resumable: bool = True) -> Iterato
         return
     owned, run = _owned(folder), f"{_RUN}{secrets.token_hex(8)}"
     if not owned.is_marked():
-        owned.check(_CURE)
-        (folder / _PASSING).write(b"handfarm removes its files here when it has finished.\n")
+        owned.check(_ADVICE)
+        (folder / _TEMPORARY).write(b"handfarm removes its files here when it has finished.\n")
     try:
         (folder / run).write(json.dumps([socket.gethostname(), os.getpid(), time.time()]).encode())
-        owned.claim(_CURE)
+        owned.claim(_ADVICE)
         yield Cache(folder)
     except BaseException:
         with suppress(HandfarmError):  # The first fault is the one to report.

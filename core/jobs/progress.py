@@ -1,4 +1,4 @@
-"""A long command's course and pace. This imports nothing slow, so `--help` may use it."""
+"""Progress reports and defaults. This imports nothing slow, so `--help` may use it."""
 
 from collections.abc import Callable
 

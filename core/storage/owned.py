@@ -1,6 +1,6 @@
-"""Which of a folder's files are ours. Whatever deletes or replaces in a folder asks here.
+"""Which of a folder's files handfarm wrote. All code that deletes or replaces files asks this.
 
-A folder is never removed for what it is called, but file by file, and each on evidence.
+A folder is never removed because of its name. Files go one by one, once shown to be ours.
 """
 
 import hashlib
@@ -17,9 +17,9 @@ ANY_CONTENT = ""
 """In place of a checksum: the file stays ours if it is damaged."""
 
 
-def foreign(path: Place, what: str, cure: str = "Choose another name") -> HandfarmError:
+def foreign(path: Place, what: str, advice: str = "Choose another name") -> HandfarmError:
     return HandfarmError(
-        f"{path}: this exists and is not a {what} that handfarm made. {cure}, or move it away."
+        f"{path}: this exists and is not a {what} that handfarm made. {advice}, or move it away."
     )
 
 
@@ -44,18 +44,18 @@ class Owned:
         return (self.folder / self.mark).read() is not None
 
     def check(
-        self, cure: str = "Choose another name", known: Callable[[Place], bool] | None = None
+        self, advice: str = "Choose another name", known: Callable[[Place], bool] | None = None
     ) -> None:
-        """Raise unless the folder is free or ours. `known` judges a mark that others write too."""
-        # The mark is sought last, as an equal command may have begun here meanwhile.
+        """Raise unless the folder is free or ours. `known` checks a mark that others write too."""
+        # The mark is read last, as an identical command may have begun meanwhile.
         free = all(is_litter(name) or self._named(name) for name, _ in self.folder.files())
         if not (free or (known(self.folder) if known else self.is_marked())):
-            raise foreign(self.folder, self.what, cure)
+            raise foreign(self.folder, self.what, advice)
 
-    def claim(self, cure: str = "Choose another name") -> None:
+    def claim(self, advice: str = "Choose another name") -> None:
         """Make the folder ours, or go on with one that is."""
         if not self.is_marked():
-            self.check(cure)
+            self.check(advice)
             self.record({})
 
     def recorded(self) -> dict[str, str]:

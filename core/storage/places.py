@@ -5,12 +5,12 @@ import re
 import secrets
 import shutil
 import sys
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Protocol
 
 from ..errors import HandfarmError
 
@@ -19,68 +19,59 @@ SHARE_IT = "Use a folder that every worker sees under the same path, or an s3://
 _MAKE_ROOM = "Choose a place that is writable, or make room and run the command again"
 _PARTIAL = re.compile(r"\.partial-[0-9a-f]+(\.[^.]+)?")
 _SYNCS_AT_ONCE = 16  # A disk commits those that wait together.
-_S3 = re.compile(r"s3:/+(.*)", re.IGNORECASE | re.DOTALL)  # A Path keeps only one of the slashes.
+_ADDRESS = re.compile(r"(?P<scheme>[a-z][a-z0-9+]+)://(?P<rest>.*)", re.IGNORECASE | re.DOTALL)
+_ADDRESS_AS_PATH = re.compile(r"s3:[/\\]", re.IGNORECASE)
 _DESKTOP_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.directory|\.nfs\w+", re.I)
 
 
-class UnreachableError(HandfarmError):
-    """This machine gets no answer from a store. Another machine might."""
-
-
-class Place(ABC):
+class Place(Protocol):
     """A file or a folder, which need not exist. It holds nothing open and may be passed to jobs."""
 
-    @abstractmethod
     def __truediv__(self, name: str) -> "Place": ...
 
-    @abstractmethod
     def beside(self, suffix: str) -> "Place":
         """The place with `suffix` added to this one's name."""
 
-    @abstractmethod
     def read(self, most_bytes: int | None = None) -> bytes | None:
         """The file's content or its start, or None if there is no such file."""
 
-    @abstractmethod
     def write(self, content: bytes, *, replace: bool = True, sync: bool = True) -> None:
         """Readers see all of it or none. Without `replace`, a file that is there already stays.
 
         Without `sync` it need not wait for the disk, and a power cut may damage the file.
         """
 
-    @abstractmethod
     def sync(self, names: Iterable[str]) -> None:
         """Wait until these files below this folder would outlast a power cut."""
 
-    @abstractmethod
     def delete(self, names: Iterable[str] = ("",)) -> None:
         """Remove these files below this folder, or else this file. A folder goes only if empty."""
 
-    @abstractmethod
     def files(self) -> Iterator[tuple[str, int]]:
         """The relative name and size of each file below this folder. A file lists itself as ""."""
 
     def free_bytes(self) -> int | None:
         """How much more fits here, if there is a limit."""
-        return None
 
 
 def place(path: "Place | str | Path") -> Place:
     """What a user's path or s3:// address stands for."""
-    if isinstance(path, Place):
+    if not isinstance(path, str | os.PathLike):
         return path
-    if address := _S3.fullmatch(str(path)):
+    if address := _ADDRESS.fullmatch(os.fspath(path)):
+        if address["scheme"].lower() != "s3":
+            raise HandfarmError(
+                f"{address['scheme']}:// addresses are not supported. Give a path or s3://."
+            )
         from .s3 import InBucket
 
-        return InBucket.parse(address[1])
-    if scheme := re.match(r"([a-z][a-z0-9+]+)://", str(path), re.IGNORECASE):
-        raise HandfarmError(f"{scheme[0]} addresses are not supported. Give a path or s3://.")
+        return InBucket.parse(address["rest"])
+    if _ADDRESS_AS_PATH.match(os.fspath(path)):  # It would become a folder named "s3:".
+        raise HandfarmError(
+            "an S3 address begins with s3://, and can name a corpus, a model, a work folder or a "
+            "sweep. In Python, pass it as a str, since a Path drops one of its slashes."
+        )
     return OnDisk(Path(os.path.realpath(path)), Path(path))
-
-
-def s3_settings() -> tuple[tuple[str, str], ...]:
-    """A client or worker that began under other settings must not be used again."""
-    return tuple(item for item in sorted(os.environ.items()) if item[0].startswith("AWS_"))
 
 
 def is_partial(name: str) -> bool:
@@ -89,7 +80,7 @@ def is_partial(name: str) -> bool:
 
 
 def is_litter(name: str) -> bool:
-    """Whether this file is nobody's data: a partial one, or one that a file browser left."""
+    """Whether this file holds no data: a partial one, or one that a file browser left."""
     return is_partial(name) or bool(_DESKTOP_LITTER.fullmatch(PurePosixPath(name).name))
 
 
@@ -99,7 +90,7 @@ def partial_beside(path: Path) -> Path:
 
 
 @dataclass(frozen=True)
-class OnDisk(Place):
+class OnDisk:
     path: Path  # absolute, for workers that were started elsewhere
     typed: Path = field(compare=False)  # as messages show it
 
@@ -116,12 +107,12 @@ class OnDisk(Place):
         return OnDisk(Path(f"{self.path}{suffix}"), Path(f"{self.path}{suffix}"))
 
     @contextmanager
-    def _explained(self, verb: str, cure: str) -> Iterator[None]:
+    def _explained(self, verb: str, advice: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:
             cause = error.strerror or error
-            raise HandfarmError(f"{self}: cannot {verb} it ({cause}). {cure}.") from error
+            raise HandfarmError(f"{self}: cannot {verb} it ({cause}). {advice}.") from error
 
     def read(self, most_bytes: int | None = None) -> bytes | None:
         with (

@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..errors import HandfarmError, missing_extra
-from .places import Place, UnreachableError, s3_settings
+from ..errors import HandfarmError, UnreachableError, missing_extra
+from .environment import s3_settings
 
 try:
     import boto3
@@ -22,7 +22,7 @@ except ModuleNotFoundError as error:
 
 _CUT_SHORT = exceptions.HTTPClientError, exceptions.IncompleteReadError
 _CREDENTIALS = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, on every machine"
-# Amazon asks that these be tried again. boto3 soon gives the first up, and never repeats the other.
+# Amazon asks that these be tried again. boto3 retries the first briefly, and the other never.
 _BUSY = ("SlowDown", "ConditionalRequestConflict")
 _TRIES_WHILE_BUSY, _LONGEST_PAUSE_S, _READS, _CONNECTIONS = 12, 20, 3, 10
 
@@ -56,7 +56,9 @@ def _client() -> Any:
 
 
 @dataclass(frozen=True)
-class InBucket(Place):
+class InBucket:
+    """A `Place` in S3."""
+
     bucket: str
     key: str
 
@@ -141,6 +143,9 @@ class InBucket(Place):
 
     def sync(self, names: Iterable[str]) -> None:
         """An object is durable once it is written."""
+
+    def free_bytes(self) -> None:
+        """A bucket has no limit."""
 
     def delete(self, names: Iterable[str] = ("",)) -> None:
         """Key by key: a batch succeeds even if keys are refused, and needs boto3's checksum."""

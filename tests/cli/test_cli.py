@@ -15,6 +15,8 @@ from handfarm.core.imaging.pictures import write_picture
 from handfarm.recognize.overlay import overlay_paths
 from handfarm.train.isosom.pictures import draw_query
 
+pytestmark = pytest.mark.slow  # Nearly every test starts the command.
+
 
 @pytest.fixture
 def frames(tmp_path, whole_frames):
@@ -173,7 +175,7 @@ def test_help_cuts_no_summary_short(tmp_path, words):
     assert "..." not in handfarm(*words, "--help", cwd=tmp_path).stdout.split("Commands:")[1]
 
 
-def test_a_doubt_about_the_unit_is_one_line_whatever_the_jobs(tmp_path, model_file):
+def test_a_warning_about_the_unit_is_one_line_whatever_the_jobs(tmp_path, model_file):
     (tmp_path / "none").mkdir()
     (tmp_path / "camera.json").write_text('{"fx": 200, "fy": 200}')
     for i in range(201):

@@ -1,5 +1,6 @@
 """Real S3 servers, Dask processes and handfarm commands, for tests and benchmarks."""
 
+import itertools
 import json
 import os
 import random
@@ -17,21 +18,17 @@ import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
+from .commands import MAIN
+
 LOOPBACK, BUCKET = "127.0.0.1", "hands"
 KEY, SECRET = "dummy-key-for-tests", "dummy-secret-for-tests"
-PATIENCE_S = 600
+PATIENCE_S = 300
 TWO_POSTURES = '[postures.fist]\n[postures.one]\nindex = "straight"\n'
 
 
-def handfarm(*arguments, shard_samples=None):
-    """The command line. Small shards make many tasks of few samples."""
-    script = "from handfarm.cli.main import main; main()"
-    if shard_samples:
-        pixels = shard_samples // 8 * 128**2
-        script = (
-            f"from handfarm.render.corpus import layout; layout._CHUNK_PIXELS = {pixels}; {script}"
-        )
-    return [sys.executable, "-c", script, *map(str, arguments)]
+def handfarm(*arguments):
+    """The command line, for `running`."""
+    return [sys.executable, "-c", MAIN, *map(str, arguments)]
 
 
 def until(condition):
@@ -143,6 +140,14 @@ def s3(tmp_path_factory):
         for name, value in settings.items():
             patch.setenv(name, value)
         yield f"s3://{BUCKET}"
+
+
+@pytest.fixture(scope="module", params=["disk", pytest.param("s3", marks=pytest.mark.slow)])
+def fresh(request, tmp_path_factory):
+    """Makes the names of unused folders, on a disk and then in S3. It needs the fixture `s3`."""
+    on_disk, numbers = request.param == "disk", itertools.count()
+    root = tmp_path_factory.mktemp("store") if on_disk else request.getfixturevalue("s3")
+    return lambda: f"{root}/grüß {next(numbers)}"
 
 
 @contextmanager

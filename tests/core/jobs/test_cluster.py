@@ -1,3 +1,4 @@
+import asyncio
 import datetime
 import os
 import shutil
@@ -14,30 +15,31 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from distributed import Client, get_worker
+from distributed import Client, Future, get_worker
 from distributed.comm.core import CommClosedError
 from support import servers
 from threadpoolctl import threadpool_info
 
 from handfarm.core import version
-from handfarm.core.errors import HandfarmError
-from handfarm.core.jobs import cluster
-from handfarm.core.jobs.runner import run_jobs
+from handfarm.core.errors import HandfarmError, UnreachableError
+from handfarm.core.jobs.connection import connected
+from handfarm.core.jobs.runner import Runner
 from handfarm.core.scheduler import on_cluster
-from handfarm.core.storage.places import UnreachableError
 from handfarm.render.backends.gl import draw_with_gl
 from handfarm.render.generate import generate
 from handfarm.render.recipe import load_recipe
 from handfarm.render.samples import Sampler
 
-FRAIL = {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
+pytestmark = pytest.mark.slow
+
+NO_RETRIES = {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
 
 
 @pytest.fixture(scope="module")
 def farm(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dask")
     with (
-        servers.scheduler(folder, env=FRAIL) as scheduler,
+        servers.scheduler(folder, env=NO_RETRIES) as scheduler,
         servers.worker(scheduler.address, folder, "--nworkers", 2),
     ):
         with Client(scheduler.address) as client:
@@ -52,7 +54,7 @@ def empty(tmp_path):
 
 
 def run(function, tasks, **options):
-    return run_jobs(function, tasks, **{"jobs": None, "stage": "Sums"} | options)
+    return Runner(**options).map(function, tasks, "Sums")
 
 
 def test_results_come_in_order_from_workers_with_one_thread(farm):
@@ -97,7 +99,7 @@ def test_a_worker_without_the_output_folder_is_named(farm, tmp_path):
 def test_stopping_ends_the_workers_tasks_even_a_long_one(farm, tmp_path):
     def long(name):
         try:
-            for _ in run_jobs(time.sleep, [(0.05,)] * 10**5, jobs=1, stage=""):
+            for _ in Runner(1).map(time.sleep, [(0.05,)] * 10**5, ""):
                 (tmp_path / f"{name}.began").touch()
         finally:
             (tmp_path / f"{name}.ended").touch()
@@ -118,10 +120,12 @@ def test_stopping_ends_the_workers_tasks_even_a_long_one(farm, tmp_path):
 
 def test_a_worker_whose_memory_is_nearly_full_goes_on(farm):
     def task(full):
-        memory = get_worker().memory_manager
+        worker = get_worker()
+        memory = worker.memory_manager
         memory.memory_limit = psutil.Process().memory_info().rss * (1.1 if full else 100)
-        time.sleep(0.3 * full)  # Dask looks ten times a second.
-        return get_worker().status.name
+        check = memory.memory_monitor(worker)
+        asyncio.run_coroutine_threadsafe(check, worker.loop.asyncio_loop).result()
+        return worker.status.name
 
     with on_cluster(farm.address):
         assert set(run(task, [(True,)] * 2)) == {"running"}
@@ -132,7 +136,7 @@ def test_a_result_that_cannot_be_fetched_is_an_error_and_no_hang(farm, monkeypat
     async def cut(*_):
         raise CommClosedError
 
-    monkeypatch.setattr(Client, "_gather_remote", cut)
+    monkeypatch.setattr(Future, "result", cut)
     with on_cluster(farm.address), pytest.raises(HandfarmError, match="stopped answering"):
         list(run(abs, [(1,)]))
 
@@ -151,7 +155,7 @@ def test_a_task_may_kill_its_worker_once_but_not_always(farm, tmp_path):
 
 
 def test_with_no_workers_it_says_so_and_waits_then_a_wrong_one_is_named(empty, tmp_path, caplog):
-    with on_cluster(empty.address, 0.1), pytest.raises(HandfarmError, match=r"came in 0\.1 s"):
+    with on_cluster(empty.address, 0.1), pytest.raises(HandfarmError, match=r"joined in 0\.1 s"):
         list(run(abs, [(1,)]))
     caplog.clear()
 
@@ -175,11 +179,12 @@ def test_with_no_workers_it_says_so_and_waits_then_a_wrong_one_is_named(empty, t
 def test_every_thread_of_a_large_worker_gets_a_task(empty, tmp_path):
     def meet(number):
         (tmp_path / f"{number}.came").touch()
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + patience_s
         while (count := len(list(tmp_path.glob("*.came")))) < 20 and time.monotonic() < deadline:
             time.sleep(0.05)
         return count
 
+    patience_s = servers.PATIENCE_S
     with (
         servers.worker(empty.address, tmp_path, "--no-nanny", "--nthreads", 20),
         on_cluster(empty.address),
@@ -187,15 +192,20 @@ def test_every_thread_of_a_large_worker_gets_a_task(empty, tmp_path):
         assert set(run(meet, [(i,) for i in range(20)])) == {20}
 
 
-def test_a_scheduler_that_is_absent_or_dies_is_named(empty, tmp_path, monkeypatch):
-    with on_cluster(empty.address), pytest.raises(HandfarmError, match="stopped answering"):
-        monkeypatch.setattr(cluster, "_ANSWER_S", 1)
-        monkeypatch.setattr(cluster, "_CONNECT_S", 0.3)
-        threading.Timer(0.2, empty.kill).start()
+def test_a_scheduler_that_is_absent_or_dies_is_named(empty, tmp_path, caplog):
+    def kill_while_it_is_awaited():
+        servers.until(lambda: "has no workers" in caplog.text)
+        empty.kill()
+
+    with (
+        connected(empty.address, servers.PATIENCE_S, connect_s=5, answer_s=2),
+        pytest.raises(HandfarmError, match="stopped answering"),
+    ):
+        threading.Thread(target=kill_while_it_is_awaited).start()
         list(run(abs, [(1,)]))
     causes = {empty.address: "cannot reach", tmp_path / "no.json": "scheduler file"}
     for name, cause in (causes | {servers.LOOPBACK: "missing port", " ": "empty"}).items():
-        with pytest.raises(HandfarmError, match=cause), on_cluster(name):
+        with pytest.raises(HandfarmError, match=cause), connected(name, 0, connect_s=0.3):
             pass
 
 
@@ -209,7 +219,7 @@ def certificate(file):
     return str(file)
 
 
-def test_tls_follows_dasks_configuration(tmp_path, monkeypatch):
+def test_tls_follows_dasks_configuration(tmp_path):
     pem = certificate(tmp_path / "farm.pem")
     tls = "--tls-ca-file", pem, "--tls-cert", pem, "--protocol", "tls"
     settings = {"distributed.comm.tls.ca-file": pem, "distributed.comm.tls.client.cert": pem}
@@ -220,13 +230,12 @@ def test_tls_follows_dasks_configuration(tmp_path, monkeypatch):
         with dask.config.set(settings), on_cluster(scheduler.file):
             (address,) = run(lambda: get_worker().address, [()])
         assert address.startswith("tls://")
-        monkeypatch.setattr(cluster, "_CONNECT_S", 1)
-        with pytest.raises(HandfarmError, match="TLS"), on_cluster(scheduler.file):
+        with pytest.raises(HandfarmError, match="TLS"), connected(scheduler.file, 0, connect_s=1):
             pass
 
 
 def test_pyrender_draws_for_a_worker_with_several_threads():
     sampler = Sampler(load_recipe("asl"), renderer=draw_with_gl)
-    here = sampler.draw([0]).depth
+    expected = sampler.draw([0]).depth
     with ThreadPoolExecutor(2) as threads:
-        assert all((made.depth == here).all() for made in threads.map(sampler.draw, [[0], [0]]))
+        assert all((made.depth == expected).all() for made in threads.map(sampler.draw, [[0], [0]]))

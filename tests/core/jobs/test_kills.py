@@ -6,10 +6,11 @@ import psutil
 import pytest
 from support import servers
 
-from handfarm.cli.output import pace
 from handfarm.render.corpus.reader import verify
 from handfarm.render.generate import generate
 from handfarm.train.fit import train
+
+pytestmark = pytest.mark.slow
 
 SAMPLES = 1600
 
@@ -17,8 +18,9 @@ SAMPLES = 1600
 @pytest.fixture
 def command(tmp_path):
     (recipe := tmp_path / "two.toml").write_text(servers.TWO_POSTURES)
+    generate(recipe, tmp_path / "c", samples=1, shard_samples=16, jobs=1)  # Many short tasks.
     arguments = "generate", recipe, "-o", tmp_path / "c", "--samples", SAMPLES, "--jobs", 2
-    return servers.handfarm(*arguments, shard_samples=16)
+    return servers.handfarm(*arguments)
 
 
 def gone(process):
@@ -33,8 +35,9 @@ def test_ctrl_c_and_kills_leave_no_worker_and_change_no_sample(command, tmp_path
         return len(list(tmp_path.glob("c/depth/receipts/[0-9]*")))
 
     for stop in (lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, 9)):
+        before = finished()
         with servers.running(command, tmp_path / "log") as driver:
-            servers.until(lambda before=finished(): finished() > before)  # noqa: B008
+            servers.until(lambda: finished() > before or driver.poll() is not None)  # noqa: B023
             workers = servers.workers_of(driver)
             stop(driver.pid)
             assert driver.wait() in (130, -9) and len(workers) == 2
@@ -64,8 +67,3 @@ def test_training_goes_on_from_its_finished_parts(small_corpus, model_file, tmp_
     assert stages.count("Describing") == 1 + len(small_corpus.shards()) - 2
     assert (tmp_path / "m").read_bytes() == model_file.read_bytes()
     assert list(tmp_path.iterdir()) == [tmp_path / "m"]
-
-
-def test_progress_gives_the_rate_and_the_time_left():
-    assert pace(2048, 48_000, 500.0) == "2,048 of 48,000, 500/s, 0:01:32 left"
-    assert pace(0, 9, None) == "0 of 9"

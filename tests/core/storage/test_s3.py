@@ -8,8 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from support import servers
 
-from handfarm.core.errors import HandfarmError
-from handfarm.core.storage.places import UnreachableError, place
+from handfarm.core.errors import HandfarmError, UnreachableError
+from handfarm.core.storage.places import place
+
+pytestmark = pytest.mark.slow
 
 FILE = place("s3://hands/x")
 DONE, CONTENT, CUT = (200, b""), (200, b"content"), (200, b"con", 7)
@@ -97,7 +99,7 @@ def test_requests_are_signed_and_carry_no_checksum_that_older_stores_refuse(scri
      ([fault(403, "AccessDenied")], FILE.read, "list the bucket"),  # Amazon's for a missing key
      ([fault(501, "NotImplemented")], lambda: FILE.write(b"", replace=False), "conditional")],
 )  # fmt: skip
-def test_a_refusal_names_its_cure(script, answers, use, cause):
+def test_a_refusal_says_what_to_do(script, answers, use, cause):
     script(*answers)
     with pytest.raises(HandfarmError, match=cause):
         use()

@@ -1,23 +1,18 @@
 import errno
-import itertools
 import os
 import pickle
 import subprocess
-import sys
-from pathlib import Path
+from pathlib import PurePosixPath, PureWindowsPath
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import servers
 
-from handfarm.core.errors import HandfarmError
-from handfarm.core.jobs.cache import Cache, workspace, workspace_for
-from handfarm.core.jobs.runner import Runner
+from handfarm.core.errors import HandfarmError, UnreachableError
 from handfarm.core.scheduler import on_cluster
 from handfarm.core.storage.files import fetched, replacing
-from handfarm.core.storage.places import UnreachableError, place
+from handfarm.core.storage.places import place
 from handfarm.recognize.model import Model
 from handfarm.render.corpus.reader import verify
 from handfarm.render.generate import generate
@@ -25,20 +20,8 @@ from handfarm.train.evaluate.run import evaluate
 from handfarm.train.fit import train
 from handfarm.train.sweep.run import sweep
 
-NUMBERS = itertools.count()
 ONE_TRIAL = 'recipe = "two.toml"\nsamples = 40\nscore.samples = 4\n'
-s3 = servers.s3
-
-
-@pytest.fixture(scope="module", params=["disk", "s3"])
-def fresh(request, tmp_path_factory):
-    """Makes the names of unused folders."""
-    root = (
-        tmp_path_factory.mktemp("store")
-        if request.param == "disk"
-        else request.getfixturevalue("s3")
-    )
-    return lambda: f"{root}/grüß {next(NUMBERS)}"
+s3, fresh = servers.s3, servers.fresh
 
 
 NAMES = st.sampled_from(["a", "a b", "ab", "d/x", "d/e/ü+%", "d.y"])
@@ -69,97 +52,11 @@ def test_only_our_own_file_is_replaced(fresh):
             partial.write_text(text)
 
     write(name := fresh(), "ours")
-    write(Path(name), "theirs")
+    write(name, "theirs")
     with pytest.raises(HandfarmError, match=f"^{name}: this exists"):
         write(name, "ours")
     with fetched(name) as file:
         assert file.read_text() == "theirs"
-
-
-CALLS = []
-
-
-def powers(number):
-    CALLS.append(number)
-    if number < 0:
-        raise KeyboardInterrupt
-    return {"powers": number ** np.arange(4)}
-
-
-def test_work_goes_on_from_its_finished_parts_and_is_then_cleared(fresh):
-    folder = place(fresh())
-    CALLS.clear()
-    with pytest.raises(KeyboardInterrupt), workspace(folder) as work:
-        work.run(Runner(1), powers, [(2,), (3,), (-1,)], "")
-    with workspace(folder) as work:
-        parts = work.run(Runner(1), powers, [(3,), (4,), (2,)], "")
-        assert [part.load()["powers"][-1] for part in parts] == [27, 64, 8]
-    assert CALLS == [2, 3, -1, 4] and not list(folder.files())
-
-
-def test_a_damaged_part_is_never_used_and_is_made_again(tmp_path):
-    work = Cache.open(place(tmp_path))
-    (part,) = work.run(Runner(1), powers, [(5,)], "")
-    part.file.write(part.file.read().replace(bytes([125, 0, 0]), bytes([124, 0, 0])))
-    with pytest.raises(HandfarmError, match="damaged"):
-        part.load()
-    assert work.run(Runner(1), powers, [(5,)], "")[0].load()["powers"][-1] == 125
-
-
-def test_a_users_folder_is_no_work_folder(tmp_path):
-    (tmp_path / "thesis.npz").write_text("mine")
-    with pytest.raises(HandfarmError, match="--work"), workspace(place(tmp_path)):
-        pass
-    assert os.listdir(tmp_path) == ["thesis.npz"]  # noqa: PTH208
-
-
-def test_a_folder_that_work_named_outlasts_the_next_plain_run(fresh):
-    output = fresh()
-    folder = place(output).beside(".work")
-    with workspace_for(folder, output, str(folder), Runner(1)) as work:
-        (kept,) = work.run(Runner(1), powers, [(2,)], "")
-    for _ in "without notes", "with them":
-        with workspace_for(folder, output, None, Runner(1)):
-            pass
-        assert kept.load()["powers"][-1] == 8
-        (folder / "notes.txt").write(b"mine")
-
-
-def test_a_work_folder_of_the_first_release_is_used_and_kept(tmp_path):
-    (tmp_path / "handfarm-work-1").write_text("Finished parts of handfarm's training.")
-    (notes := tmp_path / "notes.txt").write_text("mine")
-    with workspace(place(tmp_path)) as work:
-        work.run(Runner(1), powers, [(2,)], "")
-    assert notes.read_text() == "mine"
-
-
-def test_only_our_files_go_with_a_passing_work_folder(tmp_path):
-    with workspace(place(tmp_path)) as work:
-        (part,) = work.run(Runner(1), powers, [(2,)], "")
-        for name in "notes.txt", "mine.npz", ".partial-notes":
-            (tmp_path / name).write_text("mine")
-    assert part.file.read() is None
-    assert [path.read_text() for path in tmp_path.iterdir()].count("mine") == 3
-
-
-def test_the_last_of_two_runs_clears_their_work(fresh):
-    folder = place(fresh())
-    with workspace(folder) as slow:
-        (part,) = slow.run(powers, [(2,)], jobs=1, stage="")
-        with workspace(folder) as quick:
-            quick.run(powers, [(2,), (3,)], jobs=1, stage="")
-        assert part.load()["powers"][-1] == 8
-    assert not list(folder.files())
-
-
-def test_a_run_that_was_killed_does_not_hold_its_work_folder(tmp_path):
-    script = (
-        "from handfarm.core.jobs.cache import *\nwith workspace(place('w')): __import__('os')._exit(9)"
-    )
-    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 9
-    with workspace(place(tmp_path / "w")):
-        pass
-    assert not list(tmp_path.iterdir())
 
 
 def test_a_listing_ends_whatever_the_links(tmp_path):
@@ -171,6 +68,7 @@ def test_a_listing_ends_whatever_the_links(tmp_path):
     assert "a/file" in names and len(names) < 10
 
 
+@pytest.mark.slow
 def test_generate_syncs_its_own_files_and_not_the_whole_machine(tmp_path, monkeypatch):
     (recipe := tmp_path / "two.toml").write_text(servers.TWO_POSTURES)
     synced = set()
@@ -180,6 +78,7 @@ def test_generate_syncs_its_own_files_and_not_the_whole_machine(tmp_path, monkey
     assert {path.stat().st_ino for path in (tmp_path / "c").rglob("*")} <= synced
 
 
+@pytest.mark.slow
 def test_only_the_start_of_an_object_is_fetched_to_see_whose_it_is(s3):
     def is_ours(file):
         sizes.append(file.stat().st_size)
@@ -203,6 +102,7 @@ def test_a_full_disk_is_named_and_leaves_the_old_file(tmp_path, monkeypatch):
     assert list(place(tmp_path).files()) == [("file", 3)] and file.read() == b"old"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("address", "setting", "cause"),
     [("s3://absent/x", {}, "no such bucket"),
@@ -221,6 +121,12 @@ def test_a_wrong_address_or_key_is_named_and_no_key_is_shown(
     assert "dummy" not in str(raised.value)
 
 
+@pytest.mark.parametrize("kind", [PurePosixPath, PureWindowsPath])
+def test_an_address_that_went_through_a_path_is_refused_and_makes_no_folder(kind):
+    with pytest.raises(HandfarmError, match="pass it as a str"):
+        place(kind("s3://hands/x"))
+
+
 def test_a_store_that_does_not_answer_is_named(monkeypatch):
     with servers.closed_port() as address:
         for name, value in servers.s3_environment(f"http://{address}").items():
@@ -232,6 +138,7 @@ def test_a_store_that_does_not_answer_is_named(monkeypatch):
             place("s3://hands/x").read()
 
 
+@pytest.mark.slow
 def test_a_dask_worker_and_s3_give_what_one_process_and_a_disk_do(s3, tmp_path):
     (recipe := tmp_path / "two.toml").write_text(servers.TWO_POSTURES)
     client = servers.s3_client(os.environ["AWS_ENDPOINT_URL"])
@@ -240,7 +147,8 @@ def test_a_dask_worker_and_s3_give_what_one_process_and_a_disk_do(s3, tmp_path):
     model, corpus, output = train(local, jobs=1), f"{s3}/corpus", f"{s3}/two.model"
     with servers.scheduler(tmp_path) as scheduler, servers.worker(scheduler.address, tmp_path):
         command = "generate", recipe, "-o", corpus, "--samples", 40, "--scheduler", scheduler.file
-        done = subprocess.run(servers.handfarm(*command, shard_samples=16), capture_output=True)
+        generate(recipe, corpus, samples=1, shard_samples=16, jobs=1)  # The command extends it.
+        done = subprocess.run(servers.handfarm(*command), capture_output=True)
         assert local.digest.encode() in done.stdout, done.stderr
         (place(corpus) / "edges/c/1/0/0").write(b"damage")
         with on_cluster(scheduler.address):

@@ -10,10 +10,12 @@ from support import servers
 from threadpoolctl import threadpool_info
 
 from handfarm.core.errors import HandfarmError
-from handfarm.core.jobs.runner import run_jobs
+from handfarm.core.jobs.pool import stop_workers
+from handfarm.core.jobs.runner import Runner
+from handfarm.core.jobs.worker import TASKS_PER_WORKER
 
 
-@pytest.mark.parametrize("jobs", [1, 2, None])
+@pytest.mark.parametrize("jobs", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, None))])
 def test_results_and_progress_come_in_order(jobs):
     def square(number):
         time.sleep(0.05 * (number == 0))
@@ -21,33 +23,35 @@ def test_results_and_progress_come_in_order(jobs):
 
     seen = []
     tasks = [(number,) for number in range(40)]
-    results = run_jobs(square, tasks, jobs=jobs, stage="sums", progress=lambda *s: seen.append(s))
+    results = Runner(jobs, lambda *step: seen.append(step)).map(square, tasks, "sums")
     assert list(results) == [number**2 for number in range(40)]
     assert seen == [("sums", done, 40) for done in range(41)]
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_tasks_get_one_thread_and_the_caller_keeps_its_own(jobs):
     def threads():
         np.ones((2, 2)) @ np.ones((2, 2))
         return {cv2.getNumThreads(), *(pool["num_threads"] for pool in threadpool_info())}
 
     before = threads()
-    for counts in run_jobs(threads, [(), ()], jobs=jobs, stage=""):
+    for counts in Runner(jobs).map(threads, [(), ()], ""):
         assert counts == {1}
         assert threads() == before
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_workers_wait_for_a_slow_caller(tmp_path):
     tasks = [(tmp_path / str(number),) for number in range(500)]
-    results = run_jobs(os.mkdir, tasks, jobs=2, stage="")
+    results = Runner(2).map(os.mkdir, tasks, "")
     next(results)
-    time.sleep(0.5)
-    assert len(list(tmp_path.iterdir())) < 50
+    servers.until(lambda: len(list(tmp_path.iterdir())) >= 2 * TASKS_PER_WORKER)
     results.close()
+    assert len(list(tmp_path.iterdir())) == 2 * TASKS_PER_WORKER < 50
 
 
+@pytest.mark.slow
 def test_a_task_may_kill_its_worker_once_but_not_always(tmp_path):
     def task(number, always):
         if number == 3 and (always or not (tmp_path / "died").exists()):
@@ -55,16 +59,16 @@ def test_a_task_may_kill_its_worker_once_but_not_always(tmp_path):
             os.kill(os.getpid(), 9)
         return number
 
-    assert list(run_jobs(task, [(i, False) for i in range(6)], jobs=2, stage="")) == [*range(6)]
+    assert list(Runner(2).map(task, [(i, False) for i in range(6)], "")) == [*range(6)]
     with pytest.raises(HandfarmError, match=r"Sums: workers died 4 times .* memory"):
-        list(run_jobs(task, [(3, True), (0, True)], jobs=2, stage="Sums"))
+        list(Runner(2).map(task, [(3, True), (0, True)], "Sums"))
 
 
 KILLED_WHILE_SENDING = """
 import os, sys, time
 from multiprocessing.connection import Connection
 from pathlib import Path
-from handfarm.core.jobs.runner import run_jobs
+from handfarm.core.jobs.runner import Runner
 
 def task(number, died):
     def send_half(self, message):
@@ -77,14 +81,15 @@ def task(number, died):
     return bytes([number]) * 10_000
 
 tasks = [(number, Path(sys.argv[1])) for number in range(200)]
-results = run_jobs(task, tasks, jobs=2, stage="")
+results = Runner(2).map(task, tasks, "")
 assert list(results) == [bytes([number]) * 10_000 for number in range(200)]
-results = run_jobs(time.sleep, [(0,)] + [(1000,)] * 50, jobs=2, stage="")
+results = Runner(2).map(time.sleep, [(0,)] + [(1000,)] * 50, "")
 next(results)
 results.close()
 """
 
 
+@pytest.mark.slow
 def test_a_worker_killed_while_it_sends_a_result_leaves_no_hang_no_word_and_no_file(tmp_path):
     (temporary := tmp_path / "temporary").mkdir()
     command = [sys.executable, "-c", KILLED_WHILE_SENDING, tmp_path / "died"]
@@ -95,20 +100,27 @@ def test_a_worker_killed_while_it_sends_a_result_leaves_no_hang_no_word_and_no_f
 
 
 def test_one_task_or_none_starts_no_worker():
-    assert list(run_jobs(os.getpid, [()], jobs=8, stage="")) == [os.getpid()]
-    assert list(run_jobs(os.getpid, [], jobs=8, stage="")) == []
+    assert list(Runner(8).map(os.getpid, [()], "")) == [os.getpid()]
+    assert list(Runner(8).map(os.getpid, [], "")) == []
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_a_workers_error_reaches_the_caller():
     def fail():
         raise HandfarmError("a.png: bad")
 
     with pytest.raises(HandfarmError, match=r"^a\.png: bad$"):
-        list(run_jobs(fail, [()] * 50, jobs=2, stage=""))
+        list(Runner(2).map(fail, [()] * 50, ""))
 
 
 @pytest.mark.parametrize("jobs", [0, -1])
 def test_too_few_jobs_are_refused_at_once(jobs):
-    with pytest.raises(HandfarmError, match="--jobs"):
-        run_jobs(abs, [(1,)], jobs=jobs, stage="")
+    with pytest.raises(HandfarmError, match="`jobs=` is"):
+        Runner(jobs)
+
+
+def test_only_a_short_job_with_no_number_of_jobs_stays_in_this_process():
+    stop_workers()
+    assert Runner().sized_for(0.1).jobs == 1
+    assert Runner().sized_for(1000).jobs is None and Runner(3).sized_for(0.1).jobs == 3
