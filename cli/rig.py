@@ -55,6 +55,12 @@ def _source_options(
     project: Annotated[
         bool, typer.Option(help="Show the RIG file's pattern on its projector.")
     ] = True,
+    colour: Annotated[
+        bool,
+        typer.Option(
+            "--colour", help="Alternate stripes with white light, for colour. It flickers."
+        ),
+    ] = False,
     seed: Seed = 0,
     topic: Topic = None,
     rotation: Rotation = None,
@@ -72,6 +78,7 @@ def _source_options(
         exposure=exposure,
         display=display,
         project=project,
+        colour=colour,
         seed=seed,
         topic=topic,
         rotation=rotation,

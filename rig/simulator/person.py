@@ -27,7 +27,7 @@ from ...render.scene.props import OWN_PROPS, draw_props, prop_mesh
 from ...render.scene.staging import hand_layer
 from ..stream import FPS, TimedFrame, prefetched
 from ..stripes.reader import StripeReader
-from .stripes import photograph_stripes, simulated_rig
+from .stripes import photograph_stripes, photograph_white, simulated_rig
 
 MOST_POSTURES = 10_000
 _MOVE_S, _HOLD_S = (0.2, 0.3), (0.4, 0.55)  # From one posture to the next, and in each.
@@ -180,11 +180,12 @@ class Speller:
 
 
 def spelling_frames(
-    text: str, recipe: Recipe | dict[str, Any] | None = None, seed: int = 0
+    text: str, recipe: Recipe | dict[str, Any] | None = None, seed: int = 0, *, colour: bool = False
 ) -> Iterator[TimedFrame]:
     """The person spells `text` under the projector, and each picture goes through the decoder.
 
     The postures are those of `recipe`, or else ASL's letters and digits. `seed` picks the person.
+    With `colour`, a picture under white light follows each striped one by half a frame.
     """
     if seed < 0:
         raise HandfarmError(f"`seed=` is {seed}. Give 0 or more.")
@@ -195,6 +196,11 @@ def spelling_frames(
 
     def step(index: int) -> TimedFrame:
         picture = photograph_stripes(rig, speller.layers(index / FPS), index)
-        return TimedFrame(index, index / FPS, decode(picture, "sim"), speller.held(index / FPS))
+        white = None
+        if colour:
+            white = photograph_white(rig, speller.layers((index + 0.5) / FPS), len(speller) + index)
+        return TimedFrame(
+            index, index / FPS, decode(picture, "sim", white), speller.held(index / FPS)
+        )
 
     return prefetched(step, range(len(speller)))

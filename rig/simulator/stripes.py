@@ -46,3 +46,12 @@ def photograph_stripes(
     slide = _slide(rig.projector, rig.pattern)
     light = illuminate(layers, rig.camera, rig.projector, rig.projector_from_camera, slide, studio)
     return record(light, rig.camera, studio, seed)
+
+
+def photograph_white(
+    rig: Rig, layers: Sequence[Layer], seed: int = 0, studio: Studio = _STUDIO
+) -> Bytes:
+    """The BGR picture that the rig's camera takes while its projector shows plain white."""
+    slide = np.ones((rig.projector.height, rig.projector.width, 3), np.float32)
+    light = illuminate(layers, rig.camera, rig.projector, rig.projector_from_camera, slide, studio)
+    return record(light, rig.camera, studio, seed)

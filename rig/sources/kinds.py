@@ -57,7 +57,8 @@ def _open_function(request: Request) -> Opened:
 def _open_simulator(request: Request) -> Opened:
     from ..simulator.person import spelling_frames
 
-    return _recorded(spelling_frames(request.argument, request.recipe, request.options.seed))
+    seed, colour = request.options.seed, request.options.colour
+    return _recorded(spelling_frames(request.argument, request.recipe, seed, colour=colour))
 
 
 def _is_realsense(request: Request) -> bool:
@@ -167,12 +168,12 @@ def _mounted(open_: Callable[[Request], Opened]) -> Callable[[Request], Opened]:
 
 _MOUNT = ("rotation", "pitch", "mirrored", "range")
 _DEPTH = ("camera", "depth_unit_mm", *_MOUNT)
-_HARDWARE = ("device", "exposure", "display", "project", *_MOUNT)
+_HARDWARE = ("device", "exposure", "display", "project", "colour", *_MOUNT)
 
 KINDS = (
     Kind("a camera function", lambda r: callable(r.source), _mounted(_open_function), _MOUNT, True),
     Kind("frames in memory", _is_iterable, _mounted(_open_iterable), _MOUNT),
-    Kind("the simulator", lambda r: is_simulated(r.source), _open_simulator, ("seed",)),
+    Kind("the simulator", lambda r: is_simulated(r.source), _open_simulator, ("seed", "colour")),
     Kind("a live RealSense", _is_realsense, _mounted(_open_realsense), _MOUNT, live=True),
     Kind("a camera's .py file", _ends_in(".py"), _mounted(_open_camera_script), _MOUNT, live=True),
     Kind("a live rig", _ends_in(".json"), _mounted(_open_rig), _HARDWARE, live=True),

@@ -31,7 +31,7 @@ class Outage(FrameError):
     """Stands for the frames that a lost camera does not give."""
 
 
-class _Arrival(NamedTuple):
+class Arrival(NamedTuple):
     number: int = -1
     time_s: float = 0.0
     item: Any = None
@@ -56,7 +56,7 @@ class LiveSource:
         self._slow_start_s = slow_start_s
         self._capture, self._name, self._finish, self._say = capture, name, finish, say
         self._changed, self._stop = threading.Condition(), threading.Event()
-        self._newest = _Arrival()
+        self._newest = Arrival()
         self._fault: str | None = None
         self._ended = False
         self._recording: Sequence[Any] = ()
@@ -100,7 +100,7 @@ class LiveSource:
                 stack.callback(close)
             for item in items:
                 with self._changed:
-                    self._newest = _Arrival(self._newest.number + 1, time.monotonic(), item)
+                    self._newest = Arrival(self._newest.number + 1, time.monotonic(), item)
                     self._fault = None
                     self._changed.notify()
                 if self._stop.is_set():
@@ -125,25 +125,30 @@ class LiveSource:
             if not self._ended and self._stop.wait(RETRY_S):
                 return
 
-    def __iter__(self) -> Iterator[TimedFrame]:
-        yield from timed_frames(self._recording)
+    def arrivals(self) -> Iterator[Arrival]:
+        """The newest item each time, as `capture` yielded it, or an `Outage` in its place."""
         given, last_s = -1, 0.0
         while True:
             with self._changed:
                 if self._newest.number == given and not self._ended:
                     self._changed.wait(_TICK_S)
-                (index, taken, item), fault, ended = self._newest, self._fault, self._ended
+                (number, taken, item), fault, ended = self._newest, self._fault, self._ended
                 now = time.monotonic()
-            if index > given:
-                given, last_s = index, max(taken - self._start, last_s)
-                yield TimedFrame(index, last_s, self._finish(item))
+            if number > given:
+                given, last_s = number, max(taken - self._start, last_s)
+                yield Arrival(number, last_s, item)
             elif ended and fault:
                 raise HandfarmError(fault)
             elif ended:
                 return
             elif fault or now - taken > SILENT_S:
-                cause, last_s = (
-                    fault or f"{self._name}: frames have stopped arriving.",
-                    now - self._start,
-                )
-                yield TimedFrame(index, last_s, Outage(f"{cause} Waiting for the camera."))
+                cause = fault or f"{self._name}: frames have stopped arriving."
+                last_s = now - self._start
+                yield Arrival(number, last_s, Outage(f"{cause} Waiting for the camera."))
+
+    def __iter__(self) -> Iterator[TimedFrame]:
+        yield from timed_frames(self._recording)
+        for number, time_s, item in self.arrivals():
+            yield TimedFrame(
+                number, time_s, item if isinstance(item, Outage) else self._finish(item)
+            )

@@ -25,6 +25,7 @@ class SourceOptions:
     exposure: float | None = None  # that camera's exposure, in its driver's unit
     display: int | None = None  # the display that is a live rig's projector
     project: bool = True  # false if another program shows the pattern
+    colour: bool = False  # alternate stripes with white light, to give each frame a `colour`
     seed: int = 0  # chooses the simulated person
     topic: str | None = None  # a ROS bag's depth topic
     # How the camera is mounted. These override the camera file's keys of the same names.

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -17,11 +18,13 @@ from ..defaults import Say
 from ..optics.devices import Rig
 from ..optics.pattern import pattern_picture
 from ..optics.photos import PHOTO_SUFFIXES, read_photo
+from ..projector import Projector
 from ..rig_file import read_rig
 from ..stream import FPS, TimedFrame, frame_or_error, prefetched
+from ..stripes.alternation import CYCLE, best_pair, shows_white
 from ..stripes.reader import StripeReader
 from ..webcam import Webcam
-from .live import LiveSource
+from .live import Arrival, LiveSource, Outage
 from .options import SourceOptions
 
 _SLACK_S = 1.0  # A video's stated length may be an estimate, or that of its sound.
@@ -114,14 +117,13 @@ def striped_camera(
                 yield camera.read()
 
     with ExitStack() as stack:
-        projector, decode = None, StripeReader(rig)
+        projector, extent = None, (rig.projector.width, rig.projector.height)
+        stripes = pattern_picture(rig.pattern, *extent)
         if options.project:
-            from ..projector import Projector
-
-            extent = rig.projector.width, rig.projector.height
             projector = stack.enter_context(Projector(options.display, extent))
-            projector.show(pattern_picture(rig.pattern, *extent))
-        live = LiveSource(capture, name, lambda picture: decode(picture, name), say)
+            projector.show(stripes)
+        decode = StripeReader(rig)
+        live = stack.enter_context(LiveSource(capture, name, partial(decode, name=name), say))
 
         def frames() -> Iterator[TimedFrame]:
             for timed in live:
@@ -129,5 +131,30 @@ def striped_camera(
                     projector.poll()
                 yield timed
 
-        stack.enter_context(live)
-        yield frames()
+        if options.colour:
+            yield with_colour(live.arrivals(), projector, stripes, partial(decode, name=name))
+        else:
+            yield frames()
+
+
+def with_colour(
+    arrivals: Iterable[Arrival],
+    projector: Projector | None,
+    stripes: Bytes,
+    decode: Callable[..., Frame | FrameError],
+) -> Iterator[TimedFrame]:
+    """Alternate the projector's slides, and make one frame of each cycle of pictures."""
+    white, cycle = np.full_like(stripes, 255), list[Bytes]()
+    for number, time_s, picture in arrivals:
+        if isinstance(picture, Outage):
+            cycle.clear()
+        else:
+            cycle.append(picture)
+        if projector:
+            projector.show(white if shows_white(len(cycle)) else stripes)
+        if not cycle:
+            yield TimedFrame(number, time_s, picture)
+        elif len(cycle) == CYCLE:
+            pair = best_pair(cycle)
+            cycle.clear()
+            yield TimedFrame(number, time_s, decode(pair.striped, white=pair.white))

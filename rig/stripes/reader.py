@@ -1,9 +1,11 @@
 """Striped pictures as frames for recognition."""
 
+import cv2
 import numpy as np
 
 from ...core.arrays import Array, Bytes, kernel
 from ...core.frames.reader import Frame, FrameError
+from ...core.imaging.undistortion import undistorted
 from ..optics.devices import Rig
 from ..stream import frame_or_error
 from .decoder import Decoder
@@ -46,11 +48,25 @@ class StripeReader:
     """
 
     def __init__(self, rig: Rig) -> None:
-        self._decode = Decoder(rig).decode
+        self._decode, self._camera = Decoder(rig).decode, rig.camera
         self._reach = max(round(_REACH_RAD * rig.camera.pinhole.fx), 1)
 
-    def __call__(self, picture: Bytes, name: str = "") -> Frame | FrameError:
+    def __call__(
+        self, picture: Bytes, name: str = "", white: Bytes | None = None
+    ) -> Frame | FrameError:
+        """The frame of a striped BGR picture. One taken under `white` light gives its colour."""
         frame = frame_or_error(self._decode, picture, name)
-        if isinstance(frame, Frame):
-            _widen(frame.depth.view(np.uint32), self._reach)
-        return frame
+        if isinstance(frame, FrameError):
+            return frame
+        _widen(frame.depth.view(np.uint32), self._reach)
+        if white is None:
+            return frame
+        return Frame(name, frame.depth, frame.camera, colour=self._rgb(white), cleaned=True)
+
+    def _rgb(self, bgr: Bytes) -> Bytes:
+        """Resampled as the depth is, so that the two match pixel for pixel."""
+        channels, lens = [], self._camera
+        for channel in cv2.split(bgr)[::-1]:
+            straight, _ = undistorted(channel.astype(np.float32), lens.pinhole, lens.distortion)
+            channels.append(straight.astype(np.uint8))
+        return np.asarray(cv2.merge(channels), np.uint8)
