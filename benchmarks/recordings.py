@@ -4,7 +4,7 @@
 
 A bare read takes each message from the file and deserialises it with rosbags, and decodes a
 compressed picture with OpenCV. handfarm also makes clean float millimetres of it. The frames are
-320x240, with a camera_info each. Times are CPU times, and the bags are written to a temporary folder.
+320x240, with a camera_info each. Times are CPU times. The bags are temporary files.
 """
 
 import sys

@@ -14,7 +14,8 @@ from handfarm.core.frames.recordings import read_recording
 MM = (500 + np.arange(288 * 320) % 700).astype(np.uint16).reshape(288, 320)
 # The factory's lens is in shares of the whole sensor: cx, cy, fx, fy, then ten of distortion.
 CALIBRATION = b"""{"CalibrationInformation": {"Cameras": [{
- "Intrinsics": {"ModelParameterCount": 14, "ModelType": "CALIBRATION_LensDistortionModelBrownConrady",
+ "Intrinsics": {"ModelParameterCount": 14,
+  "ModelType": "CALIBRATION_LensDistortionModelBrownConrady",
   "ModelParameters": [0.5, 0.5, 0.5, 0.5, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]},
  "Location": "CALIBRATION_CameraLocationD0", "Purpose": "CALIBRATION_CameraPurposeDepth",
  "SensorWidth": 1024, "SensorHeight": 1024}]}}\0"""
