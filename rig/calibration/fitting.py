@@ -11,7 +11,6 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.camera import Camera
-from ...core.distances import DISTANCE_MM
 from ...core.errors import HandfarmError, choices
 from ...core.transforms import affine
 from ..optics.devices import Device, Rig
@@ -28,8 +27,9 @@ _MODEL = cv2.CALIB_ZERO_TANGENT_DIST | cv2.CALIB_FIX_K3 | cv2.CALIB_USE_INTRINSI
 # short of that, and more may end in another minimum.
 _CENTRES = 0.01, 0.5, 0.99
 _CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 500, 1e-12)
-# A square in centimetres shrinks the whole rig tenfold, to sizes that no hand rig has.
-_SMALL_SQUARE_MM, _SHORT_BASELINE_MM = 10.0, 50.0
+# A square in centimetres shrinks everything tenfold: the board becomes smaller than a hand, and the
+# baseline shorter than the 150 to 250 mm that a hand rig needs.
+_SMALL_BOARD_MM, _SHORT_BASELINE_MM = 100.0, 100.0
 
 
 @dataclass(frozen=True)
@@ -144,18 +144,12 @@ def _check_mirroring(poses: Sequence[Pose]) -> None:
 
 def check_scale(rig: Rig, poses: Sequence[Pose], square_mm: float) -> None:
     """Raise if the rig is so small that the square's side cannot have been in millimetres."""
-    camera = rig.camera
-    distances = []
-    for pose in poses:
-        *_, shift = cv2.solvePnP(pose.board, pose.camera, camera.matrix, None)
-        distances.append(np.linalg.norm(shift))
-    distance, baseline = np.median(distances), np.linalg.norm(rig.projector_from_camera[:, 3])
-    if square_mm < _SMALL_SQUARE_MM and (
-        distance < DISTANCE_MM[0] or baseline < _SHORT_BASELINE_MM
-    ):
+    width = max(np.ptp(pose.board, axis=0).max() for pose in poses)
+    baseline = np.linalg.norm(rig.projector_from_camera[:, 3])
+    if width < _SMALL_BOARD_MM and baseline < _SHORT_BASELINE_MM:
         raise HandfarmError(
-            f"with squares of {square_mm:g} mm, the board would be {distance:.0f} mm from the "
-            f"camera and the projector {baseline:.0f} mm from it. The square's side seems to be "
+            f"with squares of {square_mm:g} mm, the board would be {width:.0f} mm wide and the "
+            f"projector {baseline:.0f} mm from the camera. The square's side seems to be "
             f"in centimetres. Give it in millimetres: `square_mm={10 * square_mm:g}`."
         )
 
