@@ -15,6 +15,8 @@ from handfarm.rig.deployment import Deployment, deploy, deployed, rollback
 from handfarm.rig.loop import run
 from handfarm.rig.stream import TimedFrame
 
+pytestmark = pytest.mark.slow
+
 __all__ = ["s3"]  # A fixture, which pytest looks for here.
 
 # Dies at the first, second, ... call that touches a file, each time from the same beginning.

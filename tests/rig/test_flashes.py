@@ -14,6 +14,8 @@ from handfarm.rig.simulator.flashes import photograph_flashes
 from handfarm.rig.simulator.lighting import draw
 from handfarm.rig.simulator.stills import backdrop, solid, stills
 
+pytestmark = pytest.mark.slow
+
 CAMERA = Device(240, 240, Camera.centred(580, 240, 240))
 
 

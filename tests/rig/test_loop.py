@@ -6,6 +6,7 @@ import threading
 import time
 import tracemalloc
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,9 +17,12 @@ from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
 from handfarm.core.frames.reader import Frame, FrameError
 from handfarm.rig.loop import run
+from handfarm.rig.sources import given
 from handfarm.rig.sources.live import LiveSource, Outage
 from handfarm.rig.sources.options import SourceOptions
 from handfarm.rig.stream import TimedFrame
+
+pytestmark = pytest.mark.slow
 
 BLANK = Frame("blank", np.zeros((8, 8), np.float32), Camera(100, 100, 4, 4))
 OWN_CAMERA = """
@@ -217,8 +221,16 @@ def test_a_program_that_is_hung_up_on_gets_its_end_and_then_dies(model_file, fol
     assert (done.stdout.split(), done.returncode) == (["start", "end"], -signal.SIGHUP)
 
 
+@pytest.fixture
+def clock(monkeypatch):
+    """The time by which plain frames are timed. It passes only when a test moves it."""
+    clock = SimpleNamespace(now_s=0.0, monotonic=lambda: clock.now_s)
+    monkeypatch.setattr(given, "time", clock)
+    return clock
+
+
 @pytest.mark.parametrize("kind", ["generator", "list", "function"])
-def test_plain_frames_play_as_a_recording(model_file, five_and_fist, kind):
+def test_plain_frames_play_as_a_recording(model_file, five_and_fist, clock, kind):
     frames, events = [five_and_fist[i // 10] for i in range(20)], []
     source = {"generator": iter(frames), "list": frames, "function": lambda: frames}[kind]
 
@@ -229,10 +241,15 @@ def test_plain_frames_play_as_a_recording(model_file, five_and_fist, kind):
     assert [e.posture for e in events] == ["five", "five", "fist", "fist"]
 
 
-def test_plain_frames_that_come_slowly_are_timed_by_the_clock(model_file):
+def test_plain_frames_that_come_slowly_are_timed_by_the_clock(model_file, clock):
+    def slow():
+        for _ in range(3):
+            clock.now_s += 0.1
+            yield BLANK
+
     steps = []
-    run(model_file, (time.sleep(0.1) or BLANK for _ in range(3)), on_step=steps.append)
-    assert steps[-1].time_s >= 0.2
+    run(model_file, slow(), on_step=steps.append)
+    assert steps[-1].time_s == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize("status", [None, 0, "no licence"])

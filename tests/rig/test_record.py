@@ -11,6 +11,8 @@ from handfarm.core.frames.reader import Frame, FrameReader, is_simulated_dataset
 from handfarm.rig.record import record
 from handfarm.rig.stream import TimedFrame
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def shown(whole_frames):

@@ -78,6 +78,7 @@ def test_the_code_is_opencv_s():
     )
 
 
+@pytest.mark.slow
 def test_the_command_recovers_a_known_rig_and_passes_over_a_bad_pose(captures, tmp_path):
     shutil.copytree(captures, tmp_path / "in")
     shutil.copytree(captures / "Pose 0", tmp_path / "in/short", ignore=lambda *_: ["shot_3.BMP"])
@@ -117,7 +118,6 @@ def test_similar_poses_and_a_moved_board_say_what_to_retake():
 @pytest.mark.parametrize(
     ("swapped", "cause"), [(4, "mirrored .* every pose"), (1, "in Pose 0, but")]
 )
-@pytest.mark.slow
 def test_a_mirrored_projector_is_named(captures, tmp_path, swapped, cause):
     shutil.copytree(captures, tmp_path / "in")
     for i in range(swapped):
@@ -153,6 +153,7 @@ def screen(tmp_path, monkeypatch):
     server.wait()
 
 
+@pytest.mark.slow
 def test_a_picture_is_shown_pixel_for_pixel_until_escape(screen):
     picture = np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8)
     with Projector(0, SIZE) as projector:
@@ -188,6 +189,7 @@ class LaggingCamera:
         return cv2.cvtColor(self.take(self.queue[0]), cv2.COLOR_GRAY2BGR)
 
 
+@pytest.mark.slow
 def test_captures_through_a_real_window_hold_each_code_in_turn(screen, captures, tmp_path):
     camera, told, folder = LaggingCamera(screen), [], tmp_path / "taken"
     (folder / "capture_0").mkdir(parents=True)
@@ -205,6 +207,7 @@ def test_captures_through_a_real_window_hold_each_code_in_turn(screen, captures,
     assert len(list(folder.iterdir())) == 3
 
 
+@pytest.mark.slow
 def test_the_capture_command_notices_a_camera_that_looks_elsewhere(screen, tmp_path):
     video = cv2.VideoWriter(tmp_path / "camera.avi", cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
     for _ in range(100):

@@ -26,6 +26,8 @@ from handfarm.rig.sources import striped as striped_source
 from handfarm.rig.sources.options import SourceOptions
 from handfarm.rig.stripes.reader import _widen
 
+pytestmark = pytest.mark.slow
+
 RECIPE = Recipe.from_dict({"postures": POSTURES})
 FIVE = [("start", "five"), ("end", "five")]
 

@@ -21,6 +21,8 @@ from handfarm.rig.sources.live import Outage
 from handfarm.rig.sources.opening import open_source
 from handfarm.rig.sources.realsense import realsense_frames
 
+pytestmark = pytest.mark.slow
+
 LENS = [60, 61, 31.5, 23]
 SR300 = (0.14, 0.07, 0.004, 0.002, 0.08)  # Distortion of about that camera's size.
 PIXELS = (4000 + np.arange(48 * 64)).astype(np.uint16).reshape(48, 64)

@@ -24,6 +24,8 @@ from handfarm.rig.stripes.files import decode_file
 from handfarm.rig.stripes.geometry import choose_pattern
 from handfarm.rig.stripes.marks import find_marks
 
+pytestmark = pytest.mark.slow
+
 ASL = Recipe.from_dict(plainly({"include": "asl"}))
 RIG = simulated_rig()
 CENTRE, RADIUS = np.array([60.0, -40, 1100]), 100.0
