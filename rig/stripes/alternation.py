@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 
 from ...core.arrays import Bytes
 
@@ -37,6 +36,7 @@ def _contrast(picture: Bytes) -> float:
 
 def best_pair(pictures: Sequence[Bytes]) -> Pair:
     """The purest striped picture and the purest white one, among those of one cycle."""
-    contrasts = np.array([_contrast(picture) for picture in pictures])
-    white = pictures[contrasts.argmin()] if contrasts.min() < _WHITE * contrasts.max() else None
-    return Pair(pictures[contrasts.argmax()], white)
+    contrasts = [_contrast(picture) for picture in pictures]
+    least, most = min(contrasts), max(contrasts)
+    white = pictures[contrasts.index(least)] if least < _WHITE * most else None
+    return Pair(pictures[contrasts.index(most)], white)

@@ -61,12 +61,6 @@ class StripeReader:
         _widen(frame.depth.view(np.uint32), self._reach)
         if white is None:
             return frame
-        return Frame(name, frame.depth, frame.camera, colour=self._rgb(white), cleaned=True)
-
-    def _rgb(self, bgr: Bytes) -> Bytes:
-        """Resampled as the depth is, so that the two match pixel for pixel."""
-        channels, lens = [], self._camera
-        for channel in cv2.split(bgr)[::-1]:
-            straight, _ = undistorted(channel.astype(np.float32), lens.pinhole, lens.distortion)
-            channels.append(straight.astype(np.uint8))
-        return np.asarray(cv2.merge(channels), np.uint8)
+        rgb = cv2.cvtColor(white, cv2.COLOR_BGR2RGB)
+        colour, _ = undistorted(rgb, self._camera.pinhole, self._camera.distortion)
+        return Frame(name, frame.depth, frame.camera, colour=colour, cleaned=True)

@@ -19,7 +19,7 @@ def _decode(words: Array, pixels: Array) -> int:
     at, left, value, number, shift, expected = 0, 0, 0, 0, 0, _EMPTY
     for word in words:
         for place in range(28, -1, -4):
-            nibble = (np.int64(word) >> place) & 15
+            nibble = (int(word) >> place) & 15
             number |= (nibble & 7) << shift
             shift += 3
             if nibble & 8:

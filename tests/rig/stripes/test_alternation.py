@@ -7,6 +7,7 @@ import pytest
 import trimesh
 
 from handfarm.handmodel.mesh import PALM_PART
+from handfarm.rig.simulator.lighting import Studio
 from handfarm.rig.simulator.stills import backdrop, solid
 from handfarm.rig.simulator.stripes import photograph_stripes, photograph_white, simulated_rig
 from handfarm.rig.sources.live import Arrival, Outage
@@ -59,7 +60,8 @@ def test_without_white_light_there_is_no_colour_and_an_outage_passes_through(pai
 def test_colour_lies_on_the_depth_through_a_distorting_lens():
     rig = simulated_rig()
     rig = replace(rig, camera=replace(rig.camera, distortion=(-0.4, 0, 0, 0)))
-    frame = StripeReader(rig)(photograph_stripes(rig, SCENE), white=photograph_white(rig, SCENE))
+    white = photograph_white(rig, SCENE, studio=Studio(lamp=0.7))  # so that no colour clips
+    frame = StripeReader(rig)(photograph_stripes(rig, SCENE), white=white)
     red, _, blue = np.moveaxis(frame.colour.astype(float), 2, 0)
     ball, wall = (frame.depth > 0) & (frame.depth < 900), frame.depth > 1000
     assert np.mean((red > 1.15 * blue)[ball]) > 0.95 and np.mean((red > 1.15 * blue)[wall]) < 0.02
