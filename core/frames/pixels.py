@@ -62,14 +62,13 @@ def one_channel(pixels: Array, source: str | Path) -> Array:
     pixels = pixels.squeeze() if pixels.ndim > 2 else pixels
     if pixels.dtype.kind in "biuf":
         if pixels.ndim == 3 and pixels.shape[2] <= min(len(pixels), MOST_CHANNELS):
-            check_size(source, pixels.shape[1], len(pixels))
-            if pixels.itemsize == 1 or not _is_grey(pixels):
+            if pixels.itemsize == 1 or max(pixels.shape) > LARGEST_SIDE_PX or not _is_grey(pixels):
                 raise picture_error(source, colour=True)
             pixels = pixels[..., 0]
         if pixels.ndim == 2 and pixels.itemsize == 1:
             raise picture_error(source, colour=False)
     if pixels.ndim != 2 or pixels.dtype.kind not in "iuf":
-        raise FrameError(
+        raise (PictureError if pixels.ndim > 2 else FrameError)(
             f"{source}: this array is {pixels.dtype} of shape {pixels.shape}. "
             "Give one (height, width) frame of integers or floats."
         )

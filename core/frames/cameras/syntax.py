@@ -21,6 +21,11 @@ _LARGEST_JSON_KB = 4096  # BOP and Record3D list a pose for every frame.
 _SMALL_ARRAY_BYTES = 1024
 _ENTRY = re.compile(r"""[^\s,;"\[\]]+""")
 _PAIR = re.compile(r"(?m)^[ \t]*+([A-Za-z][\w .()]{0,40}?)[ \t]*+[:=,;][ \t]*+(\S.*)$")
+# As the RealSense SDK prints its intrinsics.
+_PRINTED = re.compile(
+    r"\[ *+(?P<width>\d++)x(?P<height>\d++) ++p\[(?P<ppx>\S++) (?P<ppy>[^]]++)\]"
+    r" ++f\[(?P<fx>\S++) (?P<fy>[^]]++)\] ++(?P<model>[^[]++)\[(?P<coeffs>[^]]++)\] *+\]"
+)
 
 
 def _json(text: str) -> Any:
@@ -71,9 +76,11 @@ def _ini(text: str) -> Settings:
 
 
 def _plain_text(text: str) -> Any:
-    """JSON, a name and a value on each line, or the entries of a bare matrix."""
+    """JSON, printed intrinsics, a name and a value on each line, or a bare matrix's entries."""
     if text.startswith("{"):
         return _json(text)
+    if printed := _PRINTED.fullmatch(text):
+        return printed.groupdict() | {"coeffs": printed["coeffs"].split()}
     text = re.sub("#.*", "", text)
     if pairs := _PAIR.findall(text):
         return lower_keys((key, value.strip(' ,;"')) for key, value in pairs)

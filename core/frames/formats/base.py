@@ -17,7 +17,7 @@ MOST_FRAMES = 100_000  # in one stack
 
 class Request(NamedTuple):
     file: Path
-    index: int  # of the frame in a stack, and otherwise 0
+    number: int  # of the frame in a stack, and otherwise 0
     cameras: Cameras | None  # the user's camera file, if there is one
 
 

@@ -32,7 +32,7 @@ def _in_front(request: Request, points: Floats) -> Floats:
     """(N, 3) in OpenCV's axes, with zeros for the points that are no reading."""
     points = np.where(np.isfinite(points).all(axis=1, keepdims=True), points, 0).astype(np.float32)
     if np.count_nonzero(points[:, 2] < 0) > np.count_nonzero(points[:, 2] > 0):
-        points *= np.float32([1, -1, -1])  # OpenGL's axes, which viewers export
+        points *= np.array([1, -1, -1], np.float32)  # OpenGL's axes, which viewers export
     widest = math.tan(math.radians(WIDEST_DEG / 2))
     seen = np.maximum(abs(points[:, 0]), abs(points[:, 1])) / widest < points[:, 2]
     if np.count_nonzero(seen) < 0.9 * np.count_nonzero(points.any(axis=1)):

@@ -30,4 +30,4 @@ def count(file: Path) -> int:
 
 
 def decode(request: Request) -> Stored:
-    return Stored(frame_at(np.lib.format.open_memmap(request.file, mode="r"), request.index))
+    return Stored(frame_at(np.lib.format.open_memmap(request.file, mode="r"), request.number))

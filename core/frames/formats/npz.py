@@ -79,9 +79,9 @@ def decode(request: Request) -> Stored:
     file, version = request.file, version_of(request.file)
     names = list(_depth_arrays(file, version))
     if len(names) == count(file):
-        pixels = _array(file, names[request.index])
+        pixels = _array(file, names[request.number])
     else:
-        pixels = frame_at(_stack(file, version, names[0]), request.index)
+        pixels = frame_at(_stack(file, version, names[0]), request.number)
     if request.cameras is None:
         with suppress(HandfarmError):  # Then the reader asks for a camera file.
             return Stored(pixels, read_camera_file(file))

@@ -14,7 +14,7 @@ _MOST_FIELDS = 64
 
 def decode(request: Request) -> Stored:
     try:
-        from pypcd4 import MetaData, PointCloud
+        from pypcd4.pypcd4 import MetaData, PointCloud
     except ImportError as error:
         raise missing_extra("pcd", f"{request.file}: a PCD cloud") from error
     with request.file.open("rb") as file:

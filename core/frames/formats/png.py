@@ -15,10 +15,10 @@ def decode(request: Request) -> Stored:
         header = file.read(_BITS_AT + 1)
         file.seek(0)
         png = PngImagePlugin.PngImageFile(file)
-        check_size(request.file, *png.size)
-        png.verify()  # Decoding alone checks no checksum.
         if header[_BITS_AT] != 16:
             raise picture_error(request.file, colour=png.mode not in ("1", "L"))
+        check_size(request.file, *png.size)
+        png.verify()  # Decoding alone checks no checksum.
         if not png.mode.startswith("I"):  # Pillow would keep only 8 bits of each channel.
             return Stored(decoded(request.file))
         file.seek(0)

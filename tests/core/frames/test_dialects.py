@@ -130,6 +130,17 @@ def test_text_layouts(tmp_path, name, text, encoding):
     assert read_camera_file(tmp_path / name) == CameraFile(**LENS)
 
 
+def test_the_realsense_sdks_printed_form(tmp_path):
+    text = "[ 640x480  p[300 200]  f[500 510]  Inverse Brown Conrady [0.1 0.2 0.01 0.02 0.3] ]"
+    (tmp_path / "a.txt").write_text(text)
+    assert read_camera_file(tmp_path / "a.txt") == CameraFile(**LENS | SIZE, distortion=tuple(FIVE))
+
+
+def test_a_list_of_cameras():
+    for content in [WIDE, SDK], {"cameras": [WIDE, SDK]}:
+        assert camera_from(content, "a", (640, 480)) == CameraFile(**LENS | SIZE)
+
+
 def test_opencvs_tutorial_saves_an_archive(tmp_path):
     np.savez(tmp_path / "a.npz", mtx=ROWS, dist=[FIVE], rvecs=np.zeros((90, 3, 1)))
     assert read_camera_file(tmp_path / "a.npz") == CameraFile(**LENS, distortion=tuple(FIVE))

@@ -147,6 +147,9 @@ def test_what_lies_beside_frames_does_not_fail_a_folder(folder):
     np.savez(folder / "calibration.npz", mtx=np.eye(3))
     np.savez(folder / "1.npz", depth=DEPTH)
     ply(folder / "scan.ply")
+    np.save(folder / "joints1.npy", np.zeros((5000, 21, 3)))
+    for suffix in "png", "tif":
+        Image.new("RGB", (5000, 4)).save(folder / f"photo1.{suffix}")
     np.savez(other := folder / "2.npz", depth=DEPTH)
     assert find_frames(folder) == [frame, other]
 
@@ -218,7 +221,7 @@ def test_what_is_past_a_limit_or_no_depth_is_refused(folder, name, write, cause)
         FrameReader().read(folder / name)
 
 
-@pytest.mark.parametrize(("module", "extra"), [("OpenEXR", "exr"), ("pypcd4", "pcd")])
+@pytest.mark.parametrize(("module", "extra"), [("OpenEXR", "exr"), ("pypcd4.pypcd4", "pcd")])
 def test_a_missing_library_names_its_extra(folder, monkeypatch, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
     (folder / f"a.{extra}").touch()

@@ -28,6 +28,8 @@ DIALECTS: tuple[Callable[[Settings, Size | None], list[Listed]], ...] = (
 
 def listed_cameras(content: Any, size: Size | None) -> list[Listed]:
     """At least one camera. What no dialect claims is taken as handfarm's own form."""
+    if isinstance(content, list) and content and all(isinstance(own, dict) for own in content):
+        content = {"camera": content}
     if isinstance(content, list):
         return [Listed(from_matrix(entries(content)))]
     if not isinstance(content, dict):

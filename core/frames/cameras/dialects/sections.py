@@ -24,7 +24,9 @@ def _sections(table: Settings) -> dict[str, Settings]:
     sections = defaultdict[str, Settings](dict)
     for key, value in table.items():
         found = next(filter(None, (re.fullmatch(pattern, key) for pattern in _GROUPED)), None)
-        if isinstance(value, dict) and not (
+        if isinstance(value, list) and value and all(isinstance(own, dict) for own in value):
+            sections |= {f"{key}{i}": loosely(own) for i, own in enumerate(value[:_MOST_SECTIONS])}
+        elif isinstance(value, dict) and not (
             found and re.match("intrinsics?$|dist|k$|cameram", found["key"])
         ):
             sections[key] |= loosely(value)
