@@ -7,10 +7,8 @@ import argparse
 
 from dask_jobqueue import SLURMCluster
 
+from handfarm.api import generate, on_cluster, train
 from handfarm.cli.output import progress_bars, show_notes
-from handfarm.core.scheduler import on_cluster
-from handfarm.render.generate import generate
-from handfarm.train.fit import train
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("recipe")
