@@ -11,6 +11,7 @@ from typing import Any
 
 import cloudpickle
 import distributed
+from distributed.comm.core import CommClosedError
 
 from ..errors import HandfarmError, UnreachableError
 from ..version import fingerprint
@@ -90,7 +91,7 @@ class Cluster:
         """None if the task should run again on another worker."""
         try:
             answer = future.result()
-        except (CancelledError, distributed.comm.CommClosedError) as error:
+        except (CancelledError, CommClosedError) as error:
             raise self._lost() from error
         except OSError as error:
             if self.client.status == "running":  # The task itself raised it.

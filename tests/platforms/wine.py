@@ -121,7 +121,7 @@ def run_line(line, samples):
     if program not in ("handfarm", "echo", "mkdir") or NEEDS_A_PERSON.search(line):
         return print("skipped:", line)
     if "frames/" in line and "record" not in words and not Path("frames").exists():
-        handfarm("rig", "record", "sim:fist", "-o", "frames")  # in place of the user's own
+        handfarm("rig", "record", "sim:fist,five", "-o", "frames")  # in place of the user's own
     redirect = words[-2:] if words[-2:-1] in ([">"], [">>"]) else []
     words = words[: len(words) - len(redirect)]
     if program == "mkdir":
@@ -146,7 +146,7 @@ def walk(page, samples):
 
 
 def check_wildcards(model):
-    handfarm("rig", "record", "sim:fist", "-o", "wild")
+    handfarm("rig", "record", "sim:fist,five", "-o", "wild")
     answers = handfarm("recognize", model, r"wild\fist\*0.png", "--json").splitlines()
     assert len(answers) == len(list(Path("wild/fist").glob("*0.png"))) > 0
 
