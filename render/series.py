@@ -7,12 +7,24 @@ from functools import lru_cache
 from ..core.arrays import Array
 from ..core.errors import HandfarmError, choices
 from .backends.raster import Renderer, rasterise
-from .corpus.layout import SAMPLES, Layout, images_a_shard
+from .corpus.layout import SAMPLES, ArraySpec, Layout, images_a_shard
+from .motion.clips import CLIP_FRAMES, MOST_GESTURES, SPAN, clips_of, repertoire_of
 from .recipe import Recipe
 from .samples import Sampler
 from .stored import sample_arrays, sample_specs
 
 RENDERERS = ("raster", "pyrender")
+CLIP_JOINTS, CLIP_SPANS = "gesture_joints", "gesture_spans"
+
+_SAMPLES_A_CLIP = 4
+_CLIPS = Layout(
+    "gesture_clip",
+    (
+        ArraySpec.of(CLIP_JOINTS, "<f2", clip_frame=CLIP_FRAMES, joint=21, xyz=3),
+        ArraySpec.of(CLIP_SPANS, "<f4", clip_gesture=MOST_GESTURES, span_field=len(SPAN)),
+    ),
+    shard_samples=128,
+)
 
 
 @dataclass(frozen=True)
@@ -46,15 +58,31 @@ def load_renderer(name: str) -> Renderer:
 
 @lru_cache(maxsize=1)
 def sampler_of(origin: Origin) -> Sampler:
-    return Sampler(origin.recipe, origin.seed, load_renderer(origin.renderer))
+    return Sampler(origin.recipe.with_a_posture(), origin.seed, load_renderer(origin.renderer))
 
 
 def _draw_samples(origin: Origin, rows: range) -> dict[str, Array]:
     return sample_arrays(sampler_of(origin), rows)
 
 
+def _draw_clips(origin: Origin, rows: range) -> dict[str, Array]:
+    clips = clips_of(origin.recipe, origin.seed, rows)
+    return {CLIP_JOINTS: clips.joints, CLIP_SPANS: clips.spans}
+
+
+def clip_count(recipe: Recipe, samples: int) -> int:
+    """How many clips go with so many samples. Those of a recipe of gestures alone are its clips."""
+    if recipe.gestures_alone:
+        return samples
+    return min(recipe.default_clips, -(-samples // _SAMPLES_A_CLIP))
+
+
 def series_of(origin: Origin, samples: int, shard_samples: int | None = None) -> list[Series]:
     """The series of a corpus with so many rendered samples. Those come first."""
     sampler = sampler_of(origin)
     layout = Layout(SAMPLES, sample_specs(sampler), shard_samples or images_a_shard(sampler.shape))
-    return [Series(layout, samples, _draw_samples)]
+    stills = Series(layout, 0 if origin.recipe.gestures_alone else samples, _draw_samples)
+    if not origin.recipe.gestures:
+        return [stills]
+    repertoire_of(origin.recipe)  # An impossible posture is refused before anything is written.
+    return [stills, Series(_CLIPS, clip_count(origin.recipe, samples), _draw_clips)]

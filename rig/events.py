@@ -4,12 +4,15 @@ Each hand keeps a fading memory of the postures that it showed. A posture starts
 of that memory and ends when it fills little, so a stray frame neither starts nor ends one.
 """
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..recognize.motion.model import GestureModel
 from ..recognize.recognizer import Hand
 from .defaults import HOLD_S
+from .gestures import GestureWatch
 from .smoothing import Steadier
 from .stream import FPS
 
@@ -23,7 +26,10 @@ _OTHER_SIDE_MM, _SIDE_S, _LOST_S = 150.0, 0.5, 0.5
 
 @dataclass(frozen=True)
 class Event:
-    """The start or the end of one hand's posture. An end repeats its start's side."""
+    """The start or the end of one hand's posture. An end repeats its start's side.
+
+    A moving gesture gives a start and at once its end, with its name as `posture`.
+    """
 
     event: str  # "start" or "end"
     posture: str
@@ -31,10 +37,13 @@ class Event:
     frame: int
     time_s: float
     alike: tuple[str, ...] = ()  # Postures that fit nearly as well, such as ASL's 2 beside V.
+    hand: int = 0  # A hand keeps its number while it stays in view.
+    moving: bool = False
 
     def to_json(self) -> dict[str, Any]:
-        keys = "event", "posture", "side", "frame"
-        return {key: getattr(self, key) for key in keys} | {"time_s": round(self.time_s, 3)}
+        keys = "event", "posture", "side", "frame", "hand"
+        answer = {key: getattr(self, key) for key in keys} | {"time_s": round(self.time_s, 3)}
+        return answer | {"moving": True} if self.moving else answer
 
     def __str__(self) -> str:
         side = f" ({self.side})" if self.side else ""
@@ -42,7 +51,7 @@ class Event:
 
 
 def _best_score(hand: Hand) -> float:
-    return max(score for _, score in hand.candidates)
+    return max((score for _, score in hand.candidates), default=0.0)
 
 
 def contenders(hand: Hand) -> list[str]:
@@ -61,8 +70,10 @@ def _faded(memory: dict[str, float], now: dict[str, float], share: float) -> dic
 class _Track:
     """One hand over time."""
 
-    def __init__(self, hand: Hand, time_s: float) -> None:
-        self.hand, self.seen_s = hand, time_s
+    def __init__(self, hand: Hand, time_s: float, number: int) -> None:
+        self.hand, self.seen_s, self.number = hand, time_s, number
+        self._watch: GestureWatch | None = None
+        self._held_back: Event | None = None  # A posture that the hand paused in, but only briefly.
         self.started: Event | None = None
         self._steadier, self._sides = Steadier(), dict[str, float]()
         self._shown = dict[str, float]()
@@ -88,25 +99,57 @@ class _Track:
             shown = [name for name in contenders(hand) if name == self.started.posture]
         self._shown = _faded(self._shown, dict.fromkeys(shown, 1), share)
 
+    def follow(
+        self, gestures: GestureModel | None, seen: Hand | None, frame: int, time_s: float
+    ) -> list[Event]:
+        """The start and the end of the gesture that the hand has just made, if any."""
+        if gestures is not (self._watch and self._watch.model):
+            self._watch = gestures and GestureWatch(gestures)
+        if not self._watch or not (name := self._watch.update(time_s, seen, self.hand)):
+            return []
+        self._held_back = None
+        start = Event("start", name, self.hand.side, frame, time_s, hand=self.number, moving=True)
+        return [start, replace(start, event="end")]
+
+    def _ready(self, frame: int, time_s: float) -> Event | None:
+        """The start of the posture that fills the hand's memory, if one does."""
+        if not (ready := [name for name, share in self._shown.items() if share > _START]):
+            return None
+        scores = dict(self.hand.candidates)
+        name = max(ready, key=lambda name: self._shown[name] * scores.get(name, 0))
+        alike = [k for k in scores if k != name and scores[k] >= _ALIKE * scores.get(name, 1)]
+        return Event("start", name, self.hand.side, frame, time_s, tuple(alike), self.number)
+
+    def _has_faded(self, start: Event) -> bool:
+        return self._shown.get(start.posture, 0) < _END
+
     def decide(self, frame: int, time_s: float) -> list[Event]:
-        events = []
-        if self.started and self._shown.get(self.started.posture, 0) < _END:
+        events, watch = list[Event](), self._watch
+        if watch and watch.lingering:
+            self._shown.clear()
+        if self.started and self._has_faded(self.started):
             events.append(replace(self.started, event="end", frame=frame, time_s=time_s))
             self.started = None
-        ready = [name for name, share in self._shown.items() if share > _START]
-        if ready and not self.started:
-            scores = dict(self.hand.candidates)
-            name = max(ready, key=lambda name: self._shown[name] * scores.get(name, 0))
-            alike = [k for k in scores if k != name and scores[k] >= _ALIKE * scores.get(name, 1)]
-            self.started = Event("start", name, self.hand.side, frame, time_s, tuple(alike))
-            events.append(self.started)
+        if watch and self._held_back and self._has_faded(self._held_back) and not watch.busy:
+            # The hand has gone on to something else, so that was a posture after all.
+            late = replace(self._held_back, frame=frame, time_s=time_s)
+            events += [late, replace(late, event="end")]
+            self._held_back = None
+        if self.started or not (start := self._ready(frame, time_s)):
+            return events
+        if watch is None or watch.allows(start.posture):
+            self.started, self._held_back = start, None
+            events.append(start)
+        elif watch.paused:
+            self._held_back = self._held_back or start
         return events
 
 
 class Tracker:
     """Follows hands from frame to frame. Its delays are in seconds, whatever the frame rate."""
 
-    def __init__(self, hold_s: float = HOLD_S) -> None:
+    def __init__(self, hold_s: float = HOLD_S, gestures: GestureModel | None = None) -> None:
+        self.gestures, self._numbers = gestures, itertools.count()
         self._hold_s, self._tracks = hold_s, list[_Track]()
         self._time_s: float | None = None
 
@@ -120,7 +163,11 @@ class Tracker:
                 and hand not in matched.values()
             ):
                 matched[track] = hand
-        new = {_Track(hand, time_s): hand for hand in hands if hand not in matched.values()}
+        new = {
+            _Track(hand, time_s, next(self._numbers)): hand
+            for hand in hands
+            if hand not in matched.values()
+        }
         self._tracks += new
         return matched | new
 
@@ -136,11 +183,14 @@ class Tracker:
             if track in matched:
                 track.see(matched[track], time_s, step_s)
             track.remember(matched.get(track), share)
-            events += track.decide(frame, time_s)
+            made = track.follow(self.gestures, matched.get(track), frame, time_s)
+            events += track.decide(frame, time_s) + made
         self._tracks = [t for t in self._tracks if t.started or time_s - t.seen_s < _LOST_S]
         steady = [
             replace(track.hand, posture=track.started.posture if track.started else None)
             for track in self._tracks
             if track in matched
         ]
-        return steady, sorted(events, key=lambda event: event.event != "end")
+        # Ends of earlier starts come first, so that a key is released before another is pressed.
+        begun = {(event.hand, event.posture) for event in events if event.event == "start"}
+        return steady, sorted(events, key=lambda event: (event.hand, event.posture) in begun)

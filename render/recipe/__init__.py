@@ -1,6 +1,7 @@
 """Recipes: the postures to recognise, and the cameras, hands, views and scenes to expect."""
 
-from .loading import BUILT_IN, Recipe, Settings, from_format_1, load_recipe
+from .format_1 import from_format_1
+from .loading import BUILT_IN, Recipe, Settings, load_recipe
 from .settings import (
     SENSORS,
     CameraSettings,

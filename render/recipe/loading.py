@@ -1,4 +1,4 @@
-"""Reading a recipe: its includes, its names and its postures."""
+"""Reading a recipe: its includes, its names, its postures and its gestures."""
 
 import os
 import unicodedata
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -15,15 +15,19 @@ from ...core.arrays import Bools
 from ...core.errors import HandfarmError, choices
 from ...core.settings import Table, clipped, explain
 from ...core.storage.files import read_toml
+from ...handmodel.gesture import Gesture
 from ...handmodel.posture import Posture
 from .forming import formable
+from .gestures import read_gestures, variants_in, with_postures
 from .glove import Variant, glove_variants
-from .settings import ONE_OR_MORE, USUAL_TILT, HandSettings, Tables
+from .includes import Includes, merge
+from .settings import HandSettings, Tables
 
 _RECIPES = Path(__file__).parents[1] / "recipes"
 BUILT_IN = {path.stem: path for path in sorted(_RECIPES.glob("*.toml"))}
 MAX_VARIANTS, MAX_NAME, MAX_INCLUDES, MAX_DEPTH = 2000, 100, 100, 16
 SAMPLES_A_POSTURE, FREE_SAMPLES = 2000, 20_000
+CLIPS_A_GESTURE, MOST_CLIPS = 1000, 7000
 _FORMED_SHARE = 0.25  # Of the tries at a glove's row: well clear of the share that is refused.
 
 AnyTable = TypeVar("AnyTable", bound=Table)
@@ -40,8 +44,9 @@ def _tables_in(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
 class Settings(Tables):
     """A recipe file's top level."""
 
-    include: Annotated[tuple[str, ...], ONE_OR_MORE] = ()
+    include: Includes = ()
     postures: dict[str, Any] = Field(default_factory=dict)
+    gestures: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -50,7 +55,10 @@ class Settings(Tables):
         sections = list(_tables_in(data)) if isinstance(data, dict) else []
         for table in [*sections, *(inner for outer in sections for inner in _tables_in(outer))]:
             for key, value in table.items():
-                names_a_recipe = any(isinstance(item, str) for item in _listed(value))
+                names_a_recipe = any(
+                    isinstance(item, str) or (isinstance(item, dict) and "recipe" in item)
+                    for item in _listed(value)
+                )
                 if str(key).strip().casefold() == "include" and names_a_recipe:
                     raise ValueError("has include inside a table. Move it above the first [table].")
         return data
@@ -76,7 +84,7 @@ def _unpickled(parts: list[Any], _names: list[str]) -> "Recipe":
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """A checked recipe with its includes drawn in. `postures` lists each name's variants.
+    """A checked recipe with its includes drawn in. Each name has a list of variants.
 
     Tasks may carry it and caches may be keyed by it. Equal recipes have one `hash`, and one
     `joblib.hash` in every process if they also have one `source`, which messages name.
@@ -85,61 +93,69 @@ class Recipe:
     source: str
     settings: Settings
     postures: dict[str, tuple[Posture, ...]]
+    gestures: dict[str, tuple[Gesture, ...]] = field(default_factory=dict)
 
     def _parts(self) -> list[Any]:
         return [getattr(self, part.name) for part in fields(self)]
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Recipe) or self.names != other.names:
+        if not isinstance(other, Recipe) or self.vocabulary != other.vocabulary:
             return False
         return replace(self, source=other.source)._parts() == other._parts()
 
     def __hash__(self) -> int:
-        return hash(tuple(self.postures.items()))
+        return hash((*self.postures.items(), *self.gestures.items()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = [_unshared(part, spelt_out=part is self.settings) for part in self._parts()]
-        return _unpickled, (parts, self.names)  # joblib sorts keys, so their order is stated too.
+        return _unpickled, (
+            parts,
+            self.vocabulary,
+        )  # joblib sorts keys, so their order is stated too.
 
     @property
     def names(self) -> list[str]:
+        """Those of the still postures."""
         return list(self.postures)
 
     @property
+    def vocabulary(self) -> list[str]:
+        """The names of the postures, and then of the gestures."""
+        return [*self.postures, *self.gestures]
+
+    @property
+    def gestures_alone(self) -> bool:
+        return bool(self.gestures and not self.postures)
+
+    def with_a_posture(self) -> "Recipe":
+        """For code that needs some hand to draw: a recipe of gestures alone is given a fist."""
+        return replace(self, postures={"": (Posture(),)}) if self.gestures_alone else self
+
+    @property
+    def default_clips(self) -> int:
+        return min(CLIPS_A_GESTURE * (len(self.gestures) + 2), MOST_CLIPS) * bool(self.gestures)
+
+    @property
     def default_samples(self) -> int:
-        """How many a corpus has unless told: with a view sphere, whole rounds of its views."""
+        """How many a corpus has unless told: with a view sphere, whole rounds of its views.
+
+        The samples of a recipe of gestures alone are its clips.
+        """
+        if self.gestures_alone:
+            return self.default_clips
         views, hands = self.settings.views.sphere or 1, self.settings.hands.perturbations
         usual = SAMPLES_A_POSTURE if self.postures else FREE_SAMPLES
         return (len(self.postures) or 1) * views * (hands or -(-usual // views))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data with every setting spelt out, from which `from_dict` gives this recipe."""
-        return self.settings.model_dump(mode="json", exclude={"include"})
+        unused = {"include"} if self.settings.gestures else {"include", "gestures"}
+        return self.settings.model_dump(mode="json", exclude=unused)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any], source: str = "recipe") -> "Recipe":
         """Check what a TOML file would hold. Files it names are sought in the current folder."""
         return _resolve(data, source, Path(), _Including())
-
-
-def _either_way(table: dict[str, Any]) -> dict[str, Any]:
-    """A posture's table, with both of the orientations that its words once meant."""
-    words = Posture.model_validate(table)
-    level = words.pointing == "side" and words.palm in ("up", "down")
-    aimed = words.pointing in ("camera", "away") and words.palm is None
-    both = (level or aimed or words.palm == "side") and not words.thumb_edge
-    return table | {"thumb_edge": "any"} if both else table
-
-
-def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
-    """A recipe as corpora and runs of format 1 hold it.
-
-    They spell out two defaults of their time, which would now be read as choices.
-    """
-    hands = {k: v for k, v in stored["hands"].items() if (k, v) != ("length_mm", [150, 220])}
-    views = {k: v for k, v in stored["views"].items() if (k, v) != ("tilt", USUAL_TILT)}
-    postures = {name: list(map(_either_way, own)) for name, own in stored["postures"].items()}
-    return stored | {"hands": hands, "views": views, "postures": postures}
 
 
 def _check(table: type[AnyTable], data: Any, where: str, subject: str) -> AnyTable:
@@ -166,8 +182,9 @@ def _variants(given: Any, where: str, folder: Path, hands: HandSettings) -> list
         variants = [_check(Posture, row, where, "it") for row in rows]
         return formable(variants, hands, least=_FORMED_SHARE)
 
-    tables = given if isinstance(given, list) and given else [given]
-    return [row for table in tables for row in glove_variants(table, folder, where, formed)]
+    return [
+        row for table in variants_in(given) for row in glove_variants(table, folder, where, formed)
+    ]
 
 
 @dataclass(frozen=True)
@@ -186,6 +203,7 @@ def _resolve(data: dict[str, Any], source: str, folder: Path, state: _Including)
         settings = settings.with_files(folder, source)
     hands = state.hands or settings.hands
     tables: dict[str, Any] = {}
+    moving: dict[str, Any] = {}
 
     def require_room(more: int) -> None:
         if sum(map(len, tables.values())) + more > MAX_VARIANTS:
@@ -193,39 +211,59 @@ def _resolve(data: dict[str, Any], source: str, folder: Path, state: _Including)
                 f"{source}: has over {MAX_VARIANTS} postures and variants. Split it."
             )
 
-    require_room(
-        sum(len(v) if isinstance(v, list) and v else 1 for v in settings.postures.values())
-    )
-    own = Counter(_name(typed, source) for typed in settings.postures)
+    require_room(sum(len(variants_in(given)) for given in settings.postures.values()))
+    own = Counter(_name(typed, source) for typed in [*settings.postures, *settings.gestures])
     if twice := [name for name, count in own.items() if count > 1]:
-        raise HandfarmError(f'{source}: posture "{twice[0]}" is named twice. Rename one.')
+        kind = "posture" if not settings.gestures else "posture or gesture"
+        raise HandfarmError(f'{source}: {kind} "{twice[0]}" is named twice. Rename one.')
     if len(settings.include) > MAX_INCLUDES:
         raise HandfarmError(f"{source}: includes over {MAX_INCLUDES} files. Join some of them.")
     for included in settings.include:
-        inner = _load(included.strip(), folder, replace(state, hands=hands, by=source))
-        spelt = {name.casefold(): name for name in own if name not in inner.postures}
-        for name, variants in inner.settings.postures.items():
-            name = name if name in own else spelt.get(name.casefold(), name)
-            if tables.setdefault(name, variants) != variants and name not in own:
-                raise HandfarmError(
-                    f'{source}: two included recipes differ on posture "{name}". '
-                    "Define it here, or include only one."
-                )
+        inner = _load(included.recipe.strip(), folder, replace(state, hands=hands, by=source))
+        kept = included.chosen([*inner.postures, *inner.gestures], source)
+        merge(
+            tables,
+            inner.settings.postures,
+            kept,
+            own,
+            f"{source}: two included recipes differ on posture",
+        )
+        merge(
+            moving,
+            inner.settings.gestures,
+            kept,
+            own,
+            f"{source}: two included recipes differ on gesture",
+        )
         require_room(0)
-    for name, variants in zip(own, settings.postures.values(), strict=True):
+    own_postures, own_gestures = (
+        list(own)[: len(settings.postures)],
+        list(own)[len(settings.postures) :],
+    )
+    for name, variants in zip(own_postures, settings.postures.values(), strict=True):
         tables[name] = _variants(variants, f'{source}, posture "{name}"', folder, hands)
     require_room(0)
-    if settings.unlabelled and tables:
+    # A gesture may take the name of an included posture, and still use that posture.
+    written = {
+        name: with_postures(given, tables, f'{source}, gesture "{name}"')
+        for name, given in zip(own_gestures, settings.gestures.values(), strict=True)
+    }
+    tables = {name: variants for name, variants in tables.items() if name not in written}
+    taken = {name.casefold() for name in tables}
+    moving = {name: own for name, own in moving.items() if name.casefold() not in taken} | written
+    if settings.unlabelled and (tables or moving):
         raise HandfarmError(
-            f"{source}: {settings.unlabelled} draws unlabelled poses. Drop it or [postures]."
+            f"{source}: {settings.unlabelled} draws unlabelled poses. "
+            f"Drop it or [{'postures' if tables else 'gestures'}]."
         )
-    if not settings.unlabelled and not tables:
+    if not (settings.unlabelled or tables or moving):
         raise HandfarmError(f"{source}: has no postures. Add a table such as [postures.fist].")
     postures = {
         name: tuple(_check(Posture, v, f'{source}, posture "{name}"', "it") for v in variants)
         for name, variants in tables.items()
     }
-    return Recipe(source, settings.model_copy(update={"postures": tables, "include": ()}), postures)
+    whole = settings.model_copy(update={"postures": tables, "gestures": moving, "include": ()})
+    return Recipe(source, whole, postures, read_gestures(moving, source))
 
 
 def _load(name: str, folder: Path, state: _Including) -> Recipe:

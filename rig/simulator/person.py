@@ -1,4 +1,4 @@
-"""A simulated person who spells a text to the stripe rig."""
+"""A simulated person who spells a text, or performs gestures, before the stripe rig."""
 
 import re
 import unicodedata
@@ -22,6 +22,7 @@ from ...handmodel.population import Shapes
 from ...render import views
 from ...render.backends.raster import Layer
 from ...render.hands import Hands, HandSampler
+from ...render.motion.demonstration import POSES_A_SECOND, demonstrate, needs_room
 from ...render.recipe import Recipe, SceneSettings, Settings
 from ...render.scene.props import OWN_PROPS, draw_props, prop_mesh
 from ...render.scene.staging import hand_layer
@@ -34,6 +35,7 @@ _MOVE_S, _HOLD_S = (0.2, 0.3), (0.4, 0.55)  # From one posture to the next, and 
 _LOWER_S, _DOUBLE_S, _SPACE_S = 0.3, 0.05, 1.2  # Down or up, and then the rest while down.
 _HOME_MM = (np.array([-60.0, -50, 660]), np.array([60.0, 10, 800]))
 _LOWERED_MM, _SLIP_MM, _SWAY_MM, _TILT_DEG = np.array([0.0, 380, 40]), 12.0, 4.0, 15.0
+_BACK_MM = np.array([0.0, 20, 560])  # A person who will swipe stands back, to stay in view.
 _SWAY_HZ = (0.25, 0.8)
 _NECK_MM = np.array([150.0, -60, 0])  # From a right hand, before the body steps back.
 _RELAXED = np.radians([{"mcp": 25, "pip": 25, "dip": 12}.get(a[-3:], 0) for a in sk.ANGLES])
@@ -42,7 +44,7 @@ _SCENE = Settings(scene=SceneSettings(body=1, wall=1, desk=0, clutter=0, joined_
 
 
 def script(text: str, names: Collection[str]) -> list[str | None]:
-    """The postures that `text` asks for, with None for each gap between words.
+    """The postures and gestures that `text` asks for, with None for each gap between words.
 
     A word that is a posture's name stands for it, and any other is spelt. A comma joins two
     words without a gap.
@@ -111,16 +113,23 @@ class Speller:
     """
 
     def __init__(self, postures: list[str | None], recipe: Recipe, seed: int = 0) -> None:
-        own, names = Draws.of(seed, [0]).fork("person"), [name for name in postures if name]
-        draws, home = Draws.of(seed, np.arange(len(names))), own.uniform(*_HOME_MM, 3)[0]
-        groups = np.array([recipe.names.index(name) for name in names])
+        own, names = (
+            Draws.of(seed, [0]).fork("person"),
+            [n for n in postures if n in recipe.postures],
+        )
+        groups = np.array([recipe.names.index(name) for name in names] or [0])
+        draws, home = Draws.of(seed, np.arange(len(groups))), own.uniform(*_HOME_MM, 3)[0]
+        if any(needs_room(recipe.gestures.get(name or "", ())) for name in postures):
+            home = home * [0.3, 0.3, 0.5] + _BACK_MM
         places = home + _SLIP_MM * draws.normal(3)
-        shown = _OnePerson(recipe, seed).draw(draws, groups, places, posed_for_show=True)
+        shown = _OnePerson(recipe.with_a_posture(), seed).draw(
+            draws, groups, places, posed_for_show=True
+        )
         self._shape, self._left = Shapes(shown.shapes.values[:1]), shown.left[:1]
         self._sway = own.uniform(*_SWAY_HZ, 3)[0], own.uniform(0, 1, 3)[0]
         square = shown.camera_from_hand[..., :3].copy()
         square[shown.left] *= MIRROR[:, None]
-        turns = views.tilted(draws, square, np.radians(np.full(len(names), _TILT_DEG)))
+        turns = views.tilted(draws, square, np.radians(np.full(len(groups), _TILT_DEG)))
         shown.angles[:, :2] = views.wrist_angles(draws, turns)
         keys = map(_Key, shown.angles, places, turns)
 
@@ -130,7 +139,13 @@ class Speller:
         for last, name in pairwise([None, *postures, None]):
             if last and name in (None, last):
                 path += [(_LOWER_S, down, None), (_DOUBLE_S if name else _SPACE_S, down, None)]
-            if name:
+            if name and name in recipe.gestures:
+                random = np.random.default_rng([seed, len(path)])
+                made = demonstrate(recipe, name, random, home, self._shape, left=self._left[0])
+                first, *rest = map(_Key, made.angles, made.centres, made.turns)
+                path += [(made.approach_s, first, None)]
+                path += [(1 / POSES_A_SECOND, key, None) for key in rest]
+            elif name:
                 key, (move_s, hold_s) = next(keys), next(paces)
                 path += [(_LOWER_S if last in (None, name) else move_s, key, None)]
                 path += [(hold_s, key, name)]
@@ -184,14 +199,14 @@ def spelling_frames(
 ) -> Iterator[TimedFrame]:
     """The person spells `text` under the projector, and each picture goes through the decoder.
 
-    The postures are those of `recipe`, or else ASL's letters and digits. `seed` picks the person.
-    With `colour`, a picture under white light follows each striped one by half a frame.
+    The postures and gestures are those of `recipe`, or else ASL's letters and digits. `seed` picks
+    the person. With `colour`, a picture under white light follows each striped one by half a frame.
     """
     if seed < 0:
         raise HandfarmError(f"`seed=` is {seed}. Give 0 or more.")
     if not isinstance(recipe, Recipe):
         recipe = Recipe.from_dict(recipe or {"include": ["asl", "asl-digits"]})
-    speller, rig = Speller(script(text, recipe.names), recipe, seed), simulated_rig()
+    speller, rig = Speller(script(text, recipe.vocabulary), recipe, seed), simulated_rig()
     decode = StripeReader(rig)
 
     def step(index: int) -> TimedFrame:

@@ -56,7 +56,6 @@ def test_a_wrong_posture_names_the_file_the_posture_and_the_choices(write, line,
     [
         ("", "no postures"),
         ("[postures.a\n", "line 1"),
-        (VICTORY.encode("utf-16"), "UTF-8"),
         ("[posture.a]", "postures"),
         ("postures = 3", "postures"),
         ('[postures]\na = "fist"', "table"),

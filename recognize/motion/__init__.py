@@ -1,0 +1,1 @@
+"""Detecting moving gestures in an uncut stream of joints."""

@@ -1,0 +1,1 @@
+"""Generated people who perform moving gestures, and who move idly between them."""

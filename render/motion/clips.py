@@ -1,0 +1,212 @@
+"""Clips: stretches of one person's life before a camera, with gestures amid idle movement."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ...core.arrays import Array, Floats, Ints
+from ...core.draws import Draws
+from ...core.transforms import MIRROR
+from ...handmodel import skeleton as sk
+from ...handmodel.gesture import STROKES, TURNS, Gesture
+from ...handmodel.population import Shapes, draw_shapes
+from ..recipe import Recipe
+from .actor import Actor, shift
+from .idling import idle, lowered_pose
+from .performing import Performance
+from .repertoire import Repertoire, Variant
+from .timeline import POSE_SIZE, POSITION, SWING, Timing, joints_at
+
+CLIP_FPS, CLIP_FRAMES, MOST_GESTURES = 30, 360, 8
+CLIP_S = CLIP_FRAMES / CLIP_FPS
+SPAN = ("gesture", "start_s", "complete_s", "end_s", "settled_s")
+"""What a clip records of each gesture in it. `gesture` is an index, or -1 in an unused row.
+
+It is complete once it has done all that its words ask, and settled after any return stroke.
+"""
+
+_TIMES = np.arange(CLIP_FRAMES) / CLIP_FPS
+_OPPOSITE = {
+    word: other
+    for word, (x, y, z) in STROKES.items()
+    for other in STROKES
+    if STROKES[other] == (-x, y, z)
+} | dict(zip(TURNS, reversed(TURNS), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Clips:
+    joints: Array  # (n, CLIP_FRAMES, 21, 3) float16 camera mm, and NaN while out of view
+    spans: Array  # (n, MOST_GESTURES, len(SPAN)) float32
+
+    @classmethod
+    def empty(cls, count: int) -> "Clips":
+        spans = np.full((count, MOST_GESTURES, len(SPAN)), -1, np.float32)
+        return cls(np.empty((count, CLIP_FRAMES, len(sk.JOINTS), 3), np.float16), spans)
+
+    def __len__(self) -> int:
+        return len(self.joints)
+
+    def __getitem__(self, rows: Ints | slice) -> "Clips":
+        return Clips(self.joints[rows], self.spans[rows])
+
+
+def for_right_hand(variant: Variant, *, left: bool) -> Variant:
+    """What a right hand must do, so that its mirror image is a `left` hand's gesture."""
+    words: Gesture = variant.words
+    if not left or words.mirror:
+        return variant
+    path, twist = tuple(map(_OPPOSITE.get, words.path)), words.twist and _OPPOSITE[words.twist]
+    return Variant(words.model_copy(update={"path": path, "twist": twist}), variant.steps)
+
+
+def add_tremor(actor: Actor, until_s: float) -> None:
+    """No hand is ever quite still."""
+    for hertz in (actor.uniform(0.1, 0.4), actor.uniform(0.4, 1), actor.uniform(1, 3)):
+        amplitude = np.zeros(POSE_SIZE)
+        amplitude[POSITION] = actor.scatter(actor.uniform(0, 2.2) / hertz**0.8)
+        amplitude[SWING] = actor.scatter(actor.uniform(0, 0.02) / hertz**0.8)
+        actor.line.sway(Timing(-1, until_s + 2), amplitude, hertz, actor.uniform(0, 7))
+
+
+class _Script:
+    """Directs one clip. The hand comes into view and leaves it, perhaps several times."""
+
+    def __init__(self, actor: Actor, *, left: bool) -> None:
+        self._actor, self._line, self._left = actor, actor.line, left
+        self.spans: list[list[float]] = []
+        self.times = _TIMES.copy()  # The moment that each frame shows.
+        self.visible = np.zeros(CLIP_FRAMES, bool)
+        add_tremor(actor, CLIP_S)
+        while self._line.now_s < CLIP_S - 1 and len(self.spans) < MOST_GESTURES:
+            self._visit()
+
+    def _freeze(self, start_s: float, end_s: float, shown_s: float) -> None:
+        """Trackers repeat a pose when they find a hand and when they lose it."""
+        self.times[(start_s <= _TIMES) & (end_s >= _TIMES)] = shown_s
+
+    def _next_performance(self) -> tuple[int, Performance]:
+        actor, gestures = self._actor, self._actor.repertoire.gestures
+        number = actor.index(len(gestures))
+        if self.spans and actor.chance(0.15):
+            number = int(self.spans[-1][0])
+        variant = gestures[number][actor.index(len(gestures[number]))]
+        return number, Performance(actor, for_right_hand(variant, left=self._left))
+
+    def _gesture(self, number: int, performance: Performance, *, last: bool) -> None:
+        actor = self._actor
+        moments = performance.perform()
+        settled_s, ending = moments.end_s, actor.pick({"retrace": 0.36, "hold": 0.52, "drop": 0.12})
+        if ending == "retrace":
+            actor.wait(-0.08, 0.15 if actor.chance(0.6) else 0.9)
+            performance.retrace()
+            settled_s = self._line.now_s
+            actor.wait(0.1, 0.6)
+        elif ending == "hold":
+            actor.wait(0.15, 0.4 if last else 1.6)
+        if ending == "drop" or (ending == "hold" and not last):
+            actor.wait(-0.03, 0.15)
+            pose = lowered_pose(actor) if actor.chance(0.2) else actor.resting_pose()
+            actor.go(pose, actor.uniform(0.4, 1.2))
+        self.spans.append([number, moments.start_s, moments.complete_s, moments.end_s, settled_s])
+
+    def _arrive(self) -> float:
+        """Bring the hand into view, and give the time at which it is first seen."""
+        actor, line = self._actor, self._line
+        way, seen_s = actor.pick({"ready": 0.58, "rising": 0.16, "idle": 0.26}), line.now_s
+        if way == "ready":  # The tracker finds it only as its gesture begins.
+            number, performance = self._next_performance()
+            away = actor.resting_pose()[POSITION] - performance.opening[POSITION]
+            near = performance.opening + shift(away * actor.uniform(0.15, 0.7))
+            actor.jump(performance.opening if (ready := actor.chance(0.75)) else near)
+            actor.wait(0.1, 0.6)
+            shown_s = line.now_s + actor.uniform(-0.1, 0.12) * ready
+            if actor.chance(0.7):
+                self._freeze(seen_s, shown_s, shown_s)
+            if not ready:
+                actor.go(performance.opening, actor.uniform(0.25, 0.7))
+                actor.wait(-0.1, 0.2)
+            self._gesture(number, performance, last=(last := actor.chance(0.55)))
+            self._staying = not last
+        elif way == "rising":
+            pose = lowered_pose(actor)
+            actor.jump(
+                pose + shift(np.array([actor.uniform(-300, 100), -150, 0]) * actor.chance(0.3))
+            )
+            if actor.chance(0.5):
+                actor.wait(0.2, 0.8)
+                return seen_s
+            seen_s += actor.uniform(0.1, 0.3)
+            pose = (
+                self._next_performance()[1].opening if actor.chance(0.5) else actor.resting_pose()
+            )
+            actor.go(pose, actor.uniform(0.45, 0.9), fingers=(0, actor.uniform(0.2, 1)))
+            actor.wait(0.1, 0.6)
+        else:
+            actor.jump(actor.resting_pose())
+            shown_s = line.now_s + actor.uniform(0.2, 1.2)
+            if actor.chance(0.6):  # It is found in the middle of a movement.
+                self._freeze(seen_s, shown_s, shown_s)
+                seen_s = shown_s - actor.uniform(0, 0.5)
+            idle(actor)
+            idle(actor)
+        return seen_s
+
+    def _visit(self) -> None:
+        actor, line = self._actor, self._line
+        self._staying = True
+        seen_s = self._arrive()
+        while self._staying and line.now_s < CLIP_S:
+            while actor.chance(0.55) and line.now_s < CLIP_S:
+                idle(actor)
+                if actor.chance(0.1):  # It is lost in the middle of a movement.
+                    self._vanish(seen_s, line.now_s - actor.uniform(0, 0.6))
+                    return
+            if line.now_s > CLIP_S - 1.5 or len(self.spans) == MOST_GESTURES:
+                idle(actor)
+                continue
+            number, performance = self._next_performance()
+            performance.wind_up()
+            self._staying = actor.chance(0.8)
+            self._gesture(number, performance, last=not self._staying)
+        if self._staying:
+            self._vanish(seen_s, line.now_s)
+        elif actor.chance(0.7):
+            self._vanish(seen_s, self.spans[-1][-1] + actor.uniform(-0.12, 0.25))
+        else:
+            actor.go(lowered_pose(actor), seconds := actor.uniform(0.4, 0.9))
+            self._vanish(seen_s, line.now_s - seconds * actor.uniform(0.1, 0.6))
+
+    def _vanish(self, seen_s: float, last_s: float) -> None:
+        """End a visit. The tracker may go on showing the pose of `last_s` for a moment."""
+        lost_s = last_s + self._actor.uniform(0, 0.5) * self._actor.chance(0.75)
+        self._freeze(last_s, lost_s, last_s)
+        self.visible |= (seen_s <= _TIMES) & (lost_s >= _TIMES)
+        self._line.now_s = max(self._line.now_s, lost_s + 0.55) + 0.1
+
+
+@lru_cache(maxsize=2)
+def repertoire_of(recipe: Recipe) -> Repertoire:
+    return Repertoire(recipe.gestures, recipe.postures, recipe.source)
+
+
+def clips_of(recipe: Recipe, seed: int, rows: range) -> Clips:
+    return draw_clips(repertoire_of(recipe), seed, np.array(rows), recipe.settings.hands.side)
+
+
+def draw_clips(repertoire: Repertoire, seed: int, indices: Ints, side: str = "either") -> Clips:
+    """Each clip depends on the seed and its own index alone."""
+    draws = Draws.of(seed, indices).fork("clip")
+    shapes: Shapes = draw_shapes(draws, children=0.05)
+    lefts = draws.chance({"either": 0.4, "right": 0, "left": 1}[side])
+    clips = Clips.empty(len(indices))
+    for row, index in enumerate(indices.tolist()):
+        actor = Actor(np.random.default_rng([seed, index]), repertoire)
+        script = _Script(actor, left=bool(lefts[row]))
+        times = np.maximum.accumulate(script.times)
+        posed: Floats = joints_at(actor.line.poses(times), shapes.points[row])
+        posed[~script.visible] = np.nan
+        clips.joints[row] = (posed * (MIRROR if lefts[row] else 1)).astype(np.float32)
+        clips.spans[row, : len(script.spans)] = np.reshape(script.spans, (-1, len(SPAN)))
+    return clips

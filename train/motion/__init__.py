@@ -1,0 +1,1 @@
+"""Training and scoring the detector of moving gestures."""

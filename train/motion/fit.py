@@ -1,0 +1,117 @@
+"""From a recipe's clips to a detector of its gestures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.jobs.cache import Cache, Part
+from ...core.jobs.runner import Runner
+from ...core.jobs.threads import one_thread
+from ...recognize.motion.model import GestureModel
+from ...recognize.motion.network import Weights
+from ...render.corpus.reader import Corpus
+from ...render.motion.clips import Clips, clips_of, repertoire_of
+from ...render.motion.faults import Stream, tracked_streams
+from ...render.recipe import Recipe
+from ...render.series import CLIP_JOINTS, CLIP_SPANS, clip_count
+from .learning import learn, waits
+from .scoring import score_traces, traces
+
+_NETWORKS, _PASSES, _FEWEST_SEEN, _MOST_PASSES = 2, 2.4, 2400, 8.0
+_TEST_SEED, _TEST_SHARE, _TEST_CLIPS = 2**63 + 1, 0.05, (24, 320)  # No corpus has this seed.
+_THRESHOLDS = (0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
+_FALSE_PER_MINUTE = 1.0  # Of generated idle time, which is made to be hard.
+_CLIPS_A_SECOND, _CLIPS_A_PIECE = 100, 256
+
+
+@dataclass(frozen=True)
+class ClipSource:
+    """The first `count` clips of a recipe and seed: read from a corpus, or else drawn anew."""
+
+    recipe: Recipe
+    seed: int
+    count: int
+    corpus: Corpus | None = None
+
+    @classmethod
+    def of_corpus(cls, corpus: Corpus) -> "ClipSource":
+        return cls(corpus.recipe, corpus.seed, corpus.shards(CLIP_SPANS)[-1].stop, corpus)
+
+    @classmethod
+    def of_recipe(cls, recipe: Recipe, samples: int | None = None, seed: int = 0) -> "ClipSource":
+        return cls(recipe, seed, clip_count(recipe, samples or recipe.default_samples))
+
+    @property
+    def pieces(self) -> list[range]:
+        every = range(self.count)
+        return [every[first : first + _CLIPS_A_PIECE] for first in every[::_CLIPS_A_PIECE]]
+
+    def read(self, rows: range) -> Clips:
+        if self.corpus is None:
+            return clips_of(self.recipe, self.seed, rows)
+        part = slice(rows.start, rows.stop)
+        return Clips(self.corpus.read(CLIP_JOINTS, part), self.corpus.read(CLIP_SPANS, part))
+
+    def streams(self, rows: range) -> list[Stream]:
+        return tracked_streams(self.read(rows), self.seed, np.array(rows))
+
+
+def _draw_part(source: ClipSource, rows: range) -> dict[str, Array]:
+    return vars(source.read(rows))
+
+
+def _train_network(source: ClipSource, drawn: Sequence[Part], seed: int) -> dict[str, Array]:
+    """`drawn` holds the source's clips, unless its corpus does."""
+    pieces = (Clips(**part.load()) for part in drawn) if drawn else map(source.read, source.pieces)
+    clips = Clips.empty(source.count)
+    for rows, piece in zip(source.pieces, pieces, strict=True):
+        clips.joints[rows], clips.spans[rows] = piece.joints, piece.spans
+    passes = min(max(_PASSES, _FEWEST_SEEN / source.count), _MOST_PASSES)
+    with one_thread():
+        return learn(clips, waits(list(source.recipe.gestures.values())), seed, passes)._asdict()
+
+
+def assembled(recipe: Recipe, networks: Sequence[Weights]) -> GestureModel:
+    """The networks, with what the recipe says of its gestures, and the lowest threshold."""
+    gestures = list(recipe.gestures.values())
+    returns = [
+        [any(b.undoes(a) for a in own for b in then) for then in gestures] for own in gestures
+    ]
+    held_back = repertoire_of(recipe).opening_postures()
+    return GestureModel(
+        list(recipe.gestures), _THRESHOLDS[0], held_back, np.array(returns), tuple(networks)
+    )
+
+
+def _calibrated(model: GestureModel, source: ClipSource) -> GestureModel:
+    """The model with the lowest threshold that keeps it quiet while new people idle."""
+    count = int(np.clip(_TEST_SHARE * source.count, *_TEST_CLIPS))
+    streams = ClipSource(source.recipe, _TEST_SEED, count).streams(range(count))
+    seen = traces(model, streams)
+    for threshold in _THRESHOLDS:
+        model = replace(model, threshold=threshold)
+        if score_traces(model, streams, seen, model.names).false_per_minute <= _FALSE_PER_MINUTE:
+            break
+    return model
+
+
+def fit_gestures(source: ClipSource, cache: Cache, runner: Runner) -> GestureModel:
+    """The networks learn side by side, from the same clips in different orders."""
+    repertoire_of(source.recipe)  # An impossible posture is refused before any worker starts.
+    runner, pieces = runner.sized_for(source.count / _CLIPS_A_SECOND), source.pieces
+    drawn = []
+    if source.corpus is None:
+        drawn = cache.run(
+            runner,
+            _draw_part,
+            [(source, rows) for rows in pieces],
+            "Generating clips",
+            [*map(len, pieces)],
+        )
+    tasks = [(source, drawn, seed) for seed in range(_NETWORKS)]
+    learnt = cache.run(runner, _train_network, tasks, "Learning gestures")
+    with one_thread():
+        networks = [Weights(**part.load()) for part in learnt]
+        return _calibrated(assembled(source.recipe, networks), source)

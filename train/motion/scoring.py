@@ -1,0 +1,157 @@
+"""Scoring a detector on streams whose gestures are known.
+
+A report counts for a gesture from its first frame until 0.6 s after its last, or after the end of
+its return stroke. Any other report is false.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array, Floats
+from ...recognize.motion.detector import Trigger
+from ...recognize.motion.features import FEATURES, FeatureStream
+from ...recognize.motion.model import GestureModel
+from ...recognize.motion.network import COMPLETED
+from ...render.motion.faults import Stream
+
+LATE_S = 0.6
+_STREAMS_AT_ONCE = 64
+
+
+class Report(NamedTuple):
+    time_s: float
+    name: str
+
+
+class Truth(NamedTuple):
+    """One gesture of a stream. One with no name is neither scored nor idle time."""
+
+    name: str
+    start_s: float
+    end_s: float
+    settled_s: float
+
+
+@dataclass
+class GestureScore:
+    """`outcomes` counts each gesture's name together with the names that were reported for it."""
+
+    outcomes: Counter[tuple[str, tuple[str, ...]]] = field(default_factory=Counter)
+    delays_s: list[float] = field(default_factory=list)
+    false: Counter[str] = field(default_factory=Counter)
+    idle_s: float = 0.0
+
+    def add(
+        self, truths: Iterable[Truth], reports: Sequence[Report], seen_times: Floats, frame_s: float
+    ) -> None:
+        """Count one stream, in which the hand was in view for `frame_s` at each of `seen_times`."""
+        idle, unexplained = np.ones(len(seen_times), bool), set(reports)
+        for truth in truths:
+            first_s, last_s = truth.start_s - 1e-3, truth.settled_s + LATE_S
+            inside = [report for report in reports if first_s <= report.time_s <= last_s]
+            idle &= (seen_times < first_s) | (seen_times > last_s)
+            unexplained -= set(inside)
+            if truth.name:
+                self.outcomes[truth.name, tuple(report.name for report in inside)] += 1
+                self.delays_s += [r.time_s - truth.end_s for r in inside if r.name == truth.name][
+                    :1
+                ]
+        self.false.update(report.name for report in unexplained)
+        self.idle_s += frame_s * int(idle.sum())
+
+    def __iadd__(self, other: "GestureScore") -> "GestureScore":
+        self.outcomes += other.outcomes
+        self.delays_s += other.delays_s
+        self.false += other.false
+        self.idle_s += other.idle_s
+        return self
+
+    @property
+    def false_per_minute(self) -> float:
+        return self.false.total() / max(self.idle_s / 60, 1e-9)
+
+    def instead(self, name: str) -> Counter[str]:
+        """The other gestures that were reported for this one, as shares of its performances."""
+        own = {said: count for (true, said), count in self.outcomes.items() if true == name}
+        return Counter(
+            other for said, count in own.items() for other in [*{*said} - {name}] * count
+        )
+
+    def count(self, name: str | None = None) -> int:
+        return sum(count for (true, _), count in self.outcomes.items() if name in (None, true))
+
+    def right(self, name: str | None = None) -> float:
+        """The share that were reported, of all gestures or of those with this name."""
+        hits = (
+            n for (true, said), n in self.outcomes.items() if name in (None, true) and true in said
+        )
+        return sum(hits) / max(self.count(name), 1)
+
+    def to_json(self) -> dict[str, Any]:
+        wrong = sum(n for (true, said), n in self.outcomes.items() if len(said) > (true in said))
+        names = sorted({true for true, _ in self.outcomes})
+        figures: dict[str, Any] = {
+            "gestures": self.count(),
+            "right": round(self.right(), 4),
+            "wrong": round(wrong / max(self.count(), 1), 4),
+        }
+        if self.delays_s:
+            figures["delay_s"] = round(float(np.median(self.delays_s)), 2)
+        if self.idle_s > 60:
+            figures["false_per_minute"] = round(self.false_per_minute, 2)
+        return figures | {"right_by_gesture": {name: round(self.right(name), 2) for name in names}}
+
+
+class Trace(NamedTuple):
+    """What the networks made of one stream."""
+
+    times: Floats  # (ticks,)
+    completed: Array  # (ticks, gestures)
+
+
+def traces(model: GestureModel, streams: Sequence[Stream]) -> list[Trace]:
+    """As a detector would see each stream, but many at once."""
+    found = []
+    for first in range(0, len(streams), _STREAMS_AT_ONCE):
+        some = streams[first : first + _STREAMS_AT_ONCE]
+        read = [FeatureStream(in_pixels=s.in_pixels).whole(s.times, s.joints) for s in some]
+        features = np.zeros((max(len(rows) for _, rows in read), len(some), FEATURES), np.float32)
+        for n, (_, rows) in enumerate(read):
+            features[: len(rows), n] = rows
+        completed = model.probabilities(features, model.fresh_states(len(some)))[..., COMPLETED]
+        found += [Trace(times, completed[: len(times), n]) for n, (times, _) in enumerate(read)]
+    return found
+
+
+def _reports(model: GestureModel, trace: Trace) -> list[Report]:
+    trigger, ticks = (
+        Trigger(model.threshold, model.returns),
+        zip(trace.times.tolist(), trace.completed.tolist(), strict=True),
+    )
+    return [
+        Report(t, model.names[best])
+        for t, row in ticks
+        if (best := trigger.step(t, row)) is not None
+    ]
+
+
+def score_traces(
+    model: GestureModel, streams: Sequence[Stream], seen: Sequence[Trace], names: Sequence[str]
+) -> GestureScore:
+    """`names` are those of the streams' gestures, by number."""
+    score = GestureScore()
+    for stream, trace in zip(streams, seen, strict=True):
+        ends_s = stream.times[-1] - LATE_S  # A gesture that the clip's end cuts off is not scored.
+        truths = [
+            Truth(names[int(number)] if settled_s < ends_s else "", start_s, end_s, settled_s)
+            for number, start_s, _, end_s, settled_s in stream.spans.tolist()
+        ]
+        in_view = ~np.isnan(stream.joints[..., 0]).all(axis=1)
+        score.add(
+            truths, _reports(model, trace), stream.times[in_view], np.diff(stream.times).mean()
+        )
+    return score
