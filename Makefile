@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 PACKAGES := libegl1 libgl1-mesa-dri libgl1 libglu1-mesa xvfb chromium fonts-dejavu-core libusb-1.0-0
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test check real system-packages
+.PHONY: demo test quick check real system-packages
 
 # Install, then generate, train and recognise, with pictures in demo/.
 demo: $(VENV)/.installed
@@ -15,6 +15,10 @@ demo: $(VENV)/.installed
 # Install everything, then run every check.
 test: system-packages $(VENV)/.installed-dev $(BIN)/weed
 	$(MAKE) check
+
+# The tests that take no time and need no system package.
+quick: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -m "not slow" -n auto --maxprocesses 4 --dist loadfile
 
 # Run every check in an environment that is ready: make check VENV=path/to/venv
 # mypy names a package after its folder, so it reads the checkout through a link.
@@ -55,5 +59,5 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install torch==2.13.0
-	$(BIN)/pip install -e '.[gl,learn,cluster,s3,projector,realsense,dev]'
+	$(BIN)/pip install -e '.[gl,learn,cluster,s3,projector,realsense,kinect,exr,pcd,dev]'
 	touch $@ $(VENV)/.installed

@@ -8,11 +8,14 @@ if TYPE_CHECKING:
     from ..core.errors import HandfarmError as HandfarmError
     from ..core.frames.reader import Frame as Frame
     from ..core.frames.reader import clean_depth as clean_depth
+    from ..core.joints import JointFrame as JointFrame
+    from ..core.joints import TrackedHand as TrackedHand
+    from ..core.joints import read_joints as read_joints
     from ..core.scheduler import on_cluster as on_cluster
     from ..recognize.files import recognize_files as recognize_files
+    from ..recognize.hand import Hand as Hand
     from ..recognize.matches import retrieve as retrieve
     from ..recognize.model import Model as Model
-    from ..recognize.recognizer import Hand as Hand
     from ..recognize.recognizer import Recognizer as Recognizer
     from ..render.corpus.batches import Batches as Batches
     from ..render.corpus.reader import Corpus as Corpus
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from ..rig.deployment import rollback as rollback
     from ..rig.events import Event as Event
     from ..rig.loop import run as run
+    from ..rig.sources.options import SourceOptions as SourceOptions
     from ..train.check.run import check as check
     from ..train.eigenspace import Eigenspace as Eigenspace
     from ..train.evaluate.run import evaluate as evaluate
@@ -36,11 +40,13 @@ else:
         "core.camera": ["Camera"],
         "core.errors": ["HandfarmError"],
         "core.frames.reader": ["Frame", "clean_depth"],
+        "core.joints": ["JointFrame", "TrackedHand", "read_joints"],
         "core.scheduler": ["on_cluster"],
         "recognize.files": ["recognize_files"],
+        "recognize.hand": ["Hand"],
         "recognize.matches": ["retrieve"],
         "recognize.model": ["Model"],
-        "recognize.recognizer": ["Hand", "Recognizer"],
+        "recognize.recognizer": ["Recognizer"],
         "render.corpus.batches": ["Batches"],
         "render.corpus.reader": ["Corpus", "verify"],
         "render.generate": ["generate"],
@@ -49,6 +55,7 @@ else:
         "rig.deployment": ["deploy", "rollback"],
         "rig.events": ["Event"],
         "rig.loop": ["run"],
+        "rig.sources.options": ["SourceOptions"],
         "train.check.run": ["check"],
         "train.eigenspace": ["Eigenspace"],
         "train.evaluate.run": ["evaluate"],

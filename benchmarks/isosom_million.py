@@ -25,7 +25,7 @@ from handfarm.core.arrays import stacked
 from handfarm.core.jobs.cache import Cache
 from handfarm.core.jobs.runner import silent
 from handfarm.core.storage.places import place
-from handfarm.recognize.index.maps import BEAM, POSE
+from handfarm.recognize.index.pose_maps import BEAM, POSE
 from handfarm.recognize.index.retrieval import project
 from handfarm.recognize.index.search import as_exemplars, nearest
 from handfarm.recognize.model import Model

@@ -18,7 +18,7 @@ from sklearn.datasets import make_swiss_roll
 from sklearn.manifold import Isomap
 from torchsom import SOM
 
-from handfarm.recognize.index.maps import FEATURES
+from handfarm.recognize.index.pose_maps import FEATURES
 from handfarm.train.isosom.embedding import embed
 from handfarm.train.isosom.estimators import ISOSOM
 from handfarm.train.isosom.som import best_units, fit_som

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from handfarm.core.arrays import stacked
 from handfarm.core.imaging.crop import HAND_CUBE, crop
 from handfarm.recognize.descriptors.shape_context import SIZE, crop_edges, shape_context
-from handfarm.recognize.index.maps import ANGLES, FEATURES, VIEW, pose_vectors
+from handfarm.recognize.index.pose_maps import ANGLES, FEATURES, VIEW, pose_vectors
 from handfarm.recognize.index.search import as_exemplars, descend, nearest
 from handfarm.recognize.stages import Stages
 from handfarm.render.generate import generate
@@ -26,9 +26,9 @@ from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.render.samples import Sampler
 from handfarm.train.features.vectors import Describer
 from handfarm.train.isosom import blocks
-from handfarm.train.isosom.atlas import CODE, blocks_of, posture_codes
 from handfarm.train.isosom.estimators import ISOSOM, HierarchicalISOSOM
 from handfarm.train.isosom.growth import graft
+from handfarm.train.isosom.index import CODE, blocks_of, posture_codes
 from handfarm.train.isosom.som import best_units, fit_som
 
 QUERIES, TOPS, SHAPE = 3000, (1, 5, 10, 20), (44, 44)  # about ten samples a unit, as H-ISOSOM has

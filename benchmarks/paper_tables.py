@@ -23,11 +23,11 @@ from handfarm.recognize.finders.clusters.pose import sight
 from handfarm.recognize.index import retrieval, search
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.render.samples import Sampler
-from handfarm.train.features.moments import Moments
 from handfarm.train.indexing import with_exemplars
+from handfarm.train.moments import Moments
 from handfarm.train.options import plan
 from handfarm.train.paper import Capture, describe_captures, paper_space
-from handfarm.train.rejection import roc
+from handfarm.train.rejection import distance as roc
 
 ASL, DIGITS = (load_recipe(name).to_dict()["postures"] for name in ("dgs", "asl-digits"))
 POSTURES = [DIGITS[str(d)][0] for d in range(10)] + [ASL[k][0] for k in "abcghikluy"]

@@ -15,7 +15,7 @@ def check(
     as_json: Json = False,
     jobs: Annotated[int | None, typer.Option(help="Threads to use. [default: one a core]")] = None,
 ) -> None:
-    """Find unreachable and confusable postures, and their cures."""
+    """Find unreachable and confusable postures, and suggest changes."""
     from ..train.check.run import check
 
     with progress_bars() as progress:

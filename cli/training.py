@@ -1,13 +1,15 @@
 """The commands that make and measure models."""
 
 import json
-from pathlib import Path
-from typing import Annotated
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Unpack
 
 import typer
 
 from ..core.errors import missing_extra
 from ..core.jobs.progress import WAIT_S
+from ..train.options import TrainOptions, option_table
 from .arguments import (
     RECIPE,
     DepthUnit,
@@ -24,38 +26,35 @@ from .arguments import (
 from .output import farm, progress_bars, say
 
 
+def _with_training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the options of training in place of the command's `**options`."""
+    *named, _ = signature(command).parameters.values()
+    options = [
+        Parameter(
+            name, Parameter.KEYWORD_ONLY, default=None,
+            annotation=Annotated[kind | None, typer.Option(help=text)],
+        )
+        for name, (kind, text) in option_table().items()
+    ]  # fmt: skip
+    command.__signature__ = Signature([*named, *options])  # type: ignore[attr-defined]
+    return command
+
+
+@_with_training_options
 def train(
     corpus: Annotated[str, typer.Argument(help="A corpus or, with --finder clusters, a dataset.")],
     output: Destination,
-    method: Annotated[str, typer.Option(help="The index: eigenspace or isosom.")] = "eigenspace",
-    descriptor: Annotated[
-        str | None, typer.Option(help="learned (the default), pixels, shape-context or fourier.")
-    ] = None,
-    finder: Annotated[
-        str | None, typer.Option(help="network (the default), or clusters, which needs none.")
-    ] = None,
-    pca: Annotated[
-        str | None, typer.Option(help="Pixels of clusters: a enriches, b does not, c compensates.")
-    ] = None,
-    size: Annotated[int | None, typer.Option(help="Pixels a side, or Fourier harmonics.")] = None,
-    components: Annotated[int | None, typer.Option(help="How many eigenvectors.")] = None,
-    views: Annotated[int | None, typer.Option(help="With --pca a: 81, 405 or 2025.")] = None,
-    real: Annotated[Path | None, typer.Option(help="A dataset of your own to mix in.")] = None,
-    networks: Annotated[Path | None, typer.Option(help="A folder from `handfarm learn`.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     wait: Wait = WAIT_S,
     work: WorkFolder = None,
+    **options: Unpack[TrainOptions],
 ) -> None:
     """Fit a model to a corpus."""
     with farm(jobs, scheduler, wait, "train.fit") as progress:
         from ..train.fit import train
 
-        model = train(
-            corpus, output, method=method, descriptor=descriptor, finder=finder, pca=pca, size=size,
-            components=components, views=views, real=real, networks=networks, work=work,
-            jobs=jobs, progress=progress,
-        )  # fmt: skip
+        model = train(corpus, output, work=work, jobs=jobs, progress=progress, **options)
     print(f"{output}: {len(model.postures)} postures from {model.provenance['samples']} samples")
     if roc := model.provenance.get("roc"):
         true = f"{roc['true_positives']:.1%} true and " if "true_positives" in roc else ""

@@ -21,7 +21,9 @@ def _grey(path: Path) -> Image.Image:
         if max(picture.size) > LARGEST_SIDE_PX:
             raise FrameError(f"{path}: the picture is over {LARGEST_SIDE_PX} a side. Shrink it.")
         if picture.mode[0] in "IF":
-            raise FrameError(f"{path}: this holds depth. Drop --edges, or give an 8-bit picture.")
+            raise FrameError(
+                f"{path}: this holds depth. Drop `edges=True`, or give an 8-bit picture."
+            )
         grey, opacity = ImageOps.exif_transpose(picture).convert("LA").split()
     # Lines on a transparent ground may be of any colour.
     return opacity if np.mean(np.asarray(opacity) == 0) > 1 - _MOST_INK else grey

@@ -10,8 +10,7 @@ from ..core.arrays import Floats
 from ..core.errors import HandfarmError, choices
 from ..core.transforms import mirrored
 from ..handmodel import skeleton as sk
-from .index.maps import ANGLES, FEATURES, LEFT, VIEW, Atlas
-from .index.retrieval import locate
+from .index.pose_maps import ANGLES, FEATURES, LEFT, VIEW, PoseMaps
 from .model import Model
 
 TOP, MOST_MATCHES = 20, 1000
@@ -53,10 +52,12 @@ class Match:
         }
 
 
-def atlas_of(model: Model) -> Atlas:
-    if model.index.atlas is None:
-        raise HandfarmError("this model has no maps to retrieve from. Train with --method isosom.")
-    return model.index.atlas
+def pose_maps_of(model: Model) -> PoseMaps:
+    if (maps := model.pipeline.index.pose_maps) is None:
+        raise HandfarmError(
+            'this model has no maps to retrieve from. Train with `method="isosom"`.'
+        )
+    return maps
 
 
 def known_angles(angles_deg: Mapping[str, float]) -> dict[int, float]:
@@ -76,13 +77,13 @@ def known_angles(angles_deg: Mapping[str, float]) -> dict[int, float]:
 
 def check_top(top: int) -> None:
     if not 1 <= top <= MOST_MATCHES:
-        raise HandfarmError(f"--top is {top}. Give 1 to {MOST_MATCHES}.")
+        raise HandfarmError(f"`top=` is {top}. Give 1 to {MOST_MATCHES}.")
 
 
 def unit_match(model: Model, unit: int, distance: float = 0.0) -> Match:
-    vector = atlas_of(model).units[unit].astype(float)
+    vector = pose_maps_of(model).units[unit].astype(float)
     return Match(
-        model.postures[model.index.labels[unit]],
+        model.postures[model.pipeline.index.labels[unit]],
         distance,
         "left" if vector[LEFT] else "right",
         dict(zip(sk.ANGLES, np.degrees(vector[ANGLES]).tolist(), strict=True)),
@@ -100,26 +101,26 @@ def retrieve(
     top: int = TOP,
 ) -> list[Match]:
     """The nearest units to whichever are given of a descriptor's vector, some angles and a view."""
-    atlas, known = atlas_of(model), known_angles(angles_deg or {})
+    maps, known = pose_maps_of(model), known_angles(angles_deg or {})
     check_top(top)
-    query, mask = np.zeros((2, len(atlas.scale)), np.float32)
+    query, mask = np.zeros((2, len(maps.scale)), np.float32)
     for name, given, shape in (
-        ("vector", vector, model.index.mean.shape),
+        ("vector", vector, model.pipeline.space.mean.shape),
         ("rotation", rotation, (3, 3)),
     ):
         if given is not None and np.shape(given) != shape:
             raise HandfarmError(f"the {name} has shape {np.shape(given)}. Give one of {shape}.")
     if vector is not None:
-        points = locate(model.index, np.asarray(vector)[None])
+        points = model.pipeline.space.locate(np.asarray(vector)[None])
         query[FEATURES], mask[FEATURES] = points[0, : len(query[FEATURES])], 1
     if rotation is not None:
         query[VIEW], mask[VIEW] = np.ravel(rotation), _KNOWN_VIEW
     for place, radians in known.items():
         query[ANGLES][place] = radians
-        mask[ANGLES][place] = (np.radians(_KNOWN_DEG) * atlas.scale[ANGLES][place]) ** -2
+        mask[ANGLES][place] = (np.radians(_KNOWN_DEG) * maps.scale[ANGLES][place]) ** -2
     if not mask.any():
         raise HandfarmError("the query is empty. Give a vector, some angles or a rotation.")
     if not np.isfinite(query).all():
         raise HandfarmError("the query has a NaN or an infinity. Leave out what is not known.")
-    (units,), (squares,) = atlas.nearest(query[None], top, mask)
+    (units,), (squares,) = maps.nearest(query[None], top, mask)
     return [unit_match(model, *pair) for pair in zip(units, np.sqrt(squares).tolist(), strict=True)]

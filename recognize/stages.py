@@ -1,22 +1,15 @@
-"""The stages that a model was trained with, and that recognition therefore runs."""
+"""The names of the stages that a model was trained with, and that recognition therefore runs."""
 
-from dataclasses import dataclass, replace
-
-METHODS = ("eigenspace", "isosom")
-FINDERS = ("network", "clusters")
-DESCRIPTORS = ("learned", "pixels", "shape-context", "fourier")
-PCAS = ("a", "b", "c")
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Stages:
+    """Each name is a key of its stage's table: FINDERS, DESCRIPTORS, INDEXES or REJECTIONS."""
+
     finder: str = "network"
     descriptor: str = "learned"
-    pca: str | None = None  # For pixels of clusters: enriched (a), as seen (b) or compensated (c).
-    size: int = 0  # Pixels along a side, or harmonics.
-    method: str = "eigenspace"
-
-    @property
-    def describing(self) -> "Stages":
-        """The stages before the index: models that agree in these can share their vectors."""
-        return replace(self, method=METHODS[0])
+    pca: str | None = None  # The range-data paper's variant: a, b or c.
+    size: int = 0  # The descriptor's, if it has one: pixels along a side, or harmonics.
+    method: str = "eigenspace"  # the index
+    rejection: str = "classifier"

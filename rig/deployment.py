@@ -43,7 +43,7 @@ def _try_model(path: str | Path, frames: int | None = None) -> Verified:
     try:
         model, misread = Model.load(path), []
         recognizer = Recognizer(model)
-        examples = zip(model.postures, model.smoke_depth, model.smoke_cameras, strict=True)
+        examples = zip(model.postures, model.test_depth, model.test_cameras, strict=True)
         for name, depth, lens in islice(examples, frames):
             hands = recognizer.recognize(Frame.of(depth, lens, name))
             if not any(name in contenders(hand) for hand in hands):

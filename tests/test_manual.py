@@ -20,10 +20,6 @@ from handfarm.rig.rig_file import write_rig
 from handfarm.rig.simulator.flashes import photograph_flashes
 from handfarm.rig.simulator.stills import stills
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
-from handfarm.train import judged
-from handfarm.train import selftest as smoke
-from handfarm.train.rejection import classifier as judge
-from handfarm.train.rejection import negatives, roc
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -35,12 +31,6 @@ ELSEWHERE = re.compile(
 )
 FEW = [
     (Recipe, "default_samples", property(lambda recipe: 12 * (len(recipe.names) or 1))),
-    (judged, "_NEGATIVES", (48, 48)),
-    (judge, "_LEAST_STEPS", 300),
-    (negatives, "_VARIANTS", 24),
-    (negatives, "_KNOWN_HANDS", 10),
-    (roc, "_NEGATIVES", 50),
-    (smoke, "_TRIES", 2),
 ]
 
 

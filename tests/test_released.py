@@ -41,7 +41,7 @@ def test_its_models_give_the_answers_that_they_gave(release):
     for name, wanted in stated(release)["models"].items():
         model = Model.load(release / name)
         for depth, lens, (posture, score) in zip(
-            model.smoke_depth, model.smoke_cameras, wanted, strict=True
+            model.test_depth, model.test_cameras, wanted, strict=True
         ):
             hand = Recognizer(model).recognize(Frame("", depth.astype(np.float32), Camera(*lens)))[
                 0
@@ -59,8 +59,8 @@ def test_its_rig_file_reads_the_same(release):
 
 def test_its_models_keep_their_thresholds_and_tell_no_more_than_they_can(release):
     model = Model.load(release / "default.model")
-    assert astuple(model.networks.thresholds)[:6] == (-4, -2.5, -8, 2, 5, 8)
-    frame = Frame.of(model.smoke_depth[0], model.smoke_cameras[0])
+    assert astuple(model.pipeline.finder.networks.thresholds)[:6] == (-4, -2.5, -8, 2, 5, 8)
+    frame = Frame.of(model.test_depth[0], model.test_cameras[0])
     answer = Recognizer(model).recognize(frame)[0].to_json()
     assert answer["visible"] is None and answer["holding"] is None
 

@@ -10,8 +10,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.arrays import Array, Floats
-from ..recognize.index import retrieval, search
-from .features.moments import Moments
+from ..recognize.index import search
+from ..recognize.index.space import Space
+from .moments import Moments
 
 
 class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -47,7 +48,7 @@ class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         check_classification_targets(names)
         classes, labels = np.unique(names, return_inverse=True)
         self.fit_basis(Moments.of(vectors, labels, len(classes)), vectors.dtype)
-        points = retrieval.project(vectors, self.mean_, self.basis_)[:, : self.n_axes]
+        points = self.space_.project(vectors)[:, : self.n_axes]
         self.exemplars_, self.labels_ = search.as_exemplars(points), labels
         self.classes_ = classes
         return self
@@ -74,6 +75,7 @@ class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         noise = (np.trace(covariance) - variances.sum()) / max(len(mean) - size, 1)
         noise = max(noise, 1e-5 * variances[-1])
         self.loadings_ = (axes * np.sqrt(variances / noise))[:, ::-1].astype(dtype)
+        self.space_ = Space(self.mean_, self.basis_)
         self.explained_variance_, self.n_features_in_ = variances[::-1], len(mean)
         return self
 
@@ -81,12 +83,12 @@ class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
         """(n, D) vectors give (n, d) points, between which distances are Mahalanobis distances."""
         check_is_fitted(self)
         vectors = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
-        return retrieval.project(vectors, self.mean_, self.basis_)
+        return self.space_.project(vectors)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         points = np.asarray(self.transform(X))[:, : self.n_axes]
         near = search.nearest(points, self.exemplars_, self.n_neighbors)
-        return retrieval.votes(*near, self.labels_, len(self.classes_))
+        return search.votes(*near, self.labels_, len(self.classes_))
 
     def predict(self, X: ArrayLike) -> Array:
         best = self.predict_proba(X).argmax(axis=1)

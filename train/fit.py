@@ -1,36 +1,50 @@
-"""From a corpus, a dataset or both to a model."""
+"""From a corpus, a dataset or both to a model, by one path whatever its stages."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, Unpack
 
-import cv2
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..core.arrays import Array, Bytes
 from ..core.errors import HandfarmError
-from ..core.frames.reader import FrameReader, camera_file_in, read_dataset
-from ..core.imaging.shading import relief
+from ..core.frames.reader import camera_file_in
 from ..core.jobs.cache import workspace_for
 from ..core.jobs.runner import Progress, Runner, silent
 from ..core.storage.files import refuse_foreign
 from ..core.storage.places import place
+from ..recognize.archive import is_model
 from ..recognize.finders.network.networks import Networks
-from ..recognize.model import Model, is_model
+from ..recognize.index import Index
+from ..recognize.index.space import Space
+from ..recognize.model import Model
+from ..recognize.pipeline import Pipeline
 from ..render.corpus.reader import Corpus, is_corpus
-from ..render.preview import portraits
-from ..render.samples import CROP_MM, CROP_PX
-from . import selftest as smoke
 from .evaluate.overlap import training_record
-from .features.outliers import without_strays
-from .features.vectors import Describer
-from .judged import judged_index
-from .labelled import labelled_frames, require_frames
-from .options import plan
-from .paper import paper_index
-from .rejection import roc
+from .exemplars import fit_exemplars
+from .features import EXTRACTORS
+from .features.batches import Features
+from .features.extractor import Metric
+from .features.network import network_arrays
+from .features.outliers import without_outliers
+from .isosom.index import fit_maps
+from .labelled import Dataset, posture_names
+from .options import TrainOptions
+from .plan import Plan, plan
+from .rejection.classifier import fit_classifier
+from .rejection.distance import fit_distance_ratio
+from .rejection.fitted import Fitted
+from .selftest import pictures
+from .training import Training
 
-_ICON_PX = 96
+# How each entry of `recognize.index.INDEXES` and `recognize.rejection.REJECTIONS` is fitted.
+_FIT_INDEX: dict[str, Callable[[Training, Metric, Features], Index]] = {
+    "eigenspace": fit_exemplars,
+    "isosom": fit_maps,
+}
+_FIT_REJECTION: dict[str, Callable[[Training, Space, Index, Features], Fitted]] = {
+    "classifier": fit_classifier,
+    "distance": fit_distance_ratio,
+}
 
 
 def _opened(source: Corpus | str | Path) -> Corpus | None:
@@ -44,106 +58,86 @@ def _opened(source: Corpus | str | Path) -> Corpus | None:
     if len(source) < len(source.names):
         raise HandfarmError(
             f"{source.path}: {len(source)} samples cannot cover {len(source.names)} postures. "
-            "Generate it with more --samples."
+            "Generate it with more `samples=`."
         )
     return source
 
 
-def _postures(dataset: Path) -> list[str]:
-    require_frames(dataset.glob("[!.]*"), found := read_dataset(dataset))
-    folders = (name.strip() for name in found)
-    if names := [name for name in dict.fromkeys(folders) if name.casefold() != "none"]:
-        return names
-    raise HandfarmError(f"{dataset}: it has only none/. Add a folder of frames for each posture.")
+def _features(training: Training) -> Features:
+    extractor, cache, runner, parts = training.extractor, training.cache, training.runner, []
+    if dataset := training.dataset:
+        batches = extractor.describe_frames(dataset.positives, training.renders_a_posture, runner)
+        parts += [cache.put(batch.arrays()) for batch in batches]
+    if training.corpus:
+        parts += extractor.describe_corpus(training.corpus, cache, runner)
+    features = Features.of(parts, len(training.postures), runner)
+    if not (counts := features.moments.counts).all():
+        raise HandfarmError(
+            f'no hand was found in any sample of "{training.postures[counts.argmin()]}". '
+            "Generate more samples, or use another finder."
+        )
+    return features
 
 
-def _icon(depth: Array) -> Bytes:
-    picture = 255.0 * relief(depth, CROP_MM / CROP_PX) * (depth > 0)
-    return cv2.resize(picture, (_ICON_PX, _ICON_PX), interpolation=cv2.INTER_AREA).astype(np.uint8)
-
-
-def _illustrated(
-    model: Model, renders: Corpus | None, dataset: Path, frames: list[tuple[Path, int]]
-) -> Model:
-    """The model with an icon and a test frame for each posture."""
-    postures = len(model.postures)
+def _fit(chosen: Plan, training: Training, provenance: dict[str, Any]) -> Model:
+    stages, extractor, features = chosen.stages, training.extractor, _features(training)
     with threadpool_limits(1):
-        if renders:
-            depths, lenses = smoke.best_frames(model, smoke.rendered_frames(renders.recipe))
-            icons = portraits(renders.recipe, np.arange(postures), _ICON_PX)
-        else:
-            captured = smoke.captured_frames(dataset, frames, postures)
-            depths, lenses = smoke.best_frames(model, captured)
-            icons = np.array([_icon(depth) for depth in depths])
-    return replace(model, icons=icons, smoke_depth=depths, smoke_cameras=lenses)
+        metric = extractor.metric(features.moments, chosen.components)
+    index = _FIT_INDEX[stages.method](training, metric, features)
+    fitted = _FIT_REJECTION[stages.rejection](training, metric.space, index, features)
+    pipeline = Pipeline(
+        extractor.finder, extractor.descriptor, metric.space, index, fitted.rejection,
+        len(training.postures),
+    )  # fmt: skip
+    with threadpool_limits(1):
+        shown = pictures(training, pipeline)
+    training.runner.progress("Fitting", 1, 1)
+    side = training.corpus.recipe.settings.hands.side if training.corpus else "either"
+    provenance = provenance | fitted.provenance
+    return Model(training.postures, stages, fitted.threshold, side, provenance, pipeline, *shown)
 
 
 def train(
     corpus: Corpus | str | Path,
     output: str | Path | None = None,
     *,
-    method: str = "eigenspace",
-    descriptor: str | None = None,
-    finder: str | None = None,
-    pca: str | None = None,
-    size: int | None = None,
-    components: int | None = None,
-    views: int | None = None,
-    real: str | Path | None = None,
-    networks: str | Path | None = None,
     work: str | Path | None = None,
     jobs: int | None = None,
     progress: Progress = silent,
+    **options: Unpack[TrainOptions],
 ) -> Model:
     """Fit a model to a corpus, and save it as `output` if that is given.
 
-    `real` is a dataset of labelled frames to mix in, and `networks` a folder from `learn` to use
-    in place of the networks that ship. A model with no network may have a dataset as its `corpus`.
-    Finished parts wait in a work folder, so a run that is stopped goes on where it was. That is
-    removed in the end, unless `work` names it.
+    A model with no network may have a dataset as its `corpus`. Finished parts wait in a work
+    folder, so a run that is stopped goes on where it was. That is removed in the end, unless
+    `work` names it.
     """
-    renders = _opened(corpus)
-    chosen = plan(
-        method=method, descriptor=descriptor, finder=finder, pca=pca, size=size,
-        components=components, views=views, own_networks=networks is not None,
-        from_dataset=renders is None,
-    )  # fmt: skip
+    runner, renders, real = Runner(jobs, progress), _opened(corpus), options.get("real")
+    chosen = plan(from_dataset=renders is None, **options)
     if renders is None and real is not None:
-        raise HandfarmError(f"{corpus}: this is a dataset already. Drop --real, or give a corpus.")
+        raise HandfarmError(f"{corpus}: this is a dataset already. Drop `real=`, or give a corpus.")
     if output is not None:
         refuse_foreign(output, is_model, "model")
-    stages = chosen.stages
-    graphs = Networks.load(networks) if stages.finder == "network" else None
-    dataset = Path(str(corpus) if renders is None else real or "").absolute()
-    names = _postures(dataset) if renders is None else renders.names
-    frames = labelled_frames(dataset, names) if renders is None or real is not None else []
-    FrameReader(dataset=dataset).try_first(path for path, _ in frames)
-    provenance = training_record(renders, (path for path, _ in frames))
-    provenance |= {"samples": len(renders or frames), "real_frames": len(frames)}
-
-    if renders:
+    networks = None if (folder := options.get("networks")) is None else Networks.load(folder)
+    dataset: Dataset | None
+    if renders is None:
+        names = posture_names(source := Path(str(corpus)).absolute())
+        dataset, data = Dataset.open(source, names), place(source)
+    else:
+        names, data = renders.names, renders.folder
+        dataset = None if real is None else Dataset.open(Path(real).absolute(), names)
         renders.check(jobs, progress)
-    with workspace_for(
-        renders.folder if renders else place(dataset), output, work, Runner(jobs)
-    ) as parts:
-        own = None if networks is None else graphs
-        if renders and frames:  # By the best reader that there is, whichever the model will have.
-            reader = Describer.of(plan().stages, own, parts)
-            frames = without_strays(reader, renders, dataset, frames, parts, jobs, progress)
-        rest = dataset, frames, parts, jobs, progress
-        if graphs and renders:
-            describer = Describer.of(stages, own, parts)
-            index, threshold = judged_index(chosen, describer, renders, *rest)
-        else:
-            index, provenance["roc"] = paper_index(chosen, names, renders, *rest)
-            threshold = roc.THRESHOLD
-        side = renders.recipe.settings.hands.side if renders else "either"
-        blank = np.empty(0, np.uint8)
-        model = Model(
-            names, stages, threshold, side, provenance, index, graphs, blank, blank, np.empty(0)
-        )
-        model = _illustrated(model, renders, dataset, frames)
-        progress("Fitting", 1, 1)
+    paths = [frame.path for frame in dataset.frames] if dataset else []
+    provenance = training_record(renders, paths)
+    provenance |= {"samples": len(renders or paths), "real_frames": len(paths)}
+
+    with workspace_for(data, output, work, runner) as cache:
+        graphs = cache.put(network_arrays(networks)) if networks else None
+        if renders and dataset:
+            dataset = without_outliers(dataset, renders, graphs, cache, runner)
+        extractor = EXTRACTORS[chosen.stages.finder].of(chosen.descriptor, chosen.variant, graphs)
+        training = Training(names, renders, dataset, extractor, chosen.negatives, cache, runner)
+        model = _fit(chosen, training, provenance)
         if output is not None:
             model.save(output)
     return model

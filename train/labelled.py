@@ -1,33 +1,61 @@
 """A user's own labelled frames, for training and for evaluation."""
 
-import logging
 import unicodedata
-from collections import defaultdict
-from collections.abc import Container, Iterable, Set
+from collections.abc import Callable, Container, Iterable, Set
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-
-from ..core.arrays import Floats
-from ..core.draws import Draws
 from ..core.errors import HandfarmError, choices
 from ..core.frames.listing import files_under
 from ..core.frames.reader import FrameReader, find_frames, read_dataset
-from ..core.imaging.crop import HAND_CUBE, crop
-from ..core.jobs.runner import Progress, here, run_jobs
 from ..core.storage.places import is_litter
-from ..core.transforms import mirrored, rotation_about
-from ..recognize.finders.network.finding import Place, find_hands
-from .features.vectors import Describer
 
 NONE = -1
 """The label of frames under none/."""
 
-_SHARE = 0.2  # A posture's real frames are cropped again until they weigh this much of its renders.
-_VIEWS = (2, 48)
-_ROLL_DEG, _SLIP_MM, _SCALE = 9.0, 4.0, 0.03
-_FRAMES_A_TASK = 20
-_log = logging.getLogger(__name__)
+
+class Labelled(NamedTuple):
+    path: Path
+    label: int  # its posture's index, or NONE
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Some or all of the labelled frames in a folder."""
+
+    folder: Path
+    frames: list[Labelled]
+
+    @classmethod
+    def open(cls, folder: Path, postures: list[str]) -> "Dataset":
+        """This tries a first frame, so that a missing camera file is named before any work."""
+        dataset = cls(folder, labelled_frames(folder, postures))
+        dataset.reader().try_first(frame.path for frame in dataset.frames)
+        return dataset
+
+    def reader(self) -> FrameReader:
+        return FrameReader(dataset=self.folder)
+
+    def where(self, keep: Callable[[Labelled], bool]) -> "Dataset":
+        return Dataset(self.folder, list(filter(keep, self.frames)))
+
+    @property
+    def positives(self) -> "Dataset":
+        return self.where(lambda frame: frame.label != NONE)
+
+    @property
+    def negatives(self) -> "Dataset":
+        return self.where(lambda frame: frame.label == NONE)
+
+    def require_hands(self, found: Container[int]) -> None:
+        """Refuse a posture's folder if its label is not among those with a hand."""
+        for path, label in self.positives.frames:
+            if label not in found:
+                raise HandfarmError(
+                    f"{path.parent}: no hand was found in any frame. Check camera.json and its "
+                    "depth_unit_mm, and look at the frames with `handfarm recognize --overlay`."
+                )
 
 
 def _plain(folder: str) -> str:
@@ -50,7 +78,7 @@ def posture_folders(dataset: Path, postures: list[str]) -> list[Path]:
 
 def labelled_frames(
     dataset: Path, postures: list[str], placed: Set[Path] = frozenset()
-) -> list[tuple[Path, int]]:
+) -> list[Labelled]:
     """Each frame with its posture's index, or NONE. A folder's letter case does not matter.
 
     A folder may be no posture's if it holds any of the frames that are `placed` by other labels.
@@ -61,7 +89,8 @@ def labelled_frames(
     for folder, paths in folders.items():
         alike = [name for name in labels if name.casefold() == _plain(folder)]
         if folder in labels or len(alike) == 1:
-            frames += [(path, labels[folder if folder in labels else alike[0]]) for path in paths]
+            label = labels[folder if folder in labels else alike[0]]
+            frames += [Labelled(path, label) for path in paths]
         elif placed.isdisjoint(paths):
             unknown.append(f'"{folder}"')
     if unknown:
@@ -72,76 +101,10 @@ def labelled_frames(
     return frames
 
 
-def require_hands(frames: list[tuple[Path, int]], found: Container[int]) -> None:
-    """Refuse a posture's folder if its label is not among those with a hand."""
-    for path, label in frames:
-        if label != NONE and label not in found:
-            raise HandfarmError(
-                f"{path.parent}: no hand was found in any frame. Check camera.json and its "
-                "depth_unit_mm with `handfarm recognize --overlay`."
-            )
-
-
-def _views(
-    describer: Describer, dataset: Path, frames: list[tuple[Path, int]], first: int
-) -> list[Floats | None]:
-    """For each (frame, count), that many vectors of its likeliest hand, or None without one."""
-    reader = FrameReader(dataset=dataset)
-    vectors: list[Floats | None] = []
-    for number, (path, count) in enumerate(frames, first):
-        frame = reader.read(path)
-        if not (hands := find_hands(describer.networks, frame)):
-            vectors.append(None)
-            continue
-        draws = Draws.of(number, np.arange(count))
-        centre, size = Place.of(hands[0])
-        centres = centre + _SLIP_MM * draws.normal(3)
-        warps = rotation_about(2, np.radians(_ROLL_DEG) * draws.normal())
-        warps[:, :2] *= 1 + _SCALE * draws.normal(1, 1)
-        crops, turns = crop(frame.depth, frame.camera.lens, centres, HAND_CUBE, 1 / size, warps)
-        # Every second view is the other hand, in the mirrored place.
-        crops[1::2], turns[1::2] = crops[1::2, :, ::-1], mirrored(turns[1::2])
-        vectors.append(describer.cropped(crops, centres, turns))
-    return vectors
-
-
-def real_vectors(
-    describer: Describer,
-    dataset: Path,
-    wanted: list[tuple[Path, int]],
-    jobs: int | None,
-    progress: Progress,
-) -> list[Floats | None]:
-    """`_views` as jobs."""
-    tasks = [
-        (describer, dataset, wanted[i : i + _FRAMES_A_TASK], i)
-        for i in range(0, len(wanted), _FRAMES_A_TASK)
-    ]
-    results = run_jobs(
-        _views, tasks, jobs=here(jobs), stage="Reading real frames", progress=progress
-    )
-    return [vectors for result in results for vectors in result]
-
-
-def describe_real(
-    describer: Describer,
-    dataset: Path,
-    frames: list[tuple[Path, int]],
-    renders: int,
-    jobs: int | None,
-    progress: Progress,
-) -> dict[int, Floats]:
-    """Vectors by label, to go beside `renders` rendered ones a posture."""
-    labels = [label for _, label in frames]
-    views = {k: int(np.clip(_SHARE * renders / labels.count(k), *_VIEWS)) for k in set(labels)}
-    wanted = [(path, views[label]) for path, label in frames]
-    found = defaultdict(list)
-    described = real_vectors(describer, dataset, wanted, jobs, progress)
-    for label, vectors in zip(labels, described, strict=True):
-        if vectors is not None:
-            found[label].append(vectors)
-    require_hands(frames, found)
-    used = sum(len(vectors) for label, vectors in found.items() if label != NONE)
-    shown = len(labels) - labels.count(NONE)
-    _log.info("%s: a hand was found in %d of the postures' %d frames.", dataset, used, shown)
-    return {label: np.concatenate(vectors) for label, vectors in found.items()}
+def posture_names(dataset: Path) -> list[str]:
+    """The postures of a dataset that is trained on alone, which its folders name."""
+    require_frames(dataset.glob("[!.]*"), found := read_dataset(dataset))
+    folders = (name.strip() for name in found)
+    if names := [name for name in dict.fromkeys(folders) if name.casefold() != "none"]:
+        return names
+    raise HandfarmError(f"{dataset}: it has only none/. Add a folder of frames for each posture.")

@@ -1,23 +1,27 @@
-"""A frame of each posture, by which a copy of a model can be tried without a camera."""
+"""An icon and a test frame for each posture. The frames try a copy of a model without a camera."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..core.arrays import Array, Floats
+from ..core.arrays import Array, Bytes, Floats
 from ..core.camera import project
-from ..core.frames.reader import Frame, FrameReader
+from ..core.frames import Frame
 from ..core.frames.stored_depth import stored_depth
-from ..recognize.finders.clusters.hands import cut_out_hands
-from ..recognize.model import Model
-from ..recognize.recognizer import Recognizer
+from ..core.imaging.shading import relief
+from ..recognize.finders import Finder
+from ..recognize.pipeline import Pipeline
+from ..render.preview import portraits
 from ..render.recipe import CameraSettings, Recipe, SensorSettings, ViewSettings
 from ..render.samples import CROP_MM, CROP_PX, Sampler
+from .labelled import Dataset
+from .training import Training
 
-_TRIES = 6
+_TRIES, _ICON_PX = 6, 96
+_SURE = 0.999  # No other frame can score much better.
 _EASY = {
     "camera": CameraSettings(),
     "sensor": SensorSettings(model=("ideal",)),
@@ -25,7 +29,13 @@ _EASY = {
 }
 
 
-def rendered_frames(recipe: Recipe) -> Iterator[list[Frame]]:
+class Pictures(NamedTuple):
+    icons: Bytes
+    test_depth: Array
+    test_cameras: Floats
+
+
+def _rendered_frames(recipe: Recipe) -> Iterator[list[Frame]]:
     """A few clean samples of each posture."""
     sampler = Sampler(replace(recipe, settings=recipe.settings.model_copy(update=_EASY)))
     for posture in range(len(recipe.names)):
@@ -42,26 +52,46 @@ def _around(frame: Frame, centre: Floats) -> Frame:
     return Frame.of(depth, np.append(scale * lens[:2], scale * lens[2:] + shift))
 
 
-def captured_frames(
-    dataset: Path, frames: list[tuple[Path, int]], postures: int
-) -> Iterator[list[Frame]]:
+def _captured_frames(finder: Finder, dataset: Dataset, postures: int) -> Iterator[list[Frame]]:
     """The first few frames of each posture in which there is a hand."""
-    reader = FrameReader(dataset=dataset)
+    reader = dataset.reader()
     for posture in range(postures):
         found: list[Frame] = []
-        for frame in (reader.read(path) for path, label in frames if label == posture):
-            found += [_around(frame, hand.points.mean(axis=0)) for hand in cut_out_hands(frame)[:1]]
+        for frame in (reader.read(path) for path, label in dataset.frames if label == posture):
+            found += [_around(frame, hand.crop_centre_mm) for hand in finder.find(frame)[:1]]
             if len(found) == _TRIES:
                 break
         yield found
 
 
-def best_frames(model: Model, choices: Iterable[list[Frame]]) -> tuple[Array, Floats]:
-    """For each posture, the depth and lens of that frame of its own which scores best."""
-    recognizer, best = Recognizer(model), []
-    for name, frames in zip(model.postures, choices, strict=True):
-        hands = (recognizer.recognize(frame) for frame in frames)
-        scores = [dict(found[0].candidates).get(name, 0) if found else -1 for found in hands]
-        best.append(frames[int(np.argmax(scores))])
+def _best(pipeline: Pipeline, posture: int, frames: list[Frame]) -> Frame:
+    """The frame in which the posture scores best."""
+    scores: list[float] = []
+    for frame in frames:
+        vectors = [pipeline.descriptor.vectors(hand.seen) for hand in pipeline.finder.find(frame)]
+        own = [pipeline.scores(vector).postures[0, posture] for vector in vectors]
+        scores.append(max(own, default=-1))
+        if scores[-1] > _SURE:
+            break
+    return frames[int(np.argmax(scores))]
+
+
+def _icon(depth: Array) -> Bytes:
+    picture = 255.0 * relief(depth, CROP_MM / CROP_PX) * (depth > 0)
+    return cv2.resize(picture, (_ICON_PX, _ICON_PX), interpolation=cv2.INTER_AREA).astype(np.uint8)
+
+
+def pictures(training: Training, pipeline: Pipeline) -> Pictures:
+    """From renders if there is a corpus, and otherwise from the dataset's frames."""
+    corpus, postures = training.corpus, len(training.postures)
+    if corpus:
+        candidates = _rendered_frames(corpus.recipe)
+    elif training.dataset:
+        candidates = _captured_frames(pipeline.finder, training.dataset, postures)
+    best = [_best(pipeline, posture, frames) for posture, frames in enumerate(candidates)]
     depths = stored_depth(np.array([frame.depth for frame in best]))
-    return depths, np.array([frame.camera.lens for frame in best])
+    if corpus:
+        icons = portraits(corpus.recipe, np.arange(postures), _ICON_PX)
+    else:
+        icons = np.array([_icon(depth) for depth in depths])
+    return Pictures(icons, depths, np.array([frame.camera.lens for frame in best]))

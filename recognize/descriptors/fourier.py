@@ -1,9 +1,14 @@
 """Elliptic Fourier descriptors of a silhouette (Kuhl and Giardina 1982)."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from ...core.arrays import Bools, Floats
+from ...core.imaging.crop import EMPTY
+from ..detection import HandCrops
+from .base import Descriptor
 
 
 def coefficients(contour: Floats, harmonics: int) -> Floats:
@@ -39,3 +44,17 @@ def silhouette_vector(mask: Bools, way: Floats, harmonics: int) -> Floats:
     if len(outline := max(outlines, key=len, default=np.empty(0))) < 3:
         return np.zeros(4 * harmonics)
     return normalised(coefficients(outline[:, 0].astype(float), harmonics), way).ravel()
+
+
+@dataclass(frozen=True)
+class Fourier(Descriptor):
+    """`size` harmonics of the hand's outline."""
+
+    finders = ("clusters",)  # Only it cuts the hand out of its surroundings.
+    default_size, sizes = 20, range(2, 51)
+    reduced = False
+    pose_weight = 0.1
+
+    def describe(self, hands: HandCrops) -> Floats:
+        pairs = zip(hands.crops > EMPTY, hands.pointing, strict=True)
+        return np.array([silhouette_vector(mask, way[:2], self.size) for mask, way in pairs])

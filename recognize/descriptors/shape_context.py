@@ -1,11 +1,15 @@
 """Shape context: a log-polar histogram of depth edges by their direction (Mori and others 2005)."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from ...core.arrays import Array, Bytes, Floats, kernel
 from ...core.imaging.crop import EMPTY, HAND_CUBE, behind_mm
 from ...core.imaging.edges import depth_edges
+from ..detection import HandCrops
+from .base import Descriptor
 
 RINGS, SECTORS, DIRECTIONS = 4, 16, 4
 SIZE = RINGS * SECTORS * DIRECTIONS
@@ -99,3 +103,16 @@ def crop_edges(crops: Bytes) -> Bytes:
     behind = behind_mm(crops)
     depth = (behind + np.float32(HAND_CUBE.side_mm)) * ((crops > EMPTY) & (behind < _BEHIND_MM))
     return np.asarray(depth_edges(depth) * _DISC)
+
+
+@dataclass(frozen=True)
+class ShapeContext(Descriptor):
+    finders = ("network",)
+    reads_edges = True
+    shrinkage = 2.0
+
+    def describe(self, hands: HandCrops) -> Floats:
+        return np.array([shape_context(edges) for edges in crop_edges(hands.crops)])
+
+    def describe_edges(self, edges: Array) -> Floats:
+        return shape_context(edges)

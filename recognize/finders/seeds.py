@@ -1,4 +1,4 @@
-"""Places worth a look: hand-sized things that stand out from what surrounds them."""
+"""Candidate places for a hand: hand-sized things that stand out from what surrounds them."""
 
 import numpy as np
 

@@ -127,3 +127,11 @@ def descend(
         if beam >= len(tree.maps):
             return rows[:, :found], squares[:, :found]
         beam *= 2
+
+
+def votes(rows: Ints, squares: Floats, labels: Ints, classes: int) -> Floats:
+    """(n, classes) shares of the `nearest` exemplars, the nearer weighing more."""
+    weights = 1 / (squares + 1e-6)
+    shares = np.zeros((len(rows), classes))
+    np.add.at(shares, (np.arange(len(rows))[:, None], labels[rows]), weights)
+    return np.asarray(shares / weights.sum(axis=1, keepdims=True))

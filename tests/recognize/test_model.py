@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames.reader import Frame
 from handfarm.recognize.finders.network import networks
+from handfarm.recognize.finders.network.finder import NetworkFinder
 from handfarm.recognize.finders.network.networks import Networks
 from handfarm.recognize.finders.network.thresholds import Thresholds
 from handfarm.recognize.model import Model
@@ -27,16 +26,14 @@ def test_a_model_is_json_arrays_and_onnx_and_saves_unchanged(model_file, small_c
     assert (tmp_path / "copy").read_bytes() == model_file.read_bytes()
 
 
-def test_it_passes_its_own_smoke_test_without_the_shipped_networks(
+def test_it_passes_its_own_test_frames_without_the_shipped_networks(
     model_file, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(networks, "SHIPPED", tmp_path)
     recognizer = Recognizer(model_file)
     model = recognizer.model
-    for name, depth, lens in zip(
-        model.postures, model.smoke_depth, model.smoke_cameras, strict=True
-    ):
-        (hand,) = recognizer.recognize(Frame(name, depth.astype(np.float32), Camera(*lens)))
+    for name, frame in zip(model.postures, model.test_frames, strict=True):
+        (hand,) = recognizer.recognize(frame)
         assert hand.posture == name
 
 
@@ -71,7 +68,7 @@ def test_saving_never_replaces_a_users_file(model_file, tmp_path):
 
 def test_a_model_too_large_to_load_is_not_saved(model_file, tmp_path, monkeypatch):
     model = Model.load(model_file)
-    monkeypatch.setattr("handfarm.recognize.model.MAX_BYTES", 1000)
+    monkeypatch.setattr("handfarm.recognize.archive.MAX_BYTES", 1000)
     with pytest.raises(HandfarmError, match="over 4 GiB"):
         model.save(tmp_path / "large")
     assert not list(tmp_path.iterdir())
@@ -79,7 +76,9 @@ def test_a_model_too_large_to_load_is_not_saved(model_file, tmp_path, monkeypatc
 
 def test_a_model_keeps_its_networks_thresholds(model_file, whole_frames, tmp_path):
     model, ((frame,), _) = Model.load(model_file), whole_frames([1])
-    assert model.networks.thresholds == Networks.load().thresholds != Thresholds()
+    networks = model.pipeline.finder.networks
+    assert networks.thresholds == Networks.load().thresholds != Thresholds()
     never = Thresholds(hand=1e3, together=1e3)
-    replace(model, networks=replace(model.networks, thresholds=never)).save(tmp_path / "shy")
+    finder = NetworkFinder(replace(networks, thresholds=never))
+    replace(model, pipeline=replace(model.pipeline, finder=finder)).save(tmp_path / "shy")
     assert Recognizer(model).recognize(frame) and not Recognizer(tmp_path / "shy").recognize(frame)

@@ -10,10 +10,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames.reader import Frame
-from handfarm.recognize.index.maps import POSE, Atlas
+from handfarm.recognize.index.maps import MapIndex
+from handfarm.recognize.index.pose_maps import POSE, PoseMaps
 from handfarm.recognize.index.search import LEAF
 from handfarm.recognize.model import Model
 from handfarm.recognize.recognizer import Recognizer
@@ -37,9 +36,10 @@ def mapped(model_file):
     model, random = Model.load(model_file), np.random.default_rng(0)
     units = random.normal(size=(9, 4 + POSE)).astype(np.float32)
     below = np.array([LEAF, 1, LEAF, LEAF, LEAF, LEAF, 2, LEAF, LEAF])
-    atlas = Atlas(units, np.array([[0, 2, 2], [4, 1, 3], [7, 2, 1]]), below, np.ones(4 + POSE))
-    index = model.index._replace(atlas=atlas, labels=np.arange(9) % 5, exemplars=np.empty(0))
-    return members_of(replace(model, index=index, stages=replace(model.stages, method="isosom")))
+    tree = PoseMaps(units, np.array([[0, 2, 2], [4, 1, 3], [7, 2, 1]]), below, np.ones(4 + POSE))
+    pipeline = replace(model.pipeline, index=MapIndex(np.arange(9) % 5, 25, tree))
+    stages = replace(model.stages, method="isosom")
+    return members_of(replace(model, pipeline=pipeline, stages=stages))
 
 
 def packed(members, compression=zipfile.ZIP_STORED):
@@ -74,11 +74,11 @@ def refusal(file):
 
 
 def answers(model):
-    frame = Frame("", model.smoke_depth[0].astype(np.float32), Camera(*model.smoke_cameras[0]))
+    frame = model.test_frames[0]
     return json.dumps([h.to_json() for h in Recognizer(model).recognize(frame)], allow_nan=False)
 
 
-def test_sound_models_load_also_when_zipped_again(flat, mapped):
+def test_valid_models_load_also_when_zipped_again(flat, mapped):
     assert '"fist"' in answers(Model.read(packed(flat, zipfile.ZIP_DEFLATED), "m"))
     assert "candidates" in answers(Model.read(packed(mapped), "m"))
 

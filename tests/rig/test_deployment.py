@@ -74,7 +74,7 @@ def test_a_model_that_would_not_work_is_refused(models, tmp_path, monkeypatch):
     model, content = Model.load(models[1]), models[1].read_bytes()
     (tmp_path / "cut").write_bytes(content[:-100])
     (tmp_path / "text").write_text("hello")
-    replace(model, smoke_depth=model.smoke_depth[::-1]).save(tmp_path / "confused")
+    replace(model, test_depth=model.test_depth[::-1]).save(tmp_path / "confused")
     replace(model, networks=Networks(b"no", b"graphs")).save(tmp_path / "broken")
     with monkeypatch.context() as patch:
         patch.setattr(model_module, "VERSION", 99)

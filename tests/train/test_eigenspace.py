@@ -5,9 +5,9 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from handfarm.recognize.index.retrieval import completed
+from handfarm.recognize.index.space import completed
 from handfarm.train.eigenspace import Eigenspace
-from handfarm.train.features.moments import Moments
+from handfarm.train.moments import Moments
 
 
 def blobs(seed, count=300):

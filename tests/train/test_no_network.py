@@ -2,12 +2,12 @@
 
 import json
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
 from support.datasets import write_dataset
 
-from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
 from handfarm.core.frames.reader import Frame
 from handfarm.recognize.model import Model
@@ -17,16 +17,13 @@ from handfarm.recognize.stages import Stages
 from handfarm.train.evaluate.run import evaluate
 from handfarm.train.features.enrichment import GRIDS
 from handfarm.train.fit import train
-from handfarm.train.rejection import roc
+from handfarm.train.rejection import distance
 
 PERSON = {"scene": {"body": 1, "desk": 0, "clutter": 0}}
 
 
-@pytest.fixture(scope="module", autouse=True)
-def fewer_negatives():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(roc, "_NEGATIVES", 500)
-        yield
+pytestmark = pytest.mark.slow
+train = partial(train, negatives=500)
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +61,9 @@ def test_each_way_to_train_recognises_new_frames(small_corpus, datasets, source,
 
 
 def test_the_model_records_its_stages_and_holds_no_network(compensating):
-    assert Model.load(compensating).stages == Stages("clusters", "pixels", "c", 32)
+    assert Model.load(compensating).stages == Stages(
+        "clusters", "pixels", "c", 32, "eigenspace", "distance"
+    )
     with zipfile.ZipFile(compensating) as archive:
         assert not [name for name in archive.namelist() if name.endswith("onnx")]
 
@@ -74,14 +73,11 @@ def test_it_does_not_depend_on_jobs(datasets, compensating, tmp_path):
     assert (tmp_path / "two").read_bytes() == compensating.read_bytes()
 
 
-def test_it_passes_its_own_smoke_test_with_plain_answers(compensating):
+def test_it_passes_its_own_test_frames_with_plain_answers(compensating):
     recognizer = Recognizer(compensating)
     model = recognizer.model
     assert model.icons.reshape(5, -1).max(axis=1).min() > 100
-    for name, depth, lens in zip(
-        model.postures, model.smoke_depth, model.smoke_cameras, strict=True
-    ):
-        frame = Frame(name, depth.astype(np.float32), Camera(*lens))
+    for name, frame in zip(model.postures, model.test_frames, strict=True):
         hand = recognizer.track(frame)[0]
         answer = json.loads(json.dumps(hand.to_json(), allow_nan=False))
         assert answer["posture"] == name and answer["joints_mm"] is answer["side"] is None
@@ -93,7 +89,7 @@ def test_evaluate_gives_the_roc_curve_through_the_models_own_point(compensating,
     assert figures["top1"] >= 0.8 and figures["false_postures"] <= 0.1
     curve = np.array([list(point.values()) for point in figures["roc"]])
     assert (np.diff(curve[:, 1:], axis=0) <= 0).all() and curve[0, 1] > curve[-1, 1]
-    ((_, true, false),) = curve[curve[:, 0] == roc.THRESHOLD]
+    ((_, true, false),) = curve[curve[:, 0] == distance.THRESHOLD]
     assert true == pytest.approx(figures["reported_right"] + figures["reported_wrong"])
     assert false == figures["false_postures"]
 
@@ -115,16 +111,16 @@ def test_the_grids_have_the_papers_sizes():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"pca": "c", "descriptor": "learned"}, "--pca cannot go with --descriptor learned"),
-        ({"pca": "a", "finder": "network"}, "--finder network"),
-        ({"descriptor": "learned", "finder": "clusters"}, "--finder clusters"),
-        ({"descriptor": "fourier", "finder": "network"}, "--finder network"),
-        ({"descriptor": "fourier", "components": 9}, "--components"),
-        ({"pca": "c", "networks": "run"}, "--networks"),
-        ({"pca": "c", "views": 81}, "--views"),
+        ({"pca": "c", "descriptor": "learned"}, '`pca=` cannot go with `descriptor="learned"`'),
+        ({"pca": "a", "finder": "network"}, 'finder="network"'),
+        ({"descriptor": "learned", "finder": "clusters"}, 'finder="clusters"'),
+        ({"descriptor": "fourier", "finder": "network"}, 'finder="network"'),
+        ({"descriptor": "fourier", "components": 9}, "`components=`"),
+        ({"pca": "c", "networks": "run"}, "`networks=`"),
+        ({"pca": "c", "views": 81}, "`views=`"),
         ({"pca": "a", "views": 80}, "81, 405 or 2025"),
         ({"pca": "b", "size": 640}, "8 to 64"),
-        ({"size": 32}, "--size"),
+        ({"size": 32}, "`size=`"),
         ({"components": 0}, "1 to 500"),
         ({"pca": "d"}, "a, b or c"),
     ],

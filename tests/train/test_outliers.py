@@ -3,7 +3,7 @@ import pytest
 from support.datasets import write_dataset
 
 from handfarm.core.errors import HandfarmError
-from handfarm.train.features import outliers as strays
+from handfarm.train.features import outliers
 from handfarm.train.fit import train
 
 BARE = dict.fromkeys(("body", "wall", "desk", "clutter", "face", "other_hand", "second_person"), 0)
@@ -20,13 +20,13 @@ def fists_and_vs(whole_frames):
     return [whole_frames(range(first, 40, 5), **EASY)[0] for first in (0, 4)]
 
 
-def test_stray_frames_are_named_and_teach_nothing(corpus, fists_and_vs, tmp_path, caplog):
+def test_mislabelled_frames_are_named_and_teach_nothing(corpus, fists_and_vs, tmp_path, caplog):
     fists, vs = fists_and_vs
     clean = train(corpus, real=write_dataset(tmp_path / "a", {"fist": fists}), jobs=1)
     assert not caplog.text
     mixed = train(corpus, real=write_dataset(tmp_path / "b", {"fist": [*fists, vs[0]]}), jobs=1)
     assert caplog.messages == [f'{tmp_path}/b/fist/8.png: this shows "grüß", so it is left out.']
-    np.testing.assert_array_equal(mixed.index.exemplars, clean.index.exemplars)
+    np.testing.assert_array_equal(mixed.pipeline.index.exemplars, clean.pipeline.index.exemplars)
 
 
 @pytest.mark.parametrize("options", [{}, {"pca": "c"}])
@@ -45,12 +45,12 @@ def test_only_a_sure_reading_counts_against_a_label():
         ([1.3, 3.0], -1, False),  # a near miss under none/
     ]
     distances, labels, stray = map(np.array, zip(*cases, strict=True))
-    rows = strays._strays(distances, labels, np.linspace(0.5, 1.5))
+    rows = outliers._strays(distances, labels, np.linspace(0.5, 1.5))
     assert rows.tolist() == np.flatnonzero(stray).tolist()
 
 
 def test_alike_postures_are_refused_only_if_each_reads_as_the_other():
     labels, unsure = np.repeat([0, 1], 8), np.empty(0, int)
     swapped = 1 + np.eye(2)[labels] / 10
-    assert not strays._wrong_folders(np.tile([1.1, 1], (16, 1)), labels, unsure)
-    assert strays._wrong_folders(swapped, labels, unsure) == {0: "8 of 8", 1: "8 of 8"}
+    assert not outliers._wrong_folders(np.tile([1.1, 1], (16, 1)), labels, unsure)
+    assert outliers._wrong_folders(swapped, labels, unsure) == {0: "8 of 8", 1: "8 of 8"}

@@ -1,4 +1,4 @@
-"""How often a model would confuse two postures, judged from a few dozen renders of each."""
+"""How often a model would confuse two postures, estimated from a few dozen renders of each."""
 
 import zlib
 from collections.abc import Mapping, Sequence
@@ -10,13 +10,13 @@ from scipy.spatial.distance import cdist
 from ...core.arrays import Floats, Ints, stacked
 from ...core.draws import Draws
 from ...handmodel.posture import Posture
-from ...recognize.index.retrieval import project
-from ...recognize.stages import Stages
+from ...recognize.descriptors.learned import Learned
 from ...render.recipe import Recipe, Settings
 from ...render.samples import Sampler
 from ..eigenspace import Eigenspace
-from ..features.moments import Moments
-from ..features.vectors import Describer
+from ..features.extractor import Renders
+from ..features.network import NetworkExtractor
+from ..moments import Moments
 from ..rejection.negatives import pose_places
 
 Variants = tuple[Posture, ...]
@@ -27,20 +27,20 @@ _TURN_MM = 30.0  # What a rotation's entries count for beside fingertips.
 _FAR_APART = 7919  # A prime step between rounds, which takes them all over a view sphere.
 
 
-class Looks(NamedTuple):
+class Examples(NamedTuple):
     """Some hands in one posture. Its variants take turns."""
 
     vectors: Floats  # as the descriptor gives them
     poses: Floats  # fingertips and rotation: what a camera that saw all would give
     variants: Ints
 
-    def rows(self, rows: slice | Ints) -> "Looks":
-        return Looks(self.vectors[rows], self.poses[rows], self.variants[rows])
+    def rows(self, rows: slice | Ints) -> "Examples":
+        return Examples(self.vectors[rows], self.poses[rows], self.variants[rows])
 
 
-def look(
-    settings: Settings, name: str, variants: Variants, count: int, earlier: Looks | None = None
-) -> Looks:
+def draw_examples(
+    settings: Settings, name: str, variants: Variants, count: int, earlier: Examples | None = None
+) -> Examples:
     """At least `count` hands, with the `earlier` ones. They depend on no other posture."""
     crops = {
         "camera": settings.camera.model_copy(update={"frames": "crop"}),
@@ -55,11 +55,11 @@ def look(
         rounds, kinds = np.divmod(np.arange(start, min(start + _BATCH, total)), each)
         indices = rounds * _FAR_APART * each + kinds
         made = sampler.draw(indices)
-        arrays = made.depth, made.lenses, made.hands[0].joints, made.edges
-        vectors = Describer(Stages()).rendered(Draws.of(seed, indices), *arrays)
+        renders = Renders.unlabelled(Draws.of(seed, indices), made)
+        vectors = NetworkExtractor(Learned()).describe_renders(renders).vectors
         tips, turns = pose_places(made.hands[0])
-        found.append(Looks(vectors, np.hstack([tips, _TURN_MM * turns]), kinds))
-    return Looks(*stacked(found))
+        found.append(Examples(vectors, np.hstack([tips, _TURN_MM * turns]), kinds))
+    return Examples(*stacked(found))
 
 
 def margins(first: Floats, second: Floats) -> Floats:
@@ -85,34 +85,36 @@ def error(margins: Floats) -> float:
     return min(float(np.mean(margins < 0)), 0.5)
 
 
-class Survey:
+class PostureSpace:
     """Some hands of each posture, in an eigenspace such as training would find."""
 
-    def __init__(self, looks: Mapping[str, Looks]) -> None:
-        self.looks, self.names = dict(looks), list(looks)
-        vectors = [own.vectors.astype(float) for own in looks.values()]
+    def __init__(self, examples: Mapping[str, Examples]) -> None:
+        self.examples, self.names = dict(examples), list(examples)
+        vectors = [own.vectors.astype(float) for own in examples.values()]
         moments = Moments(
             np.array([len(own) for own in vectors], float),
             np.array([own.sum(axis=0) for own in vectors]),
             sum((own.T @ own for own in vectors), np.zeros(1)),
         )
-        self._space = Eigenspace(_COMPONENTS).fit_basis(moments)
-        centres = [self._centres(own) for own in looks.values()]
+        self._space = Eigenspace(_COMPONENTS).fit_basis(moments).space_
+        centres = [self._centres(own) for own in examples.values()]
         self._starts = np.cumsum([0, *map(len, centres[:-1])])
         self._all_centres = np.concatenate(centres)
 
-    def _points(self, looks: Looks) -> Floats:
-        return project(looks.vectors, self._space.mean_, self._space.basis_)
+    def _points(self, examples: Examples) -> Floats:
+        return self._space.project(examples.vectors)
 
-    def _centres(self, looks: Looks) -> Floats:
-        points = self._points(looks)
-        return np.array([points[looks.variants == k].mean(0) for k in np.unique(looks.variants)])
+    def _centres(self, examples: Examples) -> Floats:
+        points = self._points(examples)
+        return np.array(
+            [points[examples.variants == k].mean(0) for k in np.unique(examples.variants)]
+        )
 
-    def nearest(self, looks: Looks, count: int, without: Sequence[str]) -> list[str]:
+    def nearest(self, examples: Examples, count: int, without: Sequence[str]) -> list[str]:
         """The postures with a variant nearest to one of these."""
-        gaps = cdist(self._centres(looks), self._all_centres).min(axis=0)
+        gaps = cdist(self._centres(examples), self._all_centres).min(axis=0)
         order = np.minimum.reduceat(gaps, self._starts).argsort()[: count + len(without)]
         return [self.names[k] for k in order if self.names[k] not in without][:count]
 
-    def margins(self, first: Looks, second: Looks) -> Floats:
+    def margins(self, first: Examples, second: Examples) -> Floats:
         return margins(self._points(first), self._points(second))

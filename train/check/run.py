@@ -12,20 +12,20 @@ from scipy.special import ndtr
 from threadpoolctl import threadpool_limits
 
 from ...core.errors import HandfarmError, choices
-from ...core.jobs.runner import Progress, check_jobs, here, silent
+from ...core.jobs.runner import Progress, Runner, silent
 from ...render.hands import HandSampler
 from ...render.recipe import Recipe, load_recipe
-from .confusion import Looks, Survey, error, look, margins
-from .suggestions import CONFUSABLE, Cure, Separator, reachable
+from .confusion import Examples, PostureSpace, draw_examples, error, margins
+from .suggestions import CONFUSABLE, Separator, Suggestion, reachable
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Hands of a posture: at first, where it is a suspect, and where its pair is still in doubt.
+# Hands of a posture: at first, where it is a suspect, and where its pair is still undecided.
 _FIRST_HANDS, _FIRST_IN_ALL = (32, 96), 800
-_ROUNDS = {"Looking closer": 96, "Settling doubts": 256}
+_ROUNDS = {"Rendering likely pairs": 96, "Rendering close pairs": 256}
 _NEIGHBOURS = 8  # Each posture is compared with so many of the nearest.
-_SUSPECT, _DOUBT, _CLOSE = 0.04, (0.035, 0.2), 0.025
+_SUSPECT, _UNDECIDED, _CLOSE = 0.04, (0.035, 0.2), 0.025
 _ALIKE = 0.2  # From this error on, two postures may be meant as one.
 _HIDDEN = 0.5  # Poses that differ err this much less often than their renders do.
 
@@ -36,7 +36,7 @@ class Unreachable:
 
     posture: str
     variant: int
-    cures: list[Cure]
+    suggestions: list[Suggestion]
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Pair:
 
     postures: tuple[str, str]
     error: float
-    hidden: bool  # Whether the hands do differ, in what these views and cameras show badly.
-    cures: list[Cure]
+    hidden: bool  # Whether the hands do differ, in a way that is hard to see from these views.
+    suggestions: list[Suggestion]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,8 @@ class Findings:
 
     def to_json(self) -> dict[str, Any]:
         def plain(found: Unreachable | Pair) -> dict[str, Any]:
-            return asdict(found) | {"cures": [asdict(c) | {"text": str(c)} for c in found.cures]}
+            own = {key: value for key, value in asdict(found).items() if key != "suggestions"}
+            return own | {"cures": [asdict(s) | {"text": str(s)} for s in found.suggestions]}
 
         return {
             "confusable": [list(pair) for pair in self.confusable],
@@ -76,17 +77,19 @@ class Findings:
             several = len(self.recipe.postures[one.posture]) > 1
             yield f'"{one.posture}"{f", variant {one.variant}," * several} is unreachable.'
             yield "  The thumb cannot reach its place, or fingers would pass through each other."
-            yield from _cure_lines(one.cures, "Change its degrees.")
+            yield from _suggestion_lines(one.suggestions, "Change its degrees.")
         for pair in self.pairs[: len(self.confusable)]:
             first, second = pair.postures
             yield f'"{first}" and "{second}" are confusable: {pair.error:.0%} of hands.'
             if pair.hidden:
-                yield "  They differ, but in what these views and cameras show badly."
+                yield "  The hands do differ, but the difference is hard to see from these views."
             elif pair.error < _ALIKE:
-                yield "  Some hands form the one much as others form the other."
+                yield "  The two overlap: some people's hands would look the same in both."
             else:
-                yield "  Hands form them alike. If they mean the same, keep only one."
-            yield from _cure_lines(pair.cures, "No change of one word parts them: change several.")
+                yield "  They look the same. If they also mean the same, keep only one."
+            yield from _suggestion_lines(
+                pair.suggestions, "No change to a single word separates them. Change several."
+            )
         if close := self.pairs[len(self.confusable) :]:
             listed = ('"{}" and "{}" ({:.0%})'.format(*pair.postures, pair.error) for pair in close)
             yield f"Close, and likely to be worse on a real camera: {choices(listed, 'and')}."
@@ -100,8 +103,8 @@ class Findings:
         return "\n".join(self._lines())
 
 
-def _cure_lines(cures: list[Cure], otherwise: str) -> list[str]:
-    lines = [f"  {' or' if i else 'Try'}: {cure}" for i, cure in enumerate(cures)]
+def _suggestion_lines(suggestions: list[Suggestion], otherwise: str) -> list[str]:
+    lines = [f"  {' or' if i else 'Try'}: {suggestion}" for i, suggestion in enumerate(suggestions)]
     return lines or [f"  {otherwise}"]
 
 
@@ -119,59 +122,65 @@ def _each(
     return results
 
 
-def _suspects(survey: Survey) -> list[tuple[str, str]]:
+def _suspects(space: PostureSpace) -> list[tuple[str, str]]:
     """The pairs that few hands cannot clear: some are wrong, or a normal tail would be."""
     near = {
         (min(name, other), max(name, other))
-        for name, looks in survey.looks.items()
-        for other in survey.nearest(looks, _NEIGHBOURS, without=[name])
+        for name, examples in space.examples.items()
+        for other in space.nearest(examples, _NEIGHBOURS, without=[name])
     }
-    found = {(a, b): survey.margins(survey.looks[a], survey.looks[b]) for a, b in sorted(near)}
+    found = {(a, b): space.margins(space.examples[a], space.examples[b]) for a, b in sorted(near)}
     return [
         k for k, own in found.items() if max(error(own), ndtr(-own.mean() / own.std())) > _SUSPECT
     ]
 
 
 def _pairs(recipe: Recipe, numbers: dict[str, list[int]], each: Callable[..., Any]) -> list[Pair]:
-    """A few hands of every posture pick the suspects, and more hands of those judge them."""
+    """A few hands of every posture pick the suspects, and more hands of those measure them."""
     settings, names = recipe.settings, recipe.names
     few = int(np.clip(_FIRST_IN_ALL // len(names), *_FIRST_HANDS))
-    looks: dict[str, Looks] = {}
+    examples: dict[str, Examples] = {}
 
-    def more(count: int, name: str) -> Looks:
-        return look(settings, name, recipe.postures[name], count, looks.get(name))
+    def more(count: int, name: str) -> Examples:
+        return draw_examples(settings, name, recipe.postures[name], count, examples.get(name))
 
-    looks |= each("Rendering", partial(more, few), names)
-    doubtful = suspects = _suspects(survey := Survey(looks))
+    examples |= each("Rendering", partial(more, few), names)
+    undecided = suspects = _suspects(space := PostureSpace(examples))
     for stage, count in _ROUNDS.items():
-        again = sorted({name for pair in doubtful for name in pair})
-        looks |= each(stage, partial(more, count), again)
-        survey = Survey(looks)
-        shares = {(a, b): error(survey.margins(looks[a], looks[b])) for a, b in suspects}
-        doubtful = [pair for pair, share in shares.items() if _DOUBT[0] < share < _DOUBT[1]]
-    separator = Separator(recipe, survey)
+        again = sorted({name for pair in undecided for name in pair})
+        examples |= each(stage, partial(more, count), again)
+        space = PostureSpace(examples)
+        shares = {(a, b): error(space.margins(examples[a], examples[b])) for a, b in suspects}
+        undecided = [
+            pair for pair, share in shares.items() if _UNDECIDED[0] < share < _UNDECIDED[1]
+        ]
+    separator = Separator(recipe, space)
 
-    def judge(pair: tuple[str, str]) -> Pair:
-        first, second = (looks[name] for name in pair)
+    def examine(pair: tuple[str, str]) -> Pair:
+        first, second = (examples[name] for name in pair)
         share = round(shares[pair], 3)
         hidden = error(margins(first.poses, second.poses)) < _HIDDEN * share
         # A user's own postures follow the included ones, and are the ones to change.
         later_first = pair if names.index(pair[0]) > names.index(pair[1]) else pair[::-1]
-        cures = separator.cures(later_first, numbers, hidden=hidden) if share >= CONFUSABLE else []
-        return Pair(pair, share, hidden, cures)
+        suggestions = (
+            separator.suggestions(later_first, numbers, hidden=hidden)
+            if share >= CONFUSABLE
+            else []
+        )
+        return Pair(pair, share, hidden, suggestions)
 
-    pairs = each("Trying changes", judge, suspects).values()
+    pairs = each("Trying changes", examine, suspects).values()
     return sorted((pair for pair in pairs if pair.error >= _CLOSE), key=lambda pair: -pair.error)
 
 
 def check(
     recipe: str | Path | Recipe, *, jobs: int | None = None, progress: Progress = silent
 ) -> Findings:
-    """Find what hands cannot form and what the default model would confuse, with cures.
+    """Find what hands cannot form and what the default model would confuse, with suggestions.
 
     `jobs` is the number of threads, on which the findings do not depend.
     """
-    check_jobs(jobs)
+    runner = Runner(jobs, progress)
     if not (recipe := load_recipe(recipe)).postures:
         raise HandfarmError(
             f"{recipe.source}: its poses are unlabelled. Use a recipe with postures."
@@ -190,6 +199,6 @@ def check(
     if len(formed) < 2:
         return Findings(recipe, unreachable, [])
     # Threads, because kernels and networks release the interpreter, and processes start slowly.
-    with threadpool_limits(1), ThreadPoolExecutor(here(jobs)) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(runner.processes) as pool:
         pairs = _pairs(replace(recipe, postures=formed), numbers, partial(_each, pool, progress))
     return Findings(recipe, unreachable, pairs)

@@ -15,14 +15,14 @@ from ...handmodel import skeleton as sk
 from ...handmodel.posture import Posture, ThumbTable
 from ...render.hands import HandSampler
 from ...render.recipe import Recipe
-from .confusion import Looks, Survey, Variants, error, look
+from .confusion import Examples, PostureSpace, Variants, draw_examples, error
 
 CONFUSABLE = 0.05
 """A pair is flagged if this share of its hands would be taken for the other posture."""
 
 Change = Mapping[str, Any]
 
-_CURED, _HANDS, _TRIES, _NEIGHBOURS = 0.03, 48, 8, 3
+_SEPARATED, _HANDS, _TRIES, _NEIGHBOURS = 0.03, 48, 8, 3
 _GLANCE, _GLANCE_SLACK = 16, 0.05
 _CLASHING = 0.15  # Of a variant's hands.
 _EASY = 0.5  # The share of tries that form a posture which is offered.
@@ -52,7 +52,7 @@ _VIEWS: list[Change] = [
 
 
 @dataclass(frozen=True)
-class Cure:
+class Suggestion:
     """Either words to give to every variant of some postures, or variants to drop from one."""
 
     postures: tuple[str, ...]
@@ -91,77 +91,88 @@ def _alike(first: Variants, second: Variants, tilt: float) -> bool:
     return list(map(meaning, first)) == list(map(meaning, second))
 
 
-def reachable(recipe: Recipe, name: str, posture: Posture) -> list[Cure]:
+def reachable(recipe: Recipe, name: str, posture: Posture) -> list[Suggestion]:
     """A change to a finger, and one to the thumb, by which hands could form this variant."""
     touched = posture.thumb.touches if isinstance(posture.thumb, ThumbTable) else None
     fingers = sorted(sk.FINGERS, key=lambda finger: finger != touched)
     by_finger: list[Change] = [{finger: word} for finger in fingers for word in _FINGER_WORDS]
     by_all: list[Change] = [dict.fromkeys(sk.FINGERS, word) for word in _FINGER_WORDS]
-    cures = []
+    suggestions = []
     for changes in [*by_finger, {"spread": "together"}, *by_all], _THUMBS:
         formed = (change for change in changes if _changed(recipe, (posture,), change))
-        cures += [Cure((name,), change) for change in islice(formed, 1)]
-    return cures
+        suggestions += [Suggestion((name,), change) for change in islice(formed, 1)]
+    return suggestions
 
 
 class Separator:
     """Tries changes on new renders, against the other of a pair and the postures nearest by."""
 
-    def __init__(self, recipe: Recipe, survey: Survey) -> None:
-        self._recipe, self._survey = recipe, survey
-        self._look = cache(self._render)  # A posture may be in several pairs.
+    def __init__(self, recipe: Recipe, space: PostureSpace) -> None:
+        self._recipe, self._space = recipe, space
+        self._examples = cache(self._render)  # A posture may be in several pairs.
 
-    def _render(self, name: str, change: tuple[tuple[str, Any], ...], count: int) -> Looks | None:
+    def _render(
+        self, name: str, change: tuple[tuple[str, Any], ...], count: int
+    ) -> Examples | None:
         """The posture's hands after the change, or None if that cannot be made."""
         recipe, variants = self._recipe, self._recipe.postures[name]
         if not (changed := _changed(recipe, variants, dict(change))):
             return None
         if _alike(changed, variants, recipe.settings.views.usual_tilt):
-            return self._survey.looks[name]
-        earlier = self._look(name, change, _GLANCE) if count > _GLANCE else None
-        return look(recipe.settings, name, changed, count, earlier)
+            return self._space.examples[name]
+        earlier = self._examples(name, change, _GLANCE) if count > _GLANCE else None
+        return draw_examples(recipe.settings, name, changed, count, earlier)
 
-    def _after(self, cure: Cure, count: int) -> dict[str, Looks]:
-        """New hands of those postures that a cure changes, if it can be given to all."""
-        made = {name: self._look(name, tuple(cure.change.items()), count) for name in cure.postures}
+    def _after(self, suggestion: Suggestion, count: int) -> dict[str, Examples]:
+        """New hands of those postures that a suggestion changes, if it can be given to all."""
+        made = {
+            name: self._examples(name, tuple(suggestion.change.items()), count)
+            for name in suggestion.postures
+        }
         new = {
-            k: looks for k, looks in made.items() if looks and looks is not self._survey.looks[k]
+            k: examples
+            for k, examples in made.items()
+            if examples and examples is not self._space.examples[k]
         }
         return new if all(made.values()) else {}
 
-    def _apart(self, pair: tuple[str, str], new: Mapping[str, Looks], slack: float) -> bool:
-        survey = self._survey
-        first, second = (new.get(name, survey.looks[name]) for name in pair)
-        return error(survey.margins(first, second)) < _CURED + slack and all(
-            error(survey.margins(looks, survey.looks[other])) < CONFUSABLE + slack
-            for looks in new.values()
-            for other in survey.nearest(looks, _NEIGHBOURS, without=pair)
+    def _apart(self, pair: tuple[str, str], new: Mapping[str, Examples], slack: float) -> bool:
+        space = self._space
+        first, second = (new.get(name, space.examples[name]) for name in pair)
+        return error(space.margins(first, second)) < _SEPARATED + slack and all(
+            error(space.margins(examples, space.examples[other])) < CONFUSABLE + slack
+            for examples in new.values()
+            for other in space.nearest(examples, _NEIGHBOURS, without=pair)
         )
 
-    def _first(self, pair: tuple[str, str], cures: Iterable[Cure]) -> Iterator[Cure]:
-        """The first cure that works. A glance at a few hands rules out most that do not."""
-        possible = (cure for cure in cures if self._after(cure, _GLANCE))
-        for cure in islice(possible, _TRIES):
-            if self._apart(pair, self._after(cure, _GLANCE), _GLANCE_SLACK) and self._apart(
-                pair, new := self._after(cure, _HANDS), 0
+    def _first(
+        self, pair: tuple[str, str], suggestions: Iterable[Suggestion]
+    ) -> Iterator[Suggestion]:
+        """The first suggestion that works. A glance at a few hands rules out most that do not."""
+        possible = (suggestion for suggestion in suggestions if self._after(suggestion, _GLANCE))
+        for suggestion in islice(possible, _TRIES):
+            if self._apart(pair, self._after(suggestion, _GLANCE), _GLANCE_SLACK) and self._apart(
+                pair, new := self._after(suggestion, _HANDS), 0
             ):
-                yield replace(cure, postures=tuple(new))
+                yield replace(suggestion, postures=tuple(new))
                 return
 
-    def _dropping(self, pair: tuple[str, str], numbers: Mapping[str, list[int]]) -> Iterator[Cure]:
-        survey = self._survey
+    def _dropping(
+        self, pair: tuple[str, str], numbers: Mapping[str, list[int]]
+    ) -> Iterator[Suggestion]:
+        space = self._space
         for name, other in pair, pair[::-1]:
-            own, theirs = survey.looks[name], survey.looks[other]
-            wrong = survey.margins(own, theirs)[0] < 0
+            own, theirs = space.examples[name], space.examples[other]
+            wrong = space.margins(own, theirs)[0] < 0
             kinds = own.variants[: len(wrong)]
             drop = [k for k in np.unique(kinds).tolist() if wrong[kinds == k].mean() > _CLASHING]
             kept = own.rows(np.flatnonzero(~np.isin(own.variants, drop)))
-            if drop and len(kept.variants) and error(survey.margins(kept, theirs)) < _CURED:
-                yield Cure((name,), drop=tuple(numbers[name][k] for k in drop))
+            if drop and len(kept.variants) and error(space.margins(kept, theirs)) < _SEPARATED:
+                yield Suggestion((name,), drop=tuple(numbers[name][k] for k in drop))
 
-    def cures(
+    def suggestions(
         self, pair: tuple[str, str], numbers: Mapping[str, list[int]], *, hidden: bool
-    ) -> list[Cure]:
+    ) -> list[Suggestion]:
         """At most one of each kind. The first of the pair is changed before the second.
 
         `numbers` are the variants' in the recipe. Better views are tried for a `hidden` difference.
@@ -169,7 +180,9 @@ class Separator:
         found = list(islice(self._dropping(pair, numbers), 1))
         turning = not self._recipe.settings.views.sphere  # A view sphere overrides directions.
         if hidden and turning:
-            found += self._first(pair, (Cure(pair, change) for change in _VIEWS))
+            found += self._first(pair, (Suggestion(pair, change) for change in _VIEWS))
         for changes in _SHAPES, _DIRECTIONS * (turning and not found):
-            found += self._first(pair, (Cure((n,), change) for change in changes for n in pair))
+            found += self._first(
+                pair, (Suggestion((n,), change) for change in changes for n in pair)
+            )
         return found

@@ -13,11 +13,6 @@ from ...core.frames.reader import Frame
 from ...core.imaging.crop import CENTRE, EMPTY, Cube, crop
 from ...core.imaging.shading import colourise
 from ...handmodel import skeleton as sk
-from ...recognize.descriptors.vectors import describe_readings, describe_sighting
-from ...recognize.finders.clusters.hands import cut_out_hands
-from ...recognize.finders.clusters.pose import sight
-from ...recognize.finders.network.finding import Place, find_hands
-from ...recognize.index.retrieval import locate
 from ...recognize.model import Model
 from ...recognize.recognizer import Hand
 from ...render.backends.raster import rasterise
@@ -27,10 +22,8 @@ from ...render.samples import CROP_MM, CROP_PX
 from ...render.scene.staging import hand_layer
 
 _SHOWN = Cube(160, 260.0)
-_POSES, _RENDERS = (
-    1000,
-    24,
-)  # Of a posture: those that are drawn, and the nearest that are rendered.
+# Of a posture: the poses that are drawn, and the nearest of those that are rendered.
+_POSES, _RENDERS = 1000, 24
 _NEAR_MM, _FAR_MM = 70.0, 120.0
 
 
@@ -90,18 +83,13 @@ class Lookalikes:
 
     def _point(self, frame: Frame, centre: Floats) -> Floats | None:
         """Where in the eigenspace the hand at `centre` lies, if the model finds it."""
-        model = self._model
-        if model.networks:
-            readings = find_hands(model.networks, frame, [Place(centre)], search=False)
-            return (
-                locate(model.index, describe_readings(model.stages, readings[0]))
-                if readings
-                else None
-            )
-        if not (clouds := cut_out_hands(frame)):
-            return None
-        cloud = min(clouds, key=lambda c: float(np.linalg.norm(c.points.mean(axis=0) - centre)))
-        return locate(model.index, describe_sighting(model.stages, sight(cloud)))
+        pipeline = self._model.pipeline
+        found = pipeline.finder.find_at(frame, centre)
+        return (
+            None
+            if found is None
+            else pipeline.space.locate(pipeline.descriptor.vectors(found.seen))
+        )
 
     def _shortlist(self, sampler: HandSampler, posture: int, hand: Hand) -> Ints:
         """The samples of a posture whose joints, or else whose axes, are nearest the hand's."""
@@ -130,5 +118,4 @@ class Lookalikes:
             if found:
                 distance, render = min(found, key=lambda pair: pair[0])
                 return Likeness(_picture(render, centre), distance)
-        depth, lens = self._model.smoke_depth[posture], self._model.smoke_cameras[posture]
-        return Likeness(frame_picture(Frame.of(depth, lens)), None)
+        return Likeness(frame_picture(self._model.test_frames[posture]), None)

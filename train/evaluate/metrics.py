@@ -46,7 +46,7 @@ def _badness(posture: str | None, hands: list[Hand]) -> float:
     return 1 - others.pop(posture, 0.0) + max(others.values(), default=0.0)
 
 
-class Tally:
+class Metrics:
     """Sums and counts, so that those of separate jobs add up."""
 
     def __init__(self) -> None:
@@ -140,7 +140,7 @@ class Tally:
             self.confidences[first == posture, int(STEPS * hands[0].confidence)] += 1
         return posture, first
 
-    def merge(self, other: "Tally") -> None:
+    def merge(self, other: "Metrics") -> None:
         self.frames += other.frames
         self.with_hands += other.with_hands
         for name in ("counts", "guesses", "confidences", "likeliest", "placed", "sums"):

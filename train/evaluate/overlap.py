@@ -62,14 +62,14 @@ def corpus_overlap(made: Provenance, corpus: Corpus) -> Overlap:
         shared = corpus.first(trained).digest == made.get("corpus_digest")
     else:
         shared = same_draws and same_recipe
-    cure = f"Generate a test corpus with --seed {corpus.seed + 1}."
+    advice = f"Generate a test corpus with `seed={corpus.seed + 1}`."
     if shared:
-        refusal = f"{corpus.path}: all its {len(corpus):,} samples trained the model. {cure}"
+        refusal = f"{corpus.path}: all its {len(corpus):,} samples trained the model. {advice}"
         text = _of_training(trained, len(corpus), trained == len(corpus), "samples", refusal)
         return Overlap(range(trained * (trained < len(corpus))), text)
     if same_draws and not same_recipe and list(recipe.get("postures", ())) == corpus.names:
         return Overlap(
-            warning=f"This corpus has the seed and postures that trained the model. {cure}"
+            warning=f"This corpus has the seed and postures that trained the model. {advice}"
         )
     return Overlap()
 

@@ -17,7 +17,7 @@ from ...recognize.model import Model
 from ...recognize.recognizer import Hand, Recognizer
 from .charts import bars, confusion, curves, percent, tag
 from .lookalikes import Lookalikes, frame_picture, hand_picture
-from .metrics import FOUND_MM, MISS_MM, Case, Tally
+from .metrics import FOUND_MM, MISS_MM, Case, Metrics
 
 _MOST_ERRORS = 20
 _START = '<!DOCTYPE html>\n<html lang="en"><head><meta name="generator" content="handfarm">'
@@ -56,8 +56,8 @@ def check_report_path(path: str | Path) -> None:
     refuse_foreign(path, _is_report, "report")
 
 
-def _origin(tally: Tally, subject: Subject) -> Element:
-    count = f"{tally.frames:,}"
+def _origin(metrics: Metrics, subject: Subject) -> Element:
+    count = f"{metrics.frames:,}"
     if subject.origin == "renders":
         kind, text = "Renders.", f"These figures are from {count} rendered samples, and from no "
         text += "camera. Expect real frames to do worse: evaluate a dataset of your own."
@@ -68,13 +68,13 @@ def _origin(tally: Tally, subject: Subject) -> Element:
         kind, text = "Real frames.", f"These figures are from a dataset's {count} frames, and hold "
         text += "for the people, camera and room that those show."
     colour = "real" if subject.origin == "real" else "renders"
-    warnings = (tag("p", subject.short(text), class_="warning") for text in tally.warnings)
+    warnings = (tag("p", subject.short(text), class_="warning") for text in metrics.warnings)
     return tag("div", tag("strong", kind), f" {text}", *warnings, id="origin", class_=colour)
 
 
-def _summary(model: Model, tally: Tally) -> Element:
-    figures, cards = tally.figures(), []
-    if not model.networks:  # It gives no joints.
+def _summary(model: Model, metrics: Metrics) -> Element:
+    figures, cards = metrics.figures(), []
+    if not model.pipeline.finder.gives_joints:
         figures.pop("fingertip_mm", None)
     for name, meaning in _FIGURES.items():
         if (value := figures.get(name)) is not None:
@@ -87,23 +87,23 @@ def _section(name: str, title: str, *content: Element) -> Element:
     return tag("section", tag("h2", title), *content, id=name)
 
 
-def _by_posture(model: Model, tally: Tally) -> Element:
+def _by_posture(model: Model, metrics: Metrics) -> Element:
     frames = dict.fromkeys(model.postures, 0)
-    for (shown, _), count in tally.guesses.items():
+    for (shown, _), count in metrics.guesses.items():
         frames[shown] += count
-    rows = {name: (tally.guesses[name, name], count) for name, count in frames.items() if count}
+    rows = {name: (metrics.guesses[name, name], count) for name, count in frames.items() if count}
     table = bars(dict(sorted(rows.items(), key=lambda r: r[1][0] / r[1][1])), "posture", "right")
     return _section("postures", "By posture", tag("p", "At the first guess, worst first."), table)
 
 
-def _by_place(tally: Tally, rendered: bool) -> Iterator[Element]:
-    named = bool(tally.guesses)
-    frames = tally.counts["top1" if named else "found"]
+def _by_place(metrics: Metrics, rendered: bool) -> Iterator[Element]:
+    named = bool(metrics.guesses)
+    frames = metrics.counts["top1" if named else "found"]
     for what, subject, note in (
         ("view", "degrees", "How far the palm is turned from the camera: 90 is edge on."),
         ("distance", "mm", "The depth of the hand's centre."),
     ):
-        if not (rows := tally.by(what)):
+        if not (rows := metrics.by(what)):
             continue
         if named and not rendered:
             note += " It is the model's own estimate."
@@ -113,16 +113,16 @@ def _by_place(tally: Tally, rendered: bool) -> Iterator[Element]:
         yield _section(what, f"By {what}", tag("p", note), table)
 
 
-def _rejection(model: Model, tally: Tally) -> Element:
+def _rejection(model: Model, metrics: Metrics) -> Element:
     lines = {}
-    if tally.guesses:
+    if metrics.guesses:
         lines = {
-            "reported rightly": tally.accepted(True),
-            "reported wrongly": tally.accepted(False),
+            "reported rightly": metrics.accepted(True),
+            "reported wrongly": metrics.accepted(False),
         }
     note = "A hand is reported only with so much confidence."
-    if tally.counts["false_postures"]:
-        lines["reported, of the frames that show no posture"] = tally.accepted(None)
+    if metrics.counts["false_postures"]:
+        lines["reported, of the frames that show no posture"] = metrics.accepted(None)
     else:
         note += " No frame here is without a posture, so false alarms are not measured."
     return _section("rejection", "Rejection", tag("p", note), *curves(lines, model.threshold))
@@ -158,8 +158,10 @@ def _case(case: Case, title: str, frame: Frame, hands: list[Hand], renders: Look
     return tag("article", tag("h3", title), tag("p", verdict), tag("div", *tiles))
 
 
-def _worst(model: Model, tally: Tally, subject: Subject, progress: Progress) -> Iterator[Element]:
-    recognizer, renders, cases, cards = Recognizer(model), Lookalikes(model), tally.worst(), []
+def _worst(
+    model: Model, metrics: Metrics, subject: Subject, progress: Progress
+) -> Iterator[Element]:
+    recognizer, renders, cases, cards = Recognizer(model), Lookalikes(model), metrics.worst(), []
     for done, case in enumerate(cases):
         progress("Drawing the report", done, len(cases))
         frame = subject.read(source := case.source)
@@ -186,7 +188,7 @@ def _unreadable(errors: list[str]) -> Element:
 
 
 def write_report(
-    path: str | Path, model: Model, tally: Tally, subject: Subject, progress: Progress
+    path: str | Path, model: Model, metrics: Metrics, subject: Subject, progress: Progress
 ) -> None:
     """Write the page, over nothing but another report."""
     stages, title = model.stages, f"{subject.model} on {subject.data}"
@@ -194,17 +196,17 @@ def write_report(
         f"{len(model.postures)} postures from {model.provenance.get('samples', 0):,} samples. "
         f"Finder: {stages.finder}. Descriptor: {stages.descriptor}. Index: {stages.method}."
     )
-    body = [tag("h1", title), tag("p", made, class_="faint"), _origin(tally, subject)]
-    errors = list(map(subject.short, tally.errors))
-    body += [_summary(model, tally), *([_unreadable(errors)] if errors else [])]
-    sides = list(_by_place(tally, subject.origin == "renders"))
-    if tally.confidences or tally.guesses:
-        sides.append(_rejection(model, tally))
-    left = [_by_posture(model, tally)] if tally.guesses else []
+    body = [tag("h1", title), tag("p", made, class_="faint"), _origin(metrics, subject)]
+    errors = list(map(subject.short, metrics.errors))
+    body += [_summary(model, metrics), *([_unreadable(errors)] if errors else [])]
+    sides = list(_by_place(metrics, subject.origin == "renders"))
+    if metrics.confidences or metrics.guesses:
+        sides.append(_rejection(model, metrics))
+    left = [_by_posture(model, metrics)] if metrics.guesses else []
     body.append(tag("div", *left, tag("div", *sides), class_="columns"))
-    if tally.guesses:
-        body.append(_section("confusion", "Confusion", *confusion(tally.guesses, model.postures)))
-    body += _worst(model, tally, subject, progress)
+    if metrics.guesses:
+        body.append(_section("confusion", "Confusion", *confusion(metrics.guesses, model.postures)))
+    body += _worst(model, metrics, subject, progress)
 
     head = [
         tag("meta", charset="utf-8"),

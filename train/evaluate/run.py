@@ -15,7 +15,7 @@ from ...core.errors import HandfarmError
 from ...core.frames.listing import files_under
 from ...core.frames.reader import Frame, FrameError, FrameReader, is_simulated_dataset
 from ...core.jobs.cache import Part, workspace, workspace_for
-from ...core.jobs.runner import Progress, Runner, here, run_jobs, silent
+from ...core.jobs.runner import Progress, Runner, silent
 from ...core.storage.places import OnDisk, place
 from ...handmodel import skeleton as sk
 from ...recognize.model import Model
@@ -23,7 +23,7 @@ from ...recognize.recognizer import Recognizer
 from ...render.corpus.reader import Corpus, is_corpus, split
 from ..labelled import NONE, labelled_frames, posture_folders
 from .labels import LABELS, read_labels
-from .metrics import Tally, Truth
+from .metrics import Metrics, Truth
 from .overlap import corpus_overlap, frames_overlap
 from .report import Origin, Subject, check_report_path, write_report
 
@@ -45,9 +45,9 @@ def _sample(corpus: Corpus, row: str | int) -> Frame:
     return next(_frames(corpus, slice(int(row), int(row) + 1)))
 
 
-def _on_corpus(packed: Part, corpus: Corpus, rows: slice) -> Tally:
+def _on_corpus(packed: Part, corpus: Corpus, rows: slice) -> Metrics:
     model = _unpacked(packed)
-    recognizer, tally, names = Recognizer(model), Tally(), corpus.names
+    recognizer, metrics, names = Recognizer(model), Metrics(), corpus.names
     arrays = (corpus.read(name, rows) for name in ("joints", "rotation", "posture"))
     samples = zip(_frames(corpus, rows), *arrays, strict=True)
     for row, (frame, joints, rotation, posture) in enumerate(samples, rows.start):
@@ -55,22 +55,22 @@ def _on_corpus(packed: Part, corpus: Corpus, rows: slice) -> Tally:
         truth |= {"joints_mm": joints, "tips_visible": [True] * 5}
         if posture >= 0:
             truth["posture"] = names[posture] if names[posture] in model.postures else None
-        tally.add(truth, recognizer.recognize(frame), row)
-    return tally
+        metrics.add(truth, recognizer.recognize(frame), row)
+    return metrics
 
 
-def _on_frames(packed: Part, reader: FrameReader, frames: list[tuple[Path, Truth]]) -> Tally:
-    recognizer, tally = Recognizer(_unpacked(packed)), Tally()
+def _on_frames(packed: Part, reader: FrameReader, frames: list[tuple[Path, Truth]]) -> Metrics:
+    recognizer, metrics = Recognizer(_unpacked(packed)), Metrics()
     for path, truth in frames:
         try:
             frame = reader.read(path)
         except FrameError as error:
-            tally.add_unreadable(truth, str(error))
+            metrics.add_unreadable(truth, str(error))
         else:
             hands = recognizer.recognize(frame)
-            tally.add(truth, hands, str(path))
-            tally.units.see(frame, bool(hands))
-    return tally
+            metrics.add(truth, hands, str(path))
+            metrics.units.see(frame, bool(hands))
+    return metrics
 
 
 def read_truths(dataset: Path, postures: list[str]) -> list[tuple[Path, Truth]]:
@@ -93,18 +93,23 @@ def _shortener(dataset: Path, frames: list[Path]) -> Callable[[str], str]:
     return partial(re.compile("|".join(map(re.escape, starts))).sub, "")
 
 
-def _unit_warning(tally: Tally) -> str | None:
+def _unit_warning(metrics: Metrics) -> str | None:
     """A unit that is wrong by a small factor leaves the scene within reach, but with no hand."""
-    shown = tally.counts["top1"] + tally.counts["found"]
-    if tally.units.hint or tally.with_hands or not shown or len(tally.errors) == tally.frames:
-        return tally.units.hint
-    return "No hand was found in any frame. Check the camera file, and the unit (--depth-unit)."
+    shown = metrics.counts["top1"] + metrics.counts["found"]
+    if (
+        metrics.units.hint
+        or metrics.with_hands
+        or not shown
+        or len(metrics.errors) == metrics.frames
+    ):
+        return metrics.units.hint
+    return "No hand was found in any frame. Check the camera file, and `depth_unit_mm=`."
 
 
-def _total(tallies: Iterable[Tally]) -> Tally:
-    total = Tally()
-    for tally in tallies:
-        total.merge(tally)
+def _total(parts: Iterable[Metrics]) -> Metrics:
+    total = Metrics()
+    for part in parts:
+        total.merge(part)
     return total
 
 
@@ -124,24 +129,26 @@ def evaluate(
     `depth_unit_mm` overrides a dataset's. `report` names an HTML page to write. Workers fetch the
     model from a work folder: `work`, or one that is removed in the end.
     """
+    runner = Runner(jobs, progress)
     if report is not None:
         check_report_path(report)
     name = "A model" if isinstance(model, Model) else Path(model).name
     model = model if isinstance(model, Model) else Model.load(model)
     content = {"model": np.frombuffer(model.to_bytes(), np.uint8)}
-    run = partial(run_jobs, stage="Evaluating", progress=progress)
     if isinstance(data, Corpus) or is_corpus(data) or not isinstance(place(data), OnDisk):
         corpus = data if isinstance(data, Corpus) else Corpus.open(data)
         if depth_unit_mm is not None:
-            raise HandfarmError(f"{corpus.path}: a corpus is in millimetres. Drop --depth-unit.")
+            raise HandfarmError(
+                f"{corpus.path}: a corpus is in millimetres. Drop `depth_unit_mm=`."
+            )
         overlap = corpus_overlap(model.provenance, corpus)
         first = len(overlap.left_out)
         fresh = [slice(max(r.start, first), r.stop) for r in corpus.shards() if r.stop > first]
-        with workspace_for(corpus.folder, None, work, Runner(jobs)) as parts:
-            packed = parts.put(content)
+        with workspace_for(corpus.folder, None, work, runner) as cache:
+            packed = cache.put(content)
             shards = [(packed, corpus, rows) for rows in fresh]
             steps = [rows.stop - rows.start for *_, rows in shards]
-            tally = _total(run(_on_corpus, shards, jobs=jobs, steps=steps))
+            metrics = _total(runner.map(_on_corpus, shards, "Evaluating", steps))
         subject = Subject(name, Path(corpus.path).name, "renders", partial(_sample, corpus))
     else:
         dataset = Path(data).absolute()
@@ -151,18 +158,18 @@ def evaluate(
         overlap = frames_overlap(model.provenance, dataset, paths)
         frames = [frame for i, frame in enumerate(frames) if i not in overlap.left_out]
         reader.try_first(path for path, _ in frames)
-        with workspace() as parts:
-            packed, groups = parts.put(content), split(slice(0, len(frames)), _FRAMES_A_TASK)
+        with workspace() as cache:
+            packed, groups = cache.put(content), split(slice(0, len(frames)), _FRAMES_A_TASK)
             tasks = [(packed, reader, frames[group]) for group in groups]
             steps = [len(some) for *_, some in tasks]
-            tally = _total(run(_on_frames, tasks, jobs=here(jobs), steps=steps))
+            metrics = _total(runner.local.map(_on_frames, tasks, "Evaluating", steps))
         origin: Origin = "simulated" if is_simulated_dataset(dataset) else "real"
         short = _shortener(dataset, paths)
         subject = Subject(name, dataset.name, origin, lambda f: reader.read(str(f)), short)
-        tally.warnings += filter(None, [_unit_warning(tally)])
-    tally.warnings += filter(None, [overlap.warning])
-    for warning in tally.warnings:
+        metrics.warnings += filter(None, [_unit_warning(metrics)])
+    metrics.warnings += filter(None, [overlap.warning])
+    for warning in metrics.warnings:
         _log.warning("%s", warning)
     if report is not None:
-        write_report(report, model, tally, subject, progress)
-    return tally.figures()
+        write_report(report, model, metrics, subject, progress)
+    return metrics.figures()

@@ -1,64 +1,61 @@
-"""Vectors wait in the work folder until there is a basis to project them on."""
+"""Batches of vectors, which wait in the cache until there is an eigenspace to project them on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array
-from ...core.jobs.cache import Arrays, Cache, Part
-from ...core.jobs.runner import Progress, Runner, run_jobs
-from .moments import Moments
+from ...core.arrays import Floats, Ints
+from ...core.jobs.cache import Arrays, Part
+from ...core.jobs.runner import Runner
+from ...recognize.index.pose_maps import POSE
+from ..moments import Moments
 
-Batch = tuple[Array, ...]
-"""(n, D) vectors, their (n,) labels, and anything else that goes with each."""
-
+FOLDS = 5
 _PARTS_A_SUM = 64
 
 
-def _packed(vectors: Array, *rest: Array) -> Arrays:
-    return {str(i): array for i, array in enumerate((vectors.astype(np.float16), *rest))}
+class Batch(NamedTuple):
+    vectors: Floats  # (n, D)
+    labels: Ints
+    poses: Floats  # (n, POSE). Only a render has one: the rest are NaN.
+    folds: Ints  # for cross-validation. Neighbours in time, and one hand's views, share a fold.
 
+    @classmethod
+    def of(cls, vectors: Floats, label: int, fold: int = 0, pose: Floats | None = None) -> "Batch":
+        """For vectors that are alike in all the rest."""
+        count = len(vectors)
+        poses = np.full((count, POSE), np.nan if pose is None else pose, np.float32)
+        return cls(vectors, np.full(count, label), poses, np.full(count, fold))
 
-def _describe(piece: Callable[[], Batch]) -> Arrays:
-    return _packed(*piece())
+    def arrays(self) -> Arrays:
+        return self._asdict() | {"vectors": self.vectors.astype(np.float16)}
 
-
-def read_batch(part: Part) -> Batch:
-    vectors, *rest = part.load().values()
-    return vectors.astype(np.float32), *rest
+    @classmethod
+    def read(cls, part: Part) -> "Batch":
+        arrays = part.load()
+        return cls(arrays.pop("vectors").astype(np.float32), **arrays)
 
 
 def _sum(parts: list[Part], postures: int) -> Moments:
-    return reduce(add, (Moments.of(b[0], b[1], postures) for b in map(read_batch, parts)))
+    return reduce(add, (Moments.of(b.vectors, b.labels, postures) for b in map(Batch.read, parts)))
 
 
 @dataclass(frozen=True)
-class Spool:
-    parts: list[Part]  # one for each piece, for `read_batch`
-    moments: Moments  # of all
+class Features:
+    """The vectors of all training samples, which are never in memory together."""
+
+    parts: list[Part]  # a `Batch` in each
+    moments: Moments
+
+    @classmethod
+    def of(cls, parts: list[Part], postures: int, runner: Runner) -> "Features":
+        starts = range(0, len(parts), _PARTS_A_SUM)
+        groups = [(parts[i : i + _PARTS_A_SUM], postures) for i in starts]
+        return cls(parts, reduce(add, runner.quiet.map(_sum, groups, "Summing")))
 
     def batches(self) -> Iterator[Batch]:
-        return map(read_batch, self.parts)
-
-
-def spool(
-    work: Cache,
-    pieces: Sequence[Callable[[], Batch]],
-    postures: int,
-    jobs: int | None,
-    progress: Progress,
-    made: Iterable[Batch] = (),
-    rows: Sequence[slice] = (),
-) -> Spool:
-    """Run each piece as a job, unless `work` holds its batch already. Any `made` come first.
-
-    Progress counts samples if each piece's `rows` of the corpus are given.
-    """
-    parts, tasks = [work.put(_packed(*batch)) for batch in made], [(piece,) for piece in pieces]
-    steps = [some.stop - some.start for some in rows]
-    parts += work.run(Runner(jobs, progress), _describe, tasks, "Describing", steps)
-    groups = [(parts[i : i + _PARTS_A_SUM], postures) for i in range(0, len(parts), _PARTS_A_SUM)]
-    return Spool(parts, reduce(add, run_jobs(_sum, groups, jobs=jobs, stage="Summing")))
+        return map(Batch.read, self.parts)

@@ -7,8 +7,9 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.transforms import rotation_from_euler
-from ...recognize.descriptors.vectors import pixel_vectors, tail
-from ...recognize.finders.clusters.pose import Sighting, redraw
+from ...recognize.detection import HandCrops
+from ...recognize.finders.clusters.finder import moved_crops
+from ...recognize.finders.clusters.pose import Sighting
 
 _TENS, _STILL = range(-40, 41, 10), [(0, 0)]
 _SHIFTS_MM = [(0, 0), (10, 0), (-10, 0), (0, 10), (0, -10)]
@@ -27,8 +28,6 @@ GRIDS = {
 }
 
 
-def enriched(hand: Sighting, motions: Floats, size: int) -> Floats:
-    """A vector, as `describe_sighting` gives, for each row of a grid."""
-    rotations = rotation_from_euler(np.radians(motions[:, :3]))
-    shapes = pixel_vectors(redraw(hand, rotations, motions[:, None, 3:]), size, whole=True)
-    return np.hstack([shapes, tail(hand, rotations)], dtype=np.float32)
+def enriched(hand: Sighting, motions: Floats) -> HandCrops:
+    """A view of the hand for each row of a grid."""
+    return moved_crops(hand, rotation_from_euler(np.radians(motions[:, :3])), motions[:, None, 3:])

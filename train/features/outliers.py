@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from functools import partial
 from itertools import permutations
 from pathlib import Path
 
@@ -11,14 +10,15 @@ from threadpoolctl import threadpool_limits
 
 from ...core.arrays import Floats, Ints, stacked
 from ...core.errors import HandfarmError
-from ...core.jobs.cache import Cache
-from ...core.jobs.runner import Progress
+from ...core.jobs.cache import Cache, Part
+from ...core.jobs.runner import Runner
+from ...recognize.descriptors.learned import Learned
 from ...recognize.index.search import nearest
 from ...render.corpus.reader import Corpus
 from ..eigenspace import Eigenspace
-from ..labelled import NONE, real_vectors
-from .batches import spool
-from .vectors import Describer
+from ..labelled import NONE, Dataset
+from .batches import Batch
+from .network import NetworkExtractor
 
 _RENDERS = (25, 400)  # a posture: with fewer nothing is sure, and more tell no more
 _COMPONENTS, _AXES, _NEIGHBOURS, _KEPT_BACK = 96, 24, 5, 5
@@ -47,7 +47,7 @@ def _fitted(vectors: Floats, labels: Ints, postures: int) -> tuple[Eigenspace, F
     return space, _distances(space, vectors[out])[np.arange(out.sum()), labels[out]]
 
 
-def _strays(distances: Floats, labels: Ints, usual: Floats) -> Ints:
+def _outliers(distances: Floats, labels: Ints, usual: Floats) -> Ints:
     """The rows of the frames that surely show a posture other than their label."""
     like, typical = np.quantile(usual, [_LIKE, _TYPICAL])
     least, own = distances.min(axis=1), distances[np.arange(len(labels)), labels]
@@ -55,9 +55,9 @@ def _strays(distances: Floats, labels: Ints, usual: Floats) -> Ints:
     return np.flatnonzero(np.where(labels == NONE, least < typical, elsewhere))
 
 
-def _wrong_folders(distances: Floats, labels: Ints, strays: Ints) -> dict[int, str]:
+def _wrong_folders(distances: Floats, labels: Ints, outliers: Ints) -> dict[int, str]:
     """For each label whose frames are mostly another posture's, how many they are of how many."""
-    frames, wrong = Counter(labels.tolist()), Counter(labels[strays].tolist())
+    frames, wrong = Counter(labels.tolist()), Counter(labels[outliers].tolist())
     # How many of a posture's frames lie nearer to each other posture than to their own.
     nearer = {k: (distances < distances[:, k, None])[labels == k].sum(axis=0) for k in frames}
     for pair in permutations(frames.keys() - {NONE}, 2):
@@ -69,53 +69,50 @@ def _wrong_folders(distances: Floats, labels: Ints, strays: Ints) -> dict[int, s
     return {k: f"{wrong[k]} of {count}" for k, count in frames.items() if 2 * wrong[k] > count}
 
 
-def without_strays(
-    describer: Describer,
-    corpus: Corpus,
-    dataset: Path,
-    frames: list[tuple[Path, int]],
-    work: Cache,
-    jobs: int | None,
-    progress: Progress,
-) -> list[tuple[Path, int]]:
+def without_outliers(
+    dataset: Dataset, corpus: Corpus, networks: Part | None, cache: Cache, runner: Runner
+) -> Dataset:
     """The frames, less those that the renders surely read as another posture, which are named.
 
-    A folder that is mostly such frames is refused.
+    A folder that is mostly such frames is refused. Frames are read by the best descriptor that
+    there is, whichever the model will have.
     """
     names, (fewest, enough) = corpus.names, np.multiply(_RENDERS, len(corpus.names))
     if len(corpus) < fewest:
-        return frames
-    views = real_vectors(describer, dataset, [(path, 2) for path, _ in frames], jobs, progress)
+        return dataset
+    extractor, frames = NetworkExtractor(Learned(), networks), dataset.frames
+    views = extractor.frame_views(dataset, [2] * len(frames), runner)
     if not (found := {row: vectors for row, vectors in enumerate(views) if vectors is not None}):
-        return frames
-    shards = [rows for rows in corpus.shards() if rows.start < enough]
-    pieces = [partial(describer.shard, corpus, rows) for rows in shards]
-    described = spool(work, pieces, len(names), jobs, progress, rows=shards)
+        return dataset
+    parts = extractor.describe_corpus(corpus, cache, runner, enough)
     with threadpool_limits(1):
-        vectors, postures, _ = stacked(described.batches())
-        space, usual = _fitted(vectors, postures, len(names))
+        renders = Batch(*stacked(map(Batch.read, parts)))
+        space, usual = _fitted(renders.vectors, renders.labels, len(names))
         distances = _distances(space, np.concatenate(list(found.values())))
-    paths, labels = [frames[row][0] for row in found], np.array([frames[row][1] for row in found])
+    paths, labels = (
+        [frames[row].path for row in found],
+        np.array([frames[row].label for row in found]),
+    )
     distances = distances.reshape(len(found), 2, -1).mean(axis=1)
-    read, strays = distances.argmin(axis=1), _strays(distances, labels, usual)
+    read, outliers = distances.argmin(axis=1), _outliers(distances, labels, usual)
 
-    if wrong := _wrong_folders(distances, labels, strays):
+    if wrong := _wrong_folders(distances, labels, outliers):
         faults = []
         for label, share in wrong.items():
             rows = np.flatnonzero((labels == label) & (read != label))
             row = rows[(read[rows] == np.bincount(read[rows]).argmax()).argmax()]
-            folder, *rest = paths[row].relative_to(dataset).parts
+            folder, *rest = paths[row].relative_to(dataset.folder).parts
             faults.append(
                 f"in {folder}/, {share} hands show another posture, as {Path(*rest)} shows "
                 f'"{names[read[row]]}"'
             )
         raise HandfarmError(
-            f"{dataset}: {'; '.join(faults)}. Move the frames to their postures' folders or, if "
-            "you do form a posture that way, add the form to the recipe as a variant."
+            f"{dataset.folder}: {'; '.join(faults)}. Move the frames to their postures' "
+            "folders or, if you do form a posture that way, add it to the recipe as a variant."
         )
-    for row in strays[:_MOST_NAMED]:
+    for row in outliers[:_MOST_NAMED]:
         _log.warning('%s: this shows "%s", so it is left out.', paths[row], names[read[row]])
-    if more := len(strays[_MOST_NAMED:]):
-        _log.warning("%s: %d more frames of other postures are left out.", dataset, more)
-    left_out = {paths[row] for row in strays}
-    return [frame for frame in frames if frame[0] not in left_out]
+    if more := len(outliers[_MOST_NAMED:]):
+        _log.warning("%s: %d more frames of other postures are left out.", dataset.folder, more)
+    left_out = {paths[row] for row in outliers}
+    return dataset.where(lambda frame: frame.path not in left_out)

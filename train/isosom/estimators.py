@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
 from ...core.arrays import Floats, Ints
-from ...recognize.index.maps import BEAM
+from ...recognize.index.pose_maps import BEAM
 from ...recognize.index.search import Tree, descend
 from . import blocks as blocking
 from .growth import Growth, assign, first_level, fit_map, graft, grow

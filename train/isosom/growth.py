@@ -49,7 +49,7 @@ class Growth:
         return np.sort(random.choice(samples, int(min(samples, enough, self.max_samples)), False))
 
     def divides(self, sums: Floats, power: float) -> Bools:
-        """Which units get a map, given their `tallies`.
+        """Which units get a map, given their `unit_sums`.
 
         `power` is the whole data's variance: the signal, beside which a unit's error is noise.
         """
@@ -107,7 +107,7 @@ def assign(points: Floats, units: Floats, scale: Floats) -> tuple[Ints, Floats]:
     return best, squares
 
 
-def tallies(best: Ints, squares: Floats, units: int) -> Floats:
+def unit_sums(best: Ints, squares: Floats, units: int) -> Floats:
     """(3, units): each one's samples, and the sums of their distances and of their squares."""
     return np.array([np.bincount(best, w, units) for w in (None, np.sqrt(squares), squares)])
 
@@ -152,7 +152,7 @@ def first_level(
     random, shape = np.random.default_rng(seed), how.lattice(len(points))
     units = fit_map(points[how.subsample(len(points), random)], scale, shape, how, random).units
     best, squares = assign(points, units, scale)
-    divided = np.flatnonzero(how.divides(tallies(best, squares, len(units)), power))
+    divided = np.flatnonzero(how.divides(unit_sums(best, squares, len(units)), power))
     return Level(units, shape, best, divided)
 
 

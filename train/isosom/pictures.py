@@ -17,7 +17,7 @@ from ...handmodel.population import Shapes
 from ...recognize.edge_pictures import draw_edges, read_edges
 from ...recognize.files import recognize_files
 from ...recognize.index.search import UNUSED
-from ...recognize.matches import TOP, Match, atlas_of, unit_match
+from ...recognize.matches import TOP, Match, pose_maps_of, unit_match
 from ...recognize.model import Model
 from ...recognize.overlay import draw_overlay
 from ...recognize.recognizer import Hand
@@ -55,16 +55,16 @@ def draw_map(model: Model | str | Path, output: str | Path, *, below: int | None
     """Write a PNG of the top map, or of the one `below` a unit. A + marks units with one below."""
     check_picture_path(Path(output))
     model = model if isinstance(model, Model) else Model.load(model)
-    atlas = atlas_of(model)
-    if below is not None and not (0 <= below < len(atlas.below) and atlas.below[below] >= 0):
+    maps = pose_maps_of(model)
+    if below is not None and not (0 <= below < len(maps.below) and maps.below[below] >= 0):
         raise HandfarmError(
             f"unit {below} has no map below it. Give one that a sheet marks with +."
         )
-    first, rows, columns = atlas.maps[0 if below is None else atlas.below[below]].tolist()
+    first, rows, columns = maps.maps[0 if below is None else maps.below[below]].tolist()
     units = range(first, first + rows * columns)
-    matches, unused = [unit_match(model, unit) for unit in units], atlas.below[units] == UNUSED
+    matches, unused = [unit_match(model, unit) for unit in units], maps.below[units] == UNUSED
     texts = [
-        f"{unit}{'+' * int(atlas.below[unit] >= 0)} {'' if empty else match.posture}"
+        f"{unit}{'+' * int(maps.below[unit] >= 0)} {'' if empty else match.posture}"
         for unit, match, empty in zip(units, matches, unused, strict=True)
     ]
     tiles = _tiles(matches, texts)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Floats, stacked
 from ...core.frames.reader import Frame
-from ...core.jobs.runner import run_jobs
+from ...core.jobs.runner import Runner
 from ...handmodel.skeleton import crop_centre
 from ...recognize.finders.network.finding import Place, read_hand, searches
 from ...recognize.finders.network.networks import Networks
@@ -20,7 +20,7 @@ _OPEN = Thresholds(look=-9.0, hopeless=-14.0, apart_mm=70.0)  # Hands that touch
 _ON_HAND_MM, _OFF_HAND_MM = 50.0, 150.0  # Between these, a hand is misplaced or found twice.
 # The shares of hands that the finder may pass over at its first look, and at its second.
 _NOT_LOOKED_AT, _GIVEN_UP = 0.004, 0.002
-_DOUBTED = 0.03  # The share that the descriptor alone may rule out as further hands.
+_DROPPED_AS_FURTHER = 0.03  # The share that the descriptor alone may rule out as further hands.
 # How many a frame: places read in vain, false first hands by each rule, and false further ones.
 _IN_VAIN, _FALSE, _RARELY_FALSE = 0.15, 0.01, 0.003
 _CHANCES = 3
@@ -75,7 +75,7 @@ def thresholds_from(trials: Floats, frames: int) -> Thresholds:
         likely=likely,
         hopeless=hopeless,
         hand=hand,
-        further_hand=sparing(presence[true & (second == 1)], _DOUBTED, hand),
+        further_hand=sparing(presence[true & (second == 1)], _DROPPED_AS_FURTHER, hand),
         together=_passed_by(both[false], _FALSE * frames, hand),
         further_together=_passed_by(both[spare], _RARELY_FALSE * frames, hand),
         holding=_passed_by(empty, _FALSE_HOLDING * len(empty), _OPEN.look),
@@ -85,10 +85,10 @@ def thresholds_from(trials: Floats, frames: int) -> Thresholds:
 
 
 def calibrate(
-    networks: Networks, recipe: Recipe, seed: int, frames: int, jobs: int | None
+    networks: Networks, recipe: Recipe, seed: int, frames: int, runner: Runner
 ) -> Thresholds:
     """The thresholds that suit these networks, from about so many of the recipe's whole frames."""
     count, each = -(-frames // sum(FRAMES.values())), sum(FRAMES.values())
     tasks = [(replace(networks, thresholds=_OPEN), recipe, seed, task) for task in range(count)]
-    (trials,) = stacked(run_jobs(_task, tasks, jobs=jobs, stage="calibrating"))
+    (trials,) = stacked(runner.map(_task, tasks, "calibrating"))
     return thresholds_from(trials, count * each)

@@ -1,6 +1,5 @@
 """Training examples for the two networks, straight from the renderer."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -136,17 +135,12 @@ def _shipped() -> Networks:
 
 
 @lru_cache(maxsize=1)
-def _samplers(recipe_json: str, seed: int) -> tuple[Sampler, Sampler]:
-    recipe = Recipe.from_dict(json.loads(recipe_json))
+def samplers(recipe: Recipe, seed: int) -> tuple[Sampler, Sampler]:
+    """Samplers of crops and of whole frames, kept between a worker's tasks."""
     scene = recipe.settings.scene
     busier = scene.model_copy(update={"clutter": min(2 * scene.clutter, 1)})
     settings = recipe.settings.model_copy(update={"camera": _FRAME_CAMERA, "scene": busier})
     return Sampler(recipe, seed), Sampler(replace(recipe, settings=settings), seed)
-
-
-def samplers(recipe: Recipe, seed: int) -> tuple[Sampler, Sampler]:
-    """Samplers of crops and of whole frames, kept between a worker's tasks."""
-    return _samplers(json.dumps(recipe.to_dict()), seed)
 
 
 def make_examples(recipe: Recipe, seed: int, task: int) -> Examples:

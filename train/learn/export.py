@@ -54,7 +54,7 @@ def _halve(model: onnx.ModelProto) -> None:
             model.graph.node.insert(0, widen)
 
 
-def to_onnx(network: Finder | Descriptor, crops: Bytes) -> bytes:
+def to_onnx(network: Finder | Descriptor, crops: Bytes, *, quantised: bool = True) -> bytes:
     """`crops` are typical inputs, which set the range of each layer's 8 bits."""
     names = list(network.OUTPUTS)
     # The tracing exporter folds batch norms into convolutions; it warns that it is the older one.
@@ -69,7 +69,8 @@ def to_onnx(network: Finder | Descriptor, crops: Bytes) -> bytes:
             opset_version=17,
             dynamo=False,
         )
-        _quantise(path, crops, 3 if isinstance(network, Descriptor) else 1)
+        if quantised:
+            _quantise(path, crops, 3 if isinstance(network, Descriptor) else 1)
         model = onnx.load(path)
     for node in model.graph.node:
         node.doc_string = ""

@@ -213,7 +213,7 @@ class Descriptor(nn.Module):
     def loss(self, codes: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """The loss, and the mean error of the joints in mm."""
         codes, flipped, signs = _mirrored(codes)
-        presence, left, joints, axes, doubt, shape, angles, *rest = self._all(codes)
+        presence, left, joints, axes, uncertainty, shape, angles, *rest = self._all(codes)
         visible, holding, size, decoded, rough = rest
         holds = targets[:, ex.HOLDING]
         present, local = targets[:, ex.PRESENT], targets[:, ex.LOCAL].reshape(-1, 21, 3)
@@ -222,8 +222,8 @@ class Descriptor(nn.Module):
         local_error = _length(self.local(decoded).float().view_as(local) * _UNIT_MM - local)
         side = (targets[:, ex.LEFT] - flipped.float()).abs()
         entropy = functional.binary_cross_entropy_with_logits
-        # `doubt` is the log of each joint's expected error over 10 mm, by a Laplace likelihood.
-        likelihood = error / 10 * torch.exp(-doubt.clamp(-3, 3)) + doubt.clamp(-3, 3)
+        # That is the log of each joint's expected error over 10 mm, by a Laplace likelihood.
+        likelihood = error / 10 * torch.exp(-uncertainty.clamp(-3, 3)) + uncertainty.clamp(-3, 3)
         each = (
             ((error / 20 + 0.5 * likelihood + local_error / 15) * self.emphasis).mean(dim=1)
             + rough_error.mean(dim=1) / 50

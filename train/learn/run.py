@@ -13,7 +13,7 @@ import torch
 
 from ...core.arrays import stacked
 from ...core.errors import HandfarmError
-from ...core.jobs.runner import Progress, run_jobs, silent
+from ...core.jobs.runner import Progress, Runner, silent
 from ...core.storage.files import replacing
 from ...core.storage.owned import Owned
 from ...core.storage.places import place
@@ -105,9 +105,10 @@ def learn(
     """
     folder, recipe = Path(output), load_recipe(recipe)
     if not minutes > 0 or seed < 0:
-        raise HandfarmError("--minutes must be above 0, and --seed must not be negative.")
+        raise HandfarmError("`minutes=` must be above 0, and `seed=` must not be negative.")
     device = "cuda" if torch.cuda.is_available() else "cpu"
     jobs = max(joblib.cpu_count() - 1, 1) if jobs is None else jobs
+    runner = Runner(jobs)
     size, batch, room = _SIZES[device]
     Owned(place(folder), "run", RECORD).check(
         "Choose a new folder", lambda _: bool(_record(folder))
@@ -139,7 +140,7 @@ def learn(
     def render(count: int) -> Examples:
         tasks = [(recipe, seed, record["tasks"] + i) for i in range(count)]
         record["tasks"] += count
-        made = run_jobs(make_examples, tasks, jobs=jobs, stage="rendering")
+        made = runner.map(make_examples, tasks, "rendering")
         return Examples(*stacked(made))
 
     make_examples(recipe, seed, 0)  # Compiles the kernels once, for every worker.
@@ -169,7 +170,7 @@ def learn(
                 frames = min(int(_FRAMES_A_MINUTE * stage["minutes"]), _MOST_FRAMES)
                 # A stage of under a minute hardly moves the weights, so the thresholds stand.
                 if stage["seconds"] >= budget and frames >= _LEAST_FRAMES:
-                    record["thresholds"] = asdict(calibrate(networks, recipe, seed, frames, jobs))
+                    record["thresholds"] = asdict(calibrate(networks, recipe, seed, frames, runner))
                 _save(folder, record, (descriptor, finder), networks)
                 saved = stage["seconds"]
     return record

@@ -1,15 +1,23 @@
-"""The judge: a small classifier in the eigenspace that also knows hands in no posture."""
+"""Fitting the classifier that rejects: a small network that also sees hands in no posture."""
 
 import warnings
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
 
-from ...core.arrays import Floats, Ints
-from ...recognize.index.retrieval import judge
+from ...core.arrays import Floats, Ints, stacked
+from ...recognize.index import Index
+from ...recognize.index.space import Space
+from ...recognize.rejection.classifier import Classifier
+from ..features.batches import Features
+from ..training import Training
+from .fitted import Fitted
+from .negatives import describe_negatives
 
-MOST_EXAMPLES = 100_000
+_MOST_EXAMPLES = 100_000
+_NEGATIVES_A_SAMPLE, _NEGATIVES = 0.45, (300, 16_000)
 _UNITS, _BATCH, _PENALTY = 192, 256, 0.3
 _EPOCHS_AND_RATES = ((7, 2e-3), (3, 3e-4))
 _LEAST_STEPS = 700  # A small corpus gets more epochs.
@@ -17,10 +25,10 @@ _KEPT_BACK = 6  # Every sixth negative is kept back to set the threshold.
 _FALSE_SHARE, _THRESHOLDS = 0.1, (0.5, 0.9)
 
 
-def fit_judge(
+def fit_layers(
     points: Floats, labels: Ints, negatives: Floats, postures: int, seed: int
-) -> tuple[Floats, Floats, float]:
-    """The layers that `retrieval.judge` takes, and the threshold for rejection."""
+) -> tuple[Classifier, float]:
+    """The classifier for labelled points and negative ones, and the threshold for rejection."""
     kept_back = np.arange(len(negatives)) % _KEPT_BACK == _KEPT_BACK - 1
     inputs = np.concatenate([points, negatives[~kept_back]])
     targets = np.concatenate([labels, np.full(len(inputs) - len(labels), postures)])
@@ -42,6 +50,32 @@ def fit_judge(
     output = np.zeros((len(last), postures + 1), np.float32)
     output[-1, np.setdiff1d(np.arange(postures + 1), network.classes_)] = -1e4
     output[:, network.classes_[-last.shape[1] :]] = last
-    totals = 1 - judge(negatives[kept_back], hidden, output)[:, -1]
+    classifier = Classifier(hidden, output)
+    totals = 1 - classifier.probabilities(negatives[kept_back])[:, -1]
     threshold = np.quantile(totals, 1 - _FALSE_SHARE) if len(totals) else 0
-    return hidden, output, float(np.clip(threshold, *_THRESHOLDS))
+    return classifier, float(np.clip(threshold, *_THRESHOLDS))
+
+
+def _negatives(training: Training) -> list[Floats]:
+    """Batches of vectors: near misses of the corpus's postures, and the dataset's none/."""
+    found = []
+    if corpus := training.corpus:
+        count = training.negatives or int(np.clip(_NEGATIVES_A_SAMPLE * len(corpus), *_NEGATIVES))
+        found += describe_negatives(training, corpus.recipe, count)
+    if dataset := training.dataset:
+        renders, runner = training.renders_a_posture, training.runner
+        batches = training.extractor.describe_frames(dataset.negatives, renders, runner)
+        found += [batch.vectors for batch in batches]
+    return found
+
+
+def fit_classifier(training: Training, space: Space, index: Index, features: Features) -> Fitted:
+    negatives = _negatives(training)
+    training.runner.progress("Fitting", 0, 1)
+    with threadpool_limits(1):
+        projected = ((space.project(batch.vectors), batch.labels) for batch in features.batches())
+        points, labels = (array[:_MOST_EXAMPLES] for array in stacked(projected, _MOST_EXAMPLES))
+        misses = np.concatenate([points[:0], *map(space.project, negatives)])
+        return Fitted(
+            *fit_layers(points, labels, misses, len(training.postures), training.seed), {}
+        )

@@ -1,6 +1,5 @@
 """Generated negatives: hands that are in none of a recipe's postures."""
 
-import json
 from dataclasses import replace
 from functools import lru_cache
 
@@ -9,8 +8,7 @@ from scipy.spatial import KDTree
 
 from ...core.arrays import Bools, Floats
 from ...core.draws import Draws
-from ...core.jobs.cache import Arrays, Cache
-from ...core.jobs.runner import Progress, Runner
+from ...core.jobs.cache import Arrays
 from ...core.transforms import MIRROR
 from ...handmodel import skeleton as sk
 from ...handmodel.free import random_posture
@@ -20,14 +18,14 @@ from ...render.corpus.reader import split
 from ...render.hands import Hands, HandSampler
 from ...render.recipe import CameraSettings, Recipe
 from ...render.samples import Sampler
-from ..features.vectors import Describer
+from ..features.extractor import Extractor, Renders
+from ..training import Training
 
 _VARIANTS, _KNOWN_HANDS = 900, 600
 _TASK, _BATCH = 750, 250
 # A hand is in a posture unless its fingertips (taken together) or its rotation are this far from
 # every hand drawn for that posture.
 _APART_MM, _APART_DEG = 23.0, 28.0
-_COARSE = 3.0  # Pixels and edges cannot see so little: their negatives lie this many times as far.
 _CHANGES = ("thumb", "thumb", "spread", "direction", *sk.FINGERS)
 _TURNS = [{"palm": palm, "pointing": way} for palm, way in (
     ("camera", "side"), ("camera", "down"), ("away", "up"), ("away", "side"), ("away", "down"),
@@ -48,11 +46,11 @@ def _near_miss(random: np.random.Generator, posture: Posture) -> Posture:
     return posture
 
 
-def negative_recipe(recipe: Recipe, seed: int) -> Recipe:
+def negative_recipe(recipe: Recipe, seed: int, count: int = _VARIANTS) -> Recipe:
     """Mostly near misses of the recipe's postures, and some that are made up, seen likewise."""
     random, groups = np.random.default_rng(seed), list(recipe.postures.values())
     variants = []
-    for i in range(_VARIANTS):
+    for i in range(count):
         group = groups[i % len(groups)]
         posture = group[random.integers(len(group))]
         if random.random() < 0.3:
@@ -98,40 +96,34 @@ class Territory:
 
 
 @lru_cache(maxsize=1)
-def _drawing(recipe_json: str, seed: int, margin: float) -> tuple[Sampler, Territory]:
+def _drawing(recipe: Recipe, seed: int, margin: float, variants: int) -> tuple[Sampler, Territory]:
     """Kept between a worker's tasks, since these are slower to send than to make."""
-    data = json.loads(recipe_json)
     # With few perturbations the many negatives, which share one name, would have as few forms.
-    data["hands"]["perturbations"] = None
-    recipe = Recipe.from_dict(data)
-    return Sampler(negative_recipe(recipe, seed), seed + 1), Territory(recipe, seed, margin)
+    hands = recipe.settings.hands.model_copy(update={"perturbations": None})
+    recipe = replace(recipe, settings=recipe.settings.model_copy(update={"hands": hands}))
+    sampler = Sampler(negative_recipe(recipe, seed, variants), seed + 1)
+    return sampler, Territory(recipe, seed, margin)
 
 
-def _describe(describer: Describer, recipe_json: str, seed: int, rows: slice) -> Arrays:
+def _describe(
+    extractor: Extractor, recipe: Recipe, seed: int, variants: int, rows: slice
+) -> Arrays:
     """Vectors of those of these samples that lie outside the recipe's territory."""
-    margin = 1.0 if describer.stages.descriptor == "learned" else _COARSE
-    (sampler, territory), vectors = _drawing(recipe_json, seed, margin), {}
+    sampler, territory = _drawing(recipe, seed, extractor.descriptor.negative_margin, variants)
+    vectors = {}
     for batch in split(rows, _BATCH):
         indices = np.arange(batch.start, batch.stop)
         made = sampler.draw(indices)
         if len(kept := np.flatnonzero(~territory.holds(made.hands[0]))):
-            arrays = made.depth[kept], made.lenses[kept], made.hands[0].joints[kept]
-            draws = Draws.of(seed + 1, indices[kept])
-            vectors[str(batch.start)] = describer.rendered(draws, *arrays, made.edges[kept])
+            renders = Renders.unlabelled(Draws.of(seed + 1, indices[kept]), made, kept)
+            vectors[str(batch.start)] = extractor.describe_renders(renders).vectors
     return vectors
 
 
-def describe_negatives(
-    describer: Describer,
-    recipe: Recipe,
-    seed: int,
-    count: int,
-    work: Cache,
-    jobs: int | None,
-    progress: Progress,
-) -> list[Floats]:
+def describe_negatives(training: Training, recipe: Recipe, count: int) -> list[Floats]:
     """Batches of vectors of up to `count` negatives, seen as the recipe sees its postures."""
-    text = json.dumps(recipe.to_dict())
-    tasks = [(describer, text, seed, rows) for rows in split(slice(0, count), _TASK)]
-    parts = work.run(Runner(jobs, progress), _describe, tasks, "Drawing negatives")
+    # The same recipe makes the same tasks, whichever corpus it came from.
+    shared = training.extractor, replace(recipe, source="recipe"), training.seed
+    tasks = [(*shared, min(count, _VARIANTS), rows) for rows in split(slice(0, count), _TASK)]
+    parts = training.cache.run(training.runner, _describe, tasks, "Drawing negatives")
     return [batch for part in parts for batch in part.load().values()]

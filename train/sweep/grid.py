@@ -9,14 +9,16 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BeforeValidator, Field, StrictInt, ValidationError
+from pydantic import BeforeValidator, Field, StrictInt, ValidationError, create_model
 
 from ...core.errors import HandfarmError
 from ...core.settings import Table, explain, one_of
 from ...core.storage.files import read_toml
-from ...render.generate import MOST_SAMPLES, RENDERERS
+from ...render.generate import MOST_SAMPLES
 from ...render.recipe import Recipe, load_recipe
-from ..options import Plan, plan
+from ...render.series import RENDERERS
+from ..options import option_table
+from ..plan import Plan, plan
 
 MOST_TRIALS = 1000
 FIGURES = {
@@ -26,7 +28,6 @@ FIGURES = {
 """The figures of `evaluate` that can rank, each with the sign that puts the best first."""
 
 _SECTIONS = ("camera", "sensor", "hands", "views", "scene")
-_FOLDERS = ("real", "networks")
 _log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
@@ -38,16 +39,11 @@ Axis = Annotated[
 Samples = Annotated[StrictInt, Field(ge=1, le=MOST_SAMPLES)]
 
 
-class _Training(Table):
-    method: Axis[str] = ()
-    descriptor: Axis[str] = ()
-    finder: Axis[str] = ()
-    pca: Axis[str] = ()
-    size: Axis[StrictInt] = ()
-    components: Axis[StrictInt] = ()
-    views: Axis[StrictInt] = ()
-    real: Axis[str] = ()
-    networks: Axis[str] = ()
+_TYPES = {name: kind for name, (kind, _) in option_table().items()}
+_AXES: dict[str, Any] = {
+    name: (Axis[StrictInt] if kind is int else Axis[str], ()) for name, kind in _TYPES.items()
+}
+_Training = create_model("_Training", __base__=Table, **_AXES)
 
 
 class _Score(Table):
@@ -66,7 +62,7 @@ class _File(Table):
     hands: dict[str, Axis[Any]] = Field(default_factory=dict)
     views: dict[str, Axis[Any]] = Field(default_factory=dict)
     scene: dict[str, Axis[Any]] = Field(default_factory=dict)
-    train: _Training = _Training()
+    train: _Training = _Training()  # type: ignore[valid-type]
     score: _Score = _Score()
 
 
@@ -131,11 +127,9 @@ def _trainings(
     kept, refused = [], []
     for point in _points(axes):
         given = {name.removeprefix("train."): v for name, v in point.items() if v != ""}
-        folders = {
-            key: (path.parent / given.pop(key)).absolute() for key in _FOLDERS if key in given
-        }
+        given |= {k: (path.parent / v).absolute() for k, v in given.items() if _TYPES[k] is Path}
         try:
-            kept.append((point, given | folders, plan(**given, own_networks="networks" in folders)))
+            kept.append((point, given, plan(**given)))
         except HandfarmError as error:
             refused.append((point, error))
     used = {item for point, *_ in kept for item in point.items()}
@@ -168,7 +162,8 @@ def read_grid(path: str | Path) -> Grid:
     if not base.names or any(set(other.names) != set(base.names) for other in bases.values()):
         raise HandfarmError(f"{path}: to be compared, its recipes must name the same postures.")
     rendering = _recipe_axes(file, base, path)
-    training = {f"train.{name}": values for name, values in file.train if values}
+    listed: dict[str, tuple[Any, ...]] = dict(file.train)
+    training = {f"train.{name}": values for name, values in listed.items() if values}
     axes = rendering | training
     if (count := math.prod(map(len, axes.values()))) > MOST_TRIALS:
         raise HandfarmError(f"{path}: has {count:,} trials. Shorten its lists to {MOST_TRIALS:,}.")

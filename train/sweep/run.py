@@ -20,7 +20,7 @@ import joblib
 
 from ...core.errors import HandfarmError, choices
 from ...core.frames.reader import camera_file_in
-from ...core.jobs.runner import Progress, check_jobs, here, run_jobs, silent
+from ...core.jobs.runner import Progress, Runner, silent
 from ...core.storage.owned import Owned, checksum
 from ...core.storage.places import Place, place
 from ...core.version import fingerprint
@@ -97,9 +97,7 @@ def _check_datasets(scored: Path | None, grid: Grid) -> None:
             )
 
 
-def _corpora(
-    wanted: Sequence[Trial], folder: Place, jobs: int | None, progress: Progress
-) -> list[Corpus]:
+def _corpora(wanted: Sequence[Trial], folder: Place, runner: Runner) -> list[Corpus]:
     """Each trial's corpus. Those that differ only in size are the starts of one."""
     names = [_key(t.recipe.to_dict(), t.seed, t.renderer, SAMPLER) for t in wanted]
     made: dict[str, Corpus] = {}
@@ -108,22 +106,25 @@ def _corpora(
             output = folder / f"corpora/{name}.zarr"
             made[name] = generate(
                 trial.recipe, output, samples=max(trial.samples, samples_in(output)),
-                seed=trial.seed, renderer=trial.renderer, jobs=jobs, progress=progress,
+                seed=trial.seed, renderer=trial.renderer, jobs=runner.jobs,
+                progress=runner.progress,
             )  # fmt: skip
     first = cache(Corpus.first)
     return [first(made[name], trial.samples) for name, trial in zip(names, wanted, strict=True)]
 
 
-def _train(job: _Job, jobs: int | None = 1, progress: Progress = silent) -> None:
+def _train(job: _Job, runner: Runner) -> None:
     try:
         model, work = str(job.model), str(job.work)
-        train(job.corpus, model, **job.options, work=work, jobs=jobs, progress=progress)
+        train(
+            job.corpus, model, **job.options, work=work, jobs=runner.jobs, progress=runner.progress
+        )
     except HandfarmError as error:
         raise type(error)(f"trial {job.name}: {error}") from error
 
 
 def _models(
-    trials: list[Trial], corpora: list[Corpus], folder: Place, jobs: int | None, progress: Progress
+    trials: list[Trial], corpora: list[Corpus], folder: Place, runner: Runner
 ) -> list[Place]:
     """Train what is missing: first one trial for each set of vectors, then all that share one."""
     finished, stamp = dict((folder / "models").files()), cache(_input_stamp)
@@ -140,7 +141,7 @@ def _models(
             continue
         finished[name] = 0
         job = _Job(corpus, trial.options, models[-1], folder / "work", shown(trial.settings))
-        vectors = _key(corpus.digest, trial.plan.stages.describing, trial.plan.views)
+        vectors = _key(corpus.digest, trial.plan.features)
         if files:  # Only this machine can be relied on to have them.
             own.append(job)
         elif leaders.setdefault(vectors, job) is not job:
@@ -149,12 +150,12 @@ def _models(
     # A large one takes all the workers in turn. Small ones take one worker each.
     large = [job for job in leaders.values() if len(job.corpus) > _SERIAL_SAMPLES * len(leaders)]
     for job in large:
-        _train(job, jobs, progress)
+        _train(job, runner)
     for wave in [job for job in leaders.values() if job not in large], followers:
-        tasks = [(job,) for job in wave]
-        list(run_jobs(_train, tasks, jobs=jobs, stage="Training", progress=progress))
+        tasks = [(job, Runner(1)) for job in wave]
+        list(runner.map(_train, tasks, "Training"))
     for job in own:
-        _train(job, jobs, progress)
+        _train(job, runner)
     return models
 
 
@@ -168,14 +169,13 @@ def _scores(
     data: Corpus | Path,
     test: str,
     folder: Place,
-    jobs: int | None,
-    progress: Progress,
+    runner: Runner,
 ) -> list[dict[str, Any]]:
     """`test` names the content of `data`."""
     files = {model: folder / f"scores/{_key(Path(str(model)).name, test)}.json" for model in models}
     tasks = [(model, data, file) for model, file in files.items() if unseal(file.read()) is None]
-    jobs = jobs if isinstance(data, Corpus) else here(jobs)
-    list(run_jobs(_score, tasks, jobs=jobs, stage="Scoring", progress=progress))
+    runner = runner if isinstance(data, Corpus) else runner.local
+    list(runner.map(_score, tasks, "Scoring"))
     return [unseal(files[model].read()) or {} for model in models]
 
 
@@ -241,7 +241,7 @@ def sweep(
     `output`, a folder or an s3:// address, gets results.csv and best.model.
     """
     grid, folder = read_grid(file), place(output)
-    check_jobs(jobs)
+    runner = Runner(jobs, progress)
     frames = grid.dataset if dataset is None else Path(dataset)
     _check_datasets(frames, grid)
     Owned(folder, "sweep", "handfarm-sweep-1").claim()
@@ -251,12 +251,12 @@ def sweep(
         count = grid.test_samples or _TEST_SAMPLES_A_POSTURE * len(grid.base.names)
         unseen = replace(wanted[0], recipe=grid.base, samples=count, seed=_TEST_SEED)
         wanted.append(unseen)
-    corpora = _corpora(wanted, folder, jobs, progress)
+    corpora = _corpora(wanted, folder, runner)
     data = frames.absolute() if frames else corpora.pop()
-    models = _models(grid.trials, corpora, folder, jobs, progress)
+    models = _models(grid.trials, corpora, folder, runner)
     names = grid.base.names
     test = data.digest if isinstance(data, Corpus) else _stamp(data, read_truths(data, names))
-    scores = _scores(models, data, test, folder, jobs, progress)
+    scores = _scores(models, data, test, folder, runner)
     _require_scores(scores, data)
 
     results = [

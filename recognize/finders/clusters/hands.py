@@ -92,13 +92,13 @@ def _ends(frame: Frame, points: Floats, step: int, far: float) -> Iterator[tuple
         cloud, pitch = points[arm], depth[arm] / focal
         joins, inside = _joins(arm, depth) * pitch, _inside(arm) * pitch
         likelier = towards_hand(cloud, joins.sum(axis=0))
-        for way, doubt in (likelier, 0), (-likelier, _OTHER_END_MM):
+        for way, penalty in (likelier, 0), (-likelier, _OTHER_END_MM):
             own, palm = hand_points(cloud, way, inside)
             if _may_be_hand(cloud[own], pitch[own], joins[1, own].sum(), inside[own].max()):
                 alone = np.zeros_like(depth)
                 alone[arm] = cloud[:, 2] * own
                 hand = Cutout(*_window(frame, alone, step), cloud[own], palm, way)
-                yield palm[2] + doubt + _JOINED_WEIGHT * joins[:, own].sum(), hand
+                yield palm[2] + penalty + _JOINED_WEIGHT * joins[:, own].sum(), hand
 
 
 def cut_out_hands(frame: Frame) -> list[Cutout]:

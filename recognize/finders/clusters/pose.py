@@ -92,11 +92,11 @@ def _mesh(hand: Sighting) -> tuple[Floats, Array]:
     z = behind_mm(codes[rows, columns])
     scale = _PITCH_MM * (1 + z / np.linalg.norm(hand.centre))
     x, y = (np.stack([columns, rows]) - (_PIXELS - 1) / 2) * scale
-    index, here = np.full((_PIXELS + 1, _PIXELS + 1), -1), np.arange(len(z))
-    index[rows, columns] = here
+    index, own = np.full((_PIXELS + 1, _PIXELS + 1), -1), np.arange(len(z))
+    index[rows, columns] = own
     right, below = index[rows, columns + 1], index[rows + 1, columns]
     left, above = index[rows, columns - 1], index[rows - 1, columns]
-    faces = np.hstack([[here, below, right], [here, above, left]])
+    faces = np.hstack([[own, below, right], [own, above, left]])
     whole = (faces.min(axis=0) >= 0) & (np.ptp(z[faces], axis=0) < _BRIDGE_MM)
     return np.column_stack([x, y, z]), np.ascontiguousarray(faces[:, whole].T, np.uint32)
 

@@ -13,10 +13,11 @@ from ....core.distances import REACH_MM
 from ....core.frames.reader import Frame
 from ....core.imaging.crop import HAND_CUBE, SEARCH_CUBE, crop
 from ....handmodel.skeleton import crop_centre
+from ...readings import Readings
+from ..base import MOST_HANDS
 from ..seeds import find_seeds, without_pinholes
-from .networks import Networks, Readings
+from .networks import Networks
 
-MOST_HANDS = 4
 _LOOKS = 6  # The most places that get a second look.
 _ROWS_WEIGHED = 16
 # A hand further than this from its crop's centre, or from the size assumed, is cropped again.
@@ -137,8 +138,8 @@ def find_hands(
             add(_tracked_hand(networks, frame, place))
     if (search or len(hands) < len(expected)) and sum(sure) < MOST_HANDS:
         for rank, (centre, odds) in enumerate(zip(*searches(networks, frame)[1], strict=True)):
-            worthwhile = odds > least.likely or (rank < least.chances and not hands)
-            if worthwhile and sum(sure) < MOST_HANDS and is_new(centre):
+            promising = odds > least.likely or (rank < least.chances and not hands)
+            if promising and sum(sure) < MOST_HANDS and is_new(centre):
                 add(_new_hand(networks, frame, centre, odds), odds)
     order = sorted(range(len(hands)), key=lambda i: (not sure[i], -hands[i].presence[0]))
     return [hands[i] for i in order[:MOST_HANDS] if sure[i] or i == order[0]]

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -13,6 +13,7 @@ from scipy.special import expit
 from ....core.arrays import Array, Bytes, Floats, stacked
 from ....core.errors import HandfarmError
 from ....core.transforms import MIRROR, rotate
+from ...readings import Readings
 from .outside_weights import has_outside_weights
 from .thresholds import Thresholds
 
@@ -20,39 +21,6 @@ SHIPPED = Path(__file__).parents[2] / "weights"
 RECORD = "networks.json"
 _BATCH = 16  # Larger batches fall out of the processor's cache.
 _FATAL = 4
-
-
-class Readings(NamedTuple):
-    """What the descriptor network reads in n hand crops, in the camera's frame."""
-
-    crops: Bytes
-    presence: Floats  # (n,) log odds that the crop shows a hand
-    left: Floats  # (n,) probability that it is a left one
-    joints: Floats  # (n, 21, 3) mm
-    axes: Floats  # (n, 2, 3) the hand's y and z axes, shorter than 1 where in doubt
-    doubt: Floats  # (n, 21) log of each joint's expected error over 10 mm
-    shape: Floats  # (n, size) the fingers' arrangement, whatever the side and the view
-    angles: Floats  # (n, angles) radians
-    # Networks of format 1 read none of these: they give even odds, and a size of 1.
-    visible: Floats  # (n, 21) probability that each joint is in sight
-    holding: Floats  # (n,) log odds that the hand holds something
-    size: Floats  # (n,) over that of the reference hand
-
-    def mirrored(self) -> "Readings":
-        """The same hands in the frame's mirror image."""
-        crops = np.ascontiguousarray(self.crops[..., ::-1])
-        joints, axes = self.joints * MIRROR, self.axes * MIRROR
-        return Readings(crops, self.presence, 1 - self.left, joints, axes, *self[5:])
-
-    def joined(self, other: "Readings") -> "Readings":
-        """The mean with another reading of the same hands, unless it takes them for the other side.
-
-        Halfway between a left palm and a right back lies no hand at all, so the surer one stands.
-        """
-        agree = (self.left > 0.5) == (other.left > 0.5)
-        share = np.where(agree, 0.5, self.doubt.mean(axis=1) < other.doubt.mean(axis=1))
-        pairs = zip(self[1:], other[1:], strict=True)
-        return Readings(self.crops, *((b.T + share * (a - b).T).T for a, b in pairs))
 
 
 @lru_cache(maxsize=8)
@@ -98,7 +66,7 @@ class Networks:
         return {"finder": self.finder, "descriptor": self.descriptor}
 
     @cached_property
-    def read_size(self) -> bool:
+    def reads_size(self) -> bool:
         """Whether the descriptor tells a hand's size, its visible joints and if it holds."""
         return any(output.name == "size" for output in _session(self.descriptor).get_outputs())
 
@@ -114,7 +82,7 @@ class Networks:
             # Two graphs that were copied alone do as well as a run of format 1.
             record = json.loads(path.read_bytes()) if (path := folder / RECORD).exists() else {}
             networks = cls(graphs[0], graphs[1], Thresholds(**record.get("thresholds", {})))
-            if networks.read_size and "thresholds" not in record:
+            if networks.reads_size and "thresholds" not in record:
                 raise ValueError("it has no thresholds")
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise HandfarmError(
@@ -128,10 +96,12 @@ class Networks:
         return presence, centres + rotate(turns, offset)
 
     def read(self, crops: Bytes, centres: Floats, turns: Floats, zoom: float = 1.0) -> Readings:
-        presence, left, joints, axes, doubt, shape, angles, *more = _run(self.descriptor, crops)
-        visible, holding, size = more or (0 * doubt, 0 * left, 0 * left)
+        presence, left, joints, axes, uncertainty, shape, angles, *more = _run(
+            self.descriptor, crops
+        )
+        visible, holding, size = more or (0 * uncertainty, 0 * left, 0 * left)
         back = turns.swapaxes(1, 2)
-        pose = expit(left), joints @ back / zoom + centres[:, None], axes @ back, doubt
+        pose = expit(left), joints @ back / zoom + centres[:, None], axes @ back, uncertainty
         return Readings(
             crops, presence, *pose, shape, angles, expit(visible), holding, np.exp(size) / zoom
         )

@@ -13,7 +13,7 @@ class Thresholds:
     hopeless: float = -8.0  # No place is read below this.
     hand: float = 2.0  # The descriptor's.
     further_hand: float = 5.0  # A second hand is rarer than a head or an elbow, so needs more.
-    together: float = 8.0  # With so much from both, a sure network outweighs the other's doubt.
+    together: float = 8.0  # With so much from both, a sure network outweighs an unsure one.
     further_together: float = -100.0  # What a further hand needs from both, when it is new.
     holding: float = 0.0
     chances: int = 1  # While no hand is found, so many places are read without being likely.

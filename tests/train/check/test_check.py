@@ -21,11 +21,15 @@ def checked(postures, **sections):
     return check(Recipe.from_dict({"postures": postures, **sections}))
 
 
-def cured(postures, cure):
+def cured(postures, suggestion):
     lists = {name: own if isinstance(own, list) else [own] for name, own in postures.items()}
     return lists | {
-        name: [table | cure.change for k, table in enumerate(lists[name], 1) if k not in cure.drop]
-        for name in cure.postures
+        name: [
+            table | suggestion.change
+            for k, table in enumerate(lists[name], 1)
+            if k not in suggestion.drop
+        ]
+        for name in suggestion.postures
     }
 
 
@@ -53,7 +57,7 @@ def test_letters_and_digits_clash_where_their_shapes_are_the_same():
     assert same <= flagged <= same | alike
 
 
-def test_each_cure_cures_and_direction_alone_separates():
+def test_each_suggestion_suggestions_and_direction_alone_separates():
     postures = {
         "victory": TWO,
         "two": [TWO | {"palm": "away"}, TWO],
@@ -63,9 +67,11 @@ def test_each_cure_cures_and_direction_alone_separates():
     assert findings.confusable == [("two", "victory")]
     (pair,) = findings.pairs
     assert 0.15 < pair.error < 0.4 and not pair.hidden
-    assert str(pair.cures[0]) == 'drop variant 2 of "two"' and len(pair.cures) > 1
-    for cure in pair.cures:
-        assert str(cure) in str(findings) and not checked(cured(postures, cure)).confusable
+    assert str(pair.suggestions[0]) == 'drop variant 2 of "two"' and len(pair.suggestions) > 1
+    for suggestion in pair.suggestions:
+        assert (
+            str(suggestion) in str(findings) and not checked(cured(postures, suggestion)).confusable
+        )
 
 
 def test_a_difference_that_the_view_hides_asks_for_another_view():
@@ -73,7 +79,7 @@ def test_a_difference_that_the_view_hides_asks_for_another_view():
     postures = {"folded": ring, "forward": ring | {"thumb": {"cmc": 36, "abduction": 5, "mcp": 20}}}
     (pair,) = checked(postures, views={"tilt": 10}).pairs
     assert pair.hidden and pair.error > 0.05
-    assert str(pair.cures[0]) == 'give "forward" and "folded" palm = "camera"'
+    assert str(pair.suggestions[0]) == 'give "forward" and "folded" palm = "camera"'
 
 
 def test_findings_depend_on_neither_threads_nor_order():
@@ -83,7 +89,7 @@ def test_findings_depend_on_neither_threads_nor_order():
     assert checked(dict(reversed(postures.items()))).pairs[0].error == one.pairs[0].error > 0.35
 
 
-def test_the_command_lists_an_unreachable_variant_with_cures_and_fails(tmp_path):
+def test_the_command_lists_an_unreachable_variant_with_suggestions_and_fails(tmp_path):
     pinch = {"index": "straight", "thumb": {"touches": "index"}}
     path = tmp_path / "mine.toml"
     path.write_text(
@@ -94,9 +100,11 @@ def test_the_command_lists_an_unreachable_variant_with_cures_and_fails(tmp_path)
     printed = json.loads(result.stdout)
     (found,) = printed["unreachable"]
     assert (printed["confusable"], found["posture"], found["variant"]) == ([], "pinch", 2)
-    assert [list(cure["change"]) for cure in found["cures"]] == [["index"], ["thumb"]]
-    for cure in found["cures"]:
-        assert HandSampler(Recipe.from_dict({"postures": {"a": pinch | cure["change"]}})).possible()
+    assert [list(suggestion["change"]) for suggestion in found["cures"]] == [["index"], ["thumb"]]
+    for suggestion in found["cures"]:
+        assert HandSampler(
+            Recipe.from_dict({"postures": {"a": pinch | suggestion["change"]}})
+        ).possible()
 
 
 def test_unlabelled_poses_cannot_be_checked():

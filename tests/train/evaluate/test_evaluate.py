@@ -16,13 +16,6 @@ PLACE = {"file": "five/0.png", "centre_mm": [0, 0, 600]}
 TIPS = PLACE | {"joints_mm": [[0, 0, 600]] * 21, "tips_visible": [True] * 5}
 
 
-@pytest.fixture(autouse=True)
-def few_pictures(monkeypatch):
-    monkeypatch.setattr("handfarm.train.evaluate.metrics.WORST", 1)
-    monkeypatch.setattr("handfarm.train.evaluate.lookalikes._POSES", 20)
-    monkeypatch.setattr("handfarm.train.evaluate.lookalikes._RENDERS", 2)
-
-
 @pytest.fixture(scope="module")
 def fives(whole_frames):
     return whole_frames([1, 6, 11])[0]
@@ -40,7 +33,7 @@ def test_samples_that_trained_the_model_are_no_test(
 ):
     made = {k: v for k, v in little_model.provenance.items() if knows_its_seed or k != "seed"}
     model = replace(little_model, provenance=made)
-    with pytest.raises(HandfarmError, match=r"all its 10 samples trained.*--seed 1"):
+    with pytest.raises(HandfarmError, match=r"all its 10 samples trained.*seed=1"):
         evaluate(model, small_corpus.first(10), jobs=1)
     assert evaluate(model, small_corpus.first(40), report=tmp_path / "a.html")["frames"] == 10
     for text in caplog.text, (tmp_path / "a.html").read_text("utf-8"):

@@ -12,22 +12,17 @@ from support.chromium import browser, page
 from handfarm.core.errors import HandfarmError
 from handfarm.recognize.model import Model
 from handfarm.recognize.recognizer import Hand, Recognizer
-from handfarm.train.evaluate import lookalikes
 from handfarm.train.evaluate.lookalikes import Lookalikes, hand_picture
-from handfarm.train.evaluate.metrics import STEPS, WORST, Tally
+from handfarm.train.evaluate.metrics import STEPS, WORST, Metrics
 from handfarm.train.evaluate.run import evaluate
 from handfarm.train.fit import train
-from handfarm.train.rejection import roc
 
 __all__ = ["browser", "page"]
 
 MARKUP = '<img id="injected" src=x>"&amp;'
 
 
-@pytest.fixture
-def few_renders(monkeypatch):
-    monkeypatch.setattr(lookalikes, "_POSES", 50)
-    monkeypatch.setattr(lookalikes, "_RENDERS", 4)
+pytestmark = pytest.mark.slow
 
 
 def opened(page, path):
@@ -53,19 +48,19 @@ def hand(first, confidence, z=500.0, turn_deg=0):
 
 
 def test_frames_are_counted_by_view_distance_and_confidence():
-    tally, other = Tally(), Tally()
-    tally.add({"posture": "a"}, [hand("a", 0.9, 450, 10)], "right")
-    tally.add({"posture": "a"}, [hand("b", 0.6, 470, -100)], "wrong")
+    metrics, other = Metrics(), Metrics()
+    metrics.add({"posture": "a"}, [hand("a", 0.9, 450, 10)], "right")
+    metrics.add({"posture": "a"}, [hand("b", 0.6, 470, -100)], "wrong")
     other.add({"posture": "a"}, [], "missed")
     other.add({"posture": "b"}, [hand("a", 0.8, 900, 15)], "surely wrong")
     other.add({"posture": None}, [hand("a", 0.3)], "none")
-    tally.merge(other)
-    assert tally.by("view") == {"0-20": (1, 2), "90-120": (0, 1)}
-    assert tally.by("distance") == {"400-500": (1, 2), "800-1000": (0, 1)}
+    metrics.merge(other)
+    assert metrics.by("view") == {"0-20": (1, 2), "90-120": (0, 1)}
+    assert metrics.by("distance") == {"400-500": (1, 2), "800-1000": (0, 1)}
     at = [STEPS // 5, 7 * STEPS // 10]
-    shares = [np.array(tally.accepted(kind))[at].tolist() for kind in (True, False, None)]
+    shares = [np.array(metrics.accepted(kind))[at].tolist() for kind in (True, False, None)]
     assert shares == [[0.25, 0.25], [0.5, 0.25], [1, 0]]
-    assert [case.source for case in tally.worst()] == [
+    assert [case.source for case in metrics.worst()] == [
         "surely wrong",
         "wrong",
         "missed",
@@ -74,14 +69,14 @@ def test_frames_are_counted_by_view_distance_and_confidence():
     ]
 
 
-def test_a_tally_does_not_grow_with_its_frames():
-    tally, random, sizes = Tally(), np.random.default_rng(0), []
+def test_a_metrics_does_not_grow_with_its_frames():
+    metrics, random, sizes = Metrics(), np.random.default_rng(0), []
     hands = [hand(name, k / 10) for name in "ab" for k in range(10)]
     for count in 400, 4000:
         for k in random.integers(len(hands), size=count):
-            tally.add({"posture": "ab"[random.integers(2)]}, [hands[k]], "a file")
-        sizes.append(len(pickle.dumps(tally)))
-    assert sizes[1] < 1.05 * sizes[0] and len(tally.worst()) == WORST
+            metrics.add({"posture": "ab"[random.integers(2)]}, [hands[k]], "a file")
+        sizes.append(len(pickle.dumps(metrics)))
+    assert sizes[1] < 1.05 * sizes[0] and len(metrics.worst()) == WORST
 
 
 def test_the_nearest_render_looks_like_the_hand(model_file, whole_frames):
@@ -145,10 +140,11 @@ def test_a_datasets_page_has_its_figures_and_names_stay_text(
 def test_every_kind_of_model_has_a_page_that_owns_up_to_renders(
     page, small_corpus, tmp_path, monkeypatch, options
 ):
-    monkeypatch.setattr(roc, "_NEGATIVES", 50)
     monkeypatch.setattr("handfarm.train.evaluate.metrics.WORST", 2)
     corpus = small_corpus.first(60)
-    figures = evaluate(train(corpus, jobs=1, **options), corpus, report=tmp_path / "a.html", jobs=1)
+    figures = evaluate(
+        train(corpus, jobs=1, negatives=100, **options), corpus, report=tmp_path / "a.html", jobs=1
+    )
     origin = opened(page, tmp_path / "a.html").locator("#origin").inner_text()
     assert origin.startswith("Renders.") and "trained on these very samples" in origin
     assert page.locator("#top1 b").inner_text() == f"{figures['top1']:.1%}"

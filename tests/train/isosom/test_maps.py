@@ -22,7 +22,7 @@ from handfarm.handmodel.parameters import paper_parameters
 from handfarm.handmodel.perturb import OVERLAP_MM, PRESSED
 from handfarm.handmodel.population import Shapes
 from handfarm.handmodel.repair import valid_angles
-from handfarm.recognize.index.maps import ANGLES, VIEW
+from handfarm.recognize.index.pose_maps import ANGLES, VIEW
 from handfarm.recognize.matches import retrieve
 from handfarm.recognize.model import Model
 from handfarm.recognize.recognizer import Recognizer
@@ -31,7 +31,6 @@ from handfarm.render.recipe import load_recipe
 from handfarm.render.samples import Sampler
 from handfarm.train.fit import train
 from handfarm.train.isosom.pictures import draw_map, draw_query
-from handfarm.train.rejection import roc
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +106,7 @@ def test_any_angles_are_made_a_hand_and_a_hand_is_left_alone():
 
 
 def test_every_unit_is_a_valid_hand(contexts):
-    units = Model.load(contexts).index.atlas.units.astype(float)
+    units = Model.load(contexts).pipeline.index.pose_maps.units.astype(float)
     assert_valid(units[:, ANGLES])
     turns = units[:, VIEW].reshape(-1, 3, 3)
     assert_allclose(turns @ turns.mT - np.eye(3), 0, atol=1e-5)
@@ -135,7 +134,9 @@ def test_a_pose_gives_features_that_give_it_back(learned):
     assert five.posture == "five" and five.rotation[2, 2] < -0.8 and five.parameters.shape == (51,)
     assert (
         learned.postures[
-            learned.index.labels[learned.index.nearest(five.features[None], 1)[0][0, 0]]
+            learned.pipeline.index.labels[
+                learned.pipeline.index.nearest(five.features[None], 1)[0][0, 0]
+            ]
         ]
         == "five"
     )
@@ -169,9 +170,9 @@ def test_bad_queries_are_refused(contexts, query, cause):
 
 
 def test_other_models_say_what_to_train(model_file):
-    with pytest.raises(HandfarmError, match="--method isosom"):
+    with pytest.raises(HandfarmError, match='method="isosom"'):
         Recognizer(model_file, top=5)
-    with pytest.raises(HandfarmError, match="--descriptor shape-context"):
+    with pytest.raises(HandfarmError, match='descriptor="shape-context"'):
         Recognizer(model_file).recognize_edges(np.eye(50))
 
 
@@ -182,13 +183,12 @@ def test_the_model_does_not_depend_on_jobs(small_corpus, contexts, tmp_path):
 
 @pytest.mark.parametrize("descriptor", ["pixels", "fourier"])
 def test_other_descriptors_train_with_real_frames_and_reject(
-    small_corpus, whole_frames, tmp_path, monkeypatch, descriptor
+    small_corpus, whole_frames, tmp_path, descriptor
 ):
-    monkeypatch.setattr(roc, "_NEGATIVES", 250)
     frames = whole_frames(range(30), scene={"body": 1, "desk": 0, "clutter": 0})[0]
     real = write_dataset(tmp_path, {"fist": frames[:10:5]})
-    model = train(small_corpus, method="isosom", descriptor=descriptor, real=real)
-    assert np.isfinite(model.index.atlas.units).all()
+    model = train(small_corpus, method="isosom", descriptor=descriptor, real=real, negatives=750)
+    assert np.isfinite(model.pipeline.index.pose_maps.units).all()
     answers = [Recognizer(model).recognize(frame) for frame in frames[10:]]
     firsts = [hands[0].candidates[0][0] if hands else "" for hands in answers]
     assert np.mean(np.array(firsts) == model.postures * 4) >= 0.7
@@ -213,10 +213,10 @@ def test_edge_pictures_are_recognised_at_any_size(small_corpus, contexts, tmp_pa
 
 
 def test_a_map_is_drawn_with_a_hand_at_each_unit(contexts, tmp_path):
-    atlas = Model.load(contexts).index.atlas
-    draw_map(contexts, tmp_path / "map.png", below=int(np.argmax(atlas.below == 1)))
-    _, rows, columns = atlas.maps[1]
+    maps = Model.load(contexts).pipeline.index.pose_maps
+    draw_map(contexts, tmp_path / "map.png", below=int(np.argmax(maps.below == 1)))
+    _, rows, columns = maps.maps[1]
     tiles = cv2.imread(str(tmp_path / "map.png"), 0).reshape(rows, 130, columns, 130)
     assert_array_equal((tiles[:, 25:] > 0).mean(axis=(1, 3)) > 0.05, True)
     with pytest.raises(HandfarmError, match="no map below"):
-        draw_map(contexts, tmp_path / "map.png", below=len(atlas.units) - 1)
+        draw_map(contexts, tmp_path / "map.png", below=len(maps.units) - 1)

@@ -41,11 +41,10 @@ def test_joint_targets_lie_on_the_hand_in_the_crop():
 
 
 @pytest.mark.parametrize("size", TRUNKS)
-def test_before_quantising_onnx_answers_as_pytorch_does(made, size, monkeypatch):
-    monkeypatch.setattr("handfarm.train.learn.export._quantise", lambda *_: None)
+def test_before_quantising_onnx_answers_as_pytorch_does(made, size):
     torch.manual_seed(0)
     network, crops = Descriptor(size).eval(), made.hand_crops[:3]
-    exported = Networks(b"", to_onnx(network, made.hand_crops))
+    exported = Networks(b"", to_onnx(network, made.hand_crops, quantised=False))
     readings = exported.read(crops, np.zeros((3, 3)), np.tile(np.eye(3), (3, 1, 1)))
     with torch.no_grad():
         outputs = dict(zip(network.OUTPUTS, network(torch.from_numpy(crops)), strict=True))

@@ -17,7 +17,7 @@ from handfarm.core.storage.places import place
 from handfarm.recognize.model import Model
 from handfarm.render.generate import generate
 from handfarm.train.evaluate.run import evaluate
-from handfarm.train.features.vectors import Describer
+from handfarm.train.features.network import NetworkExtractor
 from handfarm.train.fit import train
 from handfarm.train.sweep import run as sweeping
 from handfarm.train.sweep.grid import read_grid
@@ -43,18 +43,18 @@ def grid_file(folder, text):
 def swept(tmp_path_factory):
     """A sweep that was stopped after its first trial and run again, and what it described."""
     file, described = grid_file(tmp_path_factory.mktemp("sweep"), GRID), Counter()
-    rendered = Describer.rendered
+    rendered = NetworkExtractor.describe_renders
 
-    def counted(self, draws, depth, *rest):
-        described[len(depth)] += 1
-        return rendered(self, draws, depth, *rest)
+    def counted(self, renders):
+        described[len(renders.depth)] += 1
+        return rendered(self, renders)
 
     def interrupt(stage, done, total):
         if (stage, done) == ("Training", 1):
             raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Describer, "rendered", counted)
+        patch.setattr(NetworkExtractor, "describe_renders", counted)
         with pytest.raises(KeyboardInterrupt):
             sweep(file, file.with_name("out"), jobs=1, progress=interrupt)
         return file, sweep(file, file.with_name("out"), jobs=1), described
@@ -197,7 +197,7 @@ def test_every_list_is_an_axis_and_clashes_are_left_out(tmp_path):
      ("views.tlit = 10", 'no key "tlit"'),
      ("views.distance_mm = [300, 500]", "one range or two values"),
      ('train.descriptor = ["learned", "pixles"]', '"pixles" is not a descriptor'),
-     ('train.size = [16, 32]', "--size cannot go"),
+     ('train.size = [16, 32]', "`size=` cannot go"),
      ('train.real = "absent"', "absent"),
      ('score.rank = "best"', "top1"),
      ('score.dataset = "."', "no frames"),

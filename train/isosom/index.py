@@ -10,15 +10,17 @@ from threadpoolctl import threadpool_limits
 from ...core.arrays import Floats, Ints, stacked
 from ...core.draws import Draws
 from ...core.jobs.cache import Arrays, Cache, Part
-from ...core.jobs.runner import Progress, Runner, run_jobs
 from ...handmodel import skeleton as sk
 from ...handmodel.repair import valid_angles
-from ...recognize.index.maps import ANGLES, FEATURES, LEFT, POSE, Atlas
-from ...recognize.index.retrieval import Index, project
+from ...recognize.index.maps import MapIndex
+from ...recognize.index.pose_maps import ANGLES, FEATURES, LEFT, POSE, PoseMaps
 from ...recognize.index.search import Tree, as_exemplars, nearest
-from ..features.batches import read_batch
+from ...recognize.index.space import Space
+from ..features.batches import Batch, Features
+from ..features.extractor import Metric
+from ..training import Training
 from .blocks import Block, decode, scales, spread
-from .growth import Growth, assign, fit_map, graft, grow, tallies
+from .growth import Growth, assign, fit_map, graft, grow, unit_sums
 
 CODE = 32
 """While maps grow, a vector starts with so many numbers for its posture, which keep units pure."""
@@ -40,11 +42,11 @@ def posture_codes(labels: Ints) -> Floats:
     return np.sign(Draws.of(0, labels).normal(CODE), dtype=np.float32)
 
 
-def _joined(parts: Sequence[Part], mean: Floats, basis: Floats) -> tuple[Floats, Ints]:
+def _joined(parts: Sequence[Part], space: Space) -> tuple[Floats, Ints]:
     """The vectors of `blocks_of`, and their postures. A captured hand's pose is NaN."""
     batches = (
-        (np.hstack([posture_codes(labels), project(vectors, mean, basis), poses]), labels)
-        for vectors, labels, poses, *_ in map(read_batch, parts)
+        (np.hstack([posture_codes(b.labels), space.project(b.vectors), b.poses]), b.labels)
+        for b in map(Batch.read, parts)
     )
     joined, labels = stacked(batches)
     return joined, labels
@@ -74,22 +76,22 @@ def _as_hands(units: Floats) -> Floats:
 class _Sorted(NamedTuple):
     """Some samples, by the unit of the top map that they are nearest to."""
 
-    tallies: Floats
+    unit_sums: Floats
     counts: Ints  # (units, postures)
     parts: dict[int, Part]
 
 
-def _sort(work: Cache, parts: list[Part], top: Part, postures: int) -> _Sorted:
+def _sort(cache: Cache, parts: list[Part], top: Part, postures: int) -> _Sorted:
     given = top.load()
-    joined, labels = _joined(parts, given["mean"], given["basis"])
+    joined, labels = _joined(parts, Space(given["mean"], given["basis"]))
     _borrow_poses(joined, labels, given["posed"], given["labels"])
     units, (best, squares) = len(given["units"]), assign(joined, given["units"], given["scale"])
     halved = joined.astype(np.float16)
     kept = {
-        unit: work.put({"joined": halved[best == unit], "labels": labels[best == unit]})
+        unit: cache.put({"joined": halved[best == unit], "labels": labels[best == unit]})
         for unit in np.unique(best).tolist()
     }
-    return _Sorted(tallies(best, squares, units), _counts(best, labels, (units, postures)), kept)
+    return _Sorted(unit_sums(best, squares, units), _counts(best, labels, (units, postures)), kept)
 
 
 def _branch(
@@ -105,54 +107,41 @@ def _branch(
     return tree._asdict() | {"units": _as_hands(tree.units), "labels": counts.argmax(axis=1)}
 
 
-def _rendered(
-    parts: Sequence[Part], mean: Floats, basis: Floats, seed: int
-) -> Iterator[tuple[Floats, Ints]]:
+def _rendered(parts: Sequence[Part], space: Space, seed: int) -> Iterator[tuple[Floats, Ints]]:
     """The rendered samples of each part, in a random order of the parts."""
     for i in np.random.default_rng(seed).permutation(len(parts)):
-        joined, labels = _joined([parts[i]], mean, basis)
+        joined, labels = _joined([parts[i]], space)
         posed = ~np.isnan(joined[:, LEFT])
         yield joined[posed], labels[posed]
 
 
-def with_atlas(
-    index: Index,
-    axes: int | None,
-    parts: list[Part],
-    counts: Floats,
-    seed: int,
-    work: Cache,
-    jobs: int | None,
-    progress: Progress,
-) -> Index:
-    """The eigenspace `index` with maps over its leading `axes`.
-
-    `parts` hold batches of vectors, postures and poses, with `counts` samples of each posture.
-    """
-    total, basis, random = int(counts.sum()), index.basis[:, :axes], np.random.default_rng(seed)
+def fit_maps(training: Training, metric: Metric, features: Features) -> MapIndex:
+    parts, counts, seed = features.parts, features.moments.counts, training.seed
+    space, cache = metric.space.leading(metric.pose_axes), training.cache
+    total, random = int(counts.sum()), np.random.default_rng(seed)
     each = min(Growth.samples_per_unit, counts.min() / _VOTERS)  # The rarest can win a vote.
     how = Growth(samples_per_unit=max(each, total / _MOST_UNITS, 1))
     with threadpool_limits(1):
-        posed, labels = stacked(_rendered(parts, index.mean, basis, seed), _FIRST_SAMPLES)
-        scale, shape = scales(posed, blocks_of(basis.shape[1])), how.lattice(total)
+        posed, labels = stacked(_rendered(parts, space, seed), _FIRST_SAMPLES)
+        scale, shape = scales(posed, blocks_of(space.basis.shape[1])), how.lattice(total)
         power = spread(posed * scale) ** 2
         some = random.permutation(len(posed))[: how.max_samples]
         units = fit_map(posed[some], scale, shape, how, random).units
-    arrays = {"mean": index.mean, "basis": basis, "units": units, "scale": scale}
-    top = work.put(arrays | {"posed": posed[some], "labels": labels[some]})
+    arrays = {"mean": space.mean, "basis": space.basis, "units": units, "scale": scale}
+    top = cache.put(arrays | {"posed": posed[some], "labels": labels[some]})
 
     step = max(_SAMPLES_A_TASK * len(parts) // total, 1)
-    tasks = [(work, parts[i : i + step], top, len(counts)) for i in range(0, len(parts), step)]
-    piles = list(run_jobs(_sort, tasks, jobs=jobs, stage="Sorting", progress=progress))
-    sums = np.sum([pile.tallies for pile in piles], axis=0)
+    tasks = [(cache, parts[i : i + step], top, len(counts)) for i in range(0, len(parts), step)]
+    piles = list(training.runner.map(_sort, tasks, "Sorting"))
+    sums = np.sum([pile.unit_sums for pile in piles], axis=0)
     postures = np.sum([pile.counts for pile in piles], axis=0)
     divided = np.flatnonzero(how.divides(sums, power)).tolist()
     branches = [
         ([pile.parts[k] for pile in piles if k in pile.parts], scale, power, how, (seed, k + 1))
         for k in divided
     ]
-    grown = [part.load() for part in work.run(Runner(jobs, progress), _branch, branches, "Mapping")]
+    grown = [part.load() for part in cache.run(training.runner, _branch, branches, "Mapping")]
     labels = np.concatenate([postures.argmax(axis=1), *(own.pop("labels") for own in grown)])
     trees = zip(divided, (Tree(**own) for own in grown), strict=True)
-    atlas = Atlas(*graft(_as_hands(units), shape, sums[0] > 0, trees), scale[CODE:])
-    return index._replace(atlas=atlas, labels=labels.astype(np.int16), neighbours=_VOTERS)
+    maps = PoseMaps(*graft(_as_hands(units), shape, sums[0] > 0, trees), scale[CODE:])
+    return MapIndex(labels.astype(np.int16), _VOTERS, maps)

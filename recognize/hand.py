@@ -1,0 +1,63 @@
+"""What recognition says of a hand."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..core.arrays import Bools, Floats
+from .matches import Match
+
+
+@dataclass(frozen=True, eq=False)
+class Naming:
+    """What a hand shows. That is all that an edge picture tells, besides any matches."""
+
+    posture: str | None  # None if the hand shows no posture of the model's
+    candidates: list[tuple[str, float]]  # the likeliest postures and their scores, best first
+    confidence: float  # what rejection compared with the model's threshold
+    matches: tuple[Match, ...] = field(default=(), kw_only=True)  # if `top` asked for them
+
+    def _said(self, detail: str = "") -> str:
+        best, score = self.candidates[0]
+        name = best if self.posture is not None else f"none, nearest {best}"
+        return f"{name} ({score:.2f}{detail})"
+
+    def __str__(self) -> str:
+        return self._said()
+
+    def to_json(self) -> dict[str, Any]:
+        answer = {
+            "posture": self.posture,
+            "candidates": [{"posture": p, "score": round(s, 4)} for p, s in self.candidates],
+        } | dict.fromkeys(
+            ("side", "centre_mm", "rotation", "joints_mm", "angles_deg", "visible", "holding")
+        )
+        return answer | ({"matches": [m.to_json() for m in self.matches]} if self.matches else {})
+
+
+@dataclass(frozen=True, eq=False)
+class Hand(Naming):
+    """One hand in a frame, in the camera's coordinates. The last five need a network."""
+
+    centre_mm: Floats  # midway between the wrist and the middle knuckle
+    rotation: Floats  # (3, 3) `camera_from_hand`
+    side: str | None = None
+    joints_mm: Floats | None = None  # (21, 3)
+    angles_deg: dict[str, float] | None = None
+    visible: Bools | None = None  # (21,) whether the camera sees each joint
+    holding: bool | None = None  # A hand that holds something shows no posture.
+
+    def __str__(self) -> str:
+        if self.holding:
+            return f"none, holding something ({self.side})"
+        return self._said(f", {self.side}" if self.side else "")
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {
+            "side": self.side,
+            "centre_mm": self.centre_mm.round(1).tolist(),
+            "rotation": self.rotation.round(6).tolist(),
+            "joints_mm": None if self.joints_mm is None else self.joints_mm.round(1).tolist(),
+            "angles_deg": self.angles_deg and {k: round(v, 1) for k, v in self.angles_deg.items()},
+            "visible": None if self.visible is None else self.visible.tolist(),
+            "holding": self.holding,
+        }

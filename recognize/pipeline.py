@@ -1,0 +1,53 @@
+"""The way of a frame: finder, descriptor, index, rejection."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ..core.arrays import Floats
+from .descriptors import DESCRIPTORS, Descriptor
+from .finders import FINDERS, Finder
+from .index import INDEXES, Index
+from .index.space import Space
+from .members import Members, as_members, require
+from .rejection import REJECTIONS, Rejection, Scores
+from .stages import Stages
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """The fitted stages."""
+
+    finder: Finder
+    descriptor: Descriptor
+    space: Space
+    index: Index
+    rejection: Rejection
+    postures: int
+
+    def scores(self, vectors: Floats) -> Scores:
+        """For (n, D) vectors of the descriptor."""
+        return self.rejection.scores(self.index, self.space.locate(vectors), self.postures)
+
+    def files(self) -> dict[str, bytes]:
+        """The model file's members, which `load` reads."""
+        arrays = self.space._asdict() | self.index.arrays() | self.rejection.arrays()
+        return self.finder.files() | as_members(arrays)
+
+    @classmethod
+    def load(
+        cls, stages: Stages, members: Members, header: Mapping[str, Any], postures: int
+    ) -> Self:
+        """Raises KeyError or ValueError, naming the part, unless recognition can run on it."""
+        require(stages.finder in FINDERS and stages.descriptor in DESCRIPTORS, "stages")
+        require(stages.method in INDEXES and stages.rejection in REJECTIONS, "stages")
+        descriptor = DESCRIPTORS[stages.descriptor](stages.size)
+        require(stages.finder in descriptor.finders and stages.size in descriptor.sizes, "stages")
+        finder = FINDERS[stages.finder].load(stages, members, header)
+        blank = finder.blank()
+        with_gaps = descriptor.describe(blank).shape[1] if descriptor.has_gaps else 0
+        space = Space.load(members, descriptor.vectors(blank).shape[1], with_gaps)
+        axes = space.basis.shape[1]
+        index = INDEXES[stages.method].load(members, axes, postures)
+        rejection = REJECTIONS[stages.rejection].load(members, axes, postures)
+        return cls(finder, descriptor, space, index, rejection, postures)
