@@ -10,15 +10,14 @@ from pathlib import Path
 import psutil
 
 from handfarm.core.jobs.cache import Cache
-from handfarm.core.jobs.runner import Runner, silent
+from handfarm.core.jobs.runner import Runner
 from handfarm.core.jobs.worker import prepare_worker
 from handfarm.core.scheduler import on_cluster
 from handfarm.core.storage.places import place
-from handfarm.recognize.stages import Stages
+from handfarm.recognize.descriptors.learned import Learned
 from handfarm.render.corpus.reader import verify
 from handfarm.render.generate import generate
-from handfarm.train.features.batches import spool
-from handfarm.train.features.vectors import Describer
+from handfarm.train.features.network import NetworkExtractor
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import servers
@@ -41,9 +40,9 @@ def main(folder: Path) -> None:
     corpus = make(samples=samples)
     cost("check, a sample", samples, lambda: corpus.check(1))
     cost("verify, a sample", samples, lambda: verify(corpus.path, jobs=1))
-    pieces = [partial(Describer(Stages()).shard, corpus, rows) for rows in corpus.shards()]
-    spool(work, pieces[:1], len(corpus.names), 1, silent)
-    cost("describe, a sample", samples - SHARD, lambda: spool(work, pieces, 24, 1, silent))
+    describe = partial(NetworkExtractor(Learned()).describe_corpus, corpus, work, Runner(1))
+    describe(SHARD)
+    cost("describe, a sample", samples - SHARD, describe)
     for name, where in ("corpus", corpus.folder), ("vectors", work.folder):
         print(f"{name + ', a sample':32}{sum(dict(where.files()).values()) / samples:8.0f} bytes")
 

@@ -48,7 +48,7 @@ def surface_rows(joints, slopes, points, size):
 
 
 def fitted(reading, points, size, weight):
-    wanted, trust = reading.joints[0], np.exp(-reading.doubt[0]).repeat(3) / 10
+    wanted, trust = reading.joints[0], np.exp(-reading.uncertainty[0]).repeat(3) / 10
     linear = rotation_from_yz(*reading.axes[0]) * (MIRROR if reading.left[0] > 0.5 else 1)
     state = start = np.concatenate([wanted[0], np.zeros(3), reading.angles[0]])
     stiffness = np.append(np.zeros(6), np.full(len(sk.ANGLES), 2.0))
@@ -66,7 +66,13 @@ def fitted(reading, points, size, weight):
 
 
 def main(model, dataset):
-    networks, reader, sizes, errors, spent = Model.load(model).networks, FrameReader(), [], [], []
+    networks, reader, sizes, errors, spent = (
+        Model.load(model).pipeline.finder.networks,
+        FrameReader(),
+        [],
+        [],
+        [],
+    )
     for label in map(json.loads, Path(dataset, "labels.jsonl").read_text().splitlines()):
         frame = reader.read(Path(dataset, label["file"]))
         for reading in find_hands(networks, frame)[:1]:
@@ -81,7 +87,7 @@ def main(model, dataset):
             apart = np.linalg.norm(
                 np.array([reading.joints[0], *fits]) - label["joints_mm"], axis=2
             )
-            errors += list(np.minimum(apart[:, 4::4], 100).T[label["tips_visible"]])
+            errors += list(np.minimum(apart[:, sk.FINGERTIPS], 100).T[label["tips_visible"]])
     names = "the network", *(f"fitted, with a weight of {w} on depth" for w in DEPTH_WEIGHTS)
     for name, error in zip(names, np.mean(errors, axis=0), strict=True):
         print(f"{name}: {error:.2f} mm")

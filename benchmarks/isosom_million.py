@@ -23,16 +23,15 @@ from threadpoolctl import threadpool_limits
 
 from handfarm.core.arrays import stacked
 from handfarm.core.jobs.cache import Cache
-from handfarm.core.jobs.runner import silent
+from handfarm.core.jobs.runner import Runner
 from handfarm.core.storage.places import place
 from handfarm.recognize.index.pose_maps import BEAM, POSE
-from handfarm.recognize.index.retrieval import project
 from handfarm.recognize.index.search import as_exemplars, nearest
 from handfarm.recognize.model import Model
 from handfarm.render.corpus.reader import Corpus
 from handfarm.render.generate import generate
-from handfarm.train.features.batches import spool
-from handfarm.train.features.vectors import Describer
+from handfarm.train.features.batches import Batch
+from handfarm.train.features.network import NetworkExtractor
 from handfarm.train.fit import train
 
 QUERIES = 10_000
@@ -70,20 +69,17 @@ def training(corpus, folder):
         print(
             f"{samples:,} samples: {watch.seconds.total():.0f} s ({stages}); "
             f"{watch.peak / 1e9:.2f} GB; "
-            f"{len(model.index.labels):,} units in {path.stat().st_size / 1e6:.0f} MB",
+            f"{len(model.pipeline.index.labels):,} units in {path.stat().st_size / 1e6:.0f} MB",
             flush=True,
         )
 
 
 def points(model, corpus, folder):
     """A corpus along the axes that the maps have. Its vectors are in the work folder already."""
-    work, index = Cache.open(place(folder / "work")), model.index
-    describer = Describer.of(model.stages, None, work)
-    pieces = [partial(describer.shard, corpus, rows) for rows in corpus.shards()]
-    basis = index.basis[:, : len(index.atlas.scale) - POSE]
-    batches = spool(work, pieces, len(corpus.names), None, silent).batches()
-    found = [(project(vectors, index.mean, basis), labels) for vectors, labels, _ in batches]
-    return stacked(found)
+    cache, pipeline = Cache.open(place(folder / "work")), model.pipeline
+    parts = NetworkExtractor(pipeline.descriptor).describe_corpus(corpus, cache, Runner())
+    space = pipeline.space.leading(len(pipeline.index.pose_maps.scale) - POSE)
+    return stacked((space.project(b.vectors), b.labels) for b in map(Batch.read, parts))
 
 
 def milliseconds(search, queries):
@@ -115,11 +111,13 @@ def querying(corpus, folder):
     show(
         "exact", exact, labels, known.nbytes, timed=200, whole=lambda q: nearest(q, exemplars, 1)[0]
     )
-    atlas = model.index.atlas
+    maps = model.pipeline.index.pose_maps
     for beam in 4, 8, 16, BEAM, 64:
-        search = partial(atlas.nearest, count=1, beam=beam)
-        size = sum(array.nbytes for array in atlas)
-        show(f"H-ISOSOM, beam {beam}", lambda q, s=search: s(q)[0], model.index.labels, size)
+        search = partial(maps.nearest, count=1, beam=beam)
+        size = sum(array.nbytes for array in maps)
+        show(
+            f"H-ISOSOM, beam {beam}", lambda q, s=search: s(q)[0], model.pipeline.index.labels, size
+        )
     for kind, knob, settings in (
         ("IVF2048,Flat", "nprobe", (1, 2, 4, 8, 16)),
         ("HNSW16", "efSearch", (8, 16, 32, 64, 128)),

@@ -17,14 +17,18 @@ from threadpoolctl import threadpool_limits
 
 from handfarm.core.arrays import stacked
 from handfarm.core.imaging.crop import HAND_CUBE, crop
-from handfarm.recognize.descriptors.shape_context import SIZE, crop_edges, shape_context
+from handfarm.recognize.descriptors.shape_context import (
+    SIZE,
+    ShapeContext,
+    crop_edges,
+    shape_context,
+)
 from handfarm.recognize.index.pose_maps import ANGLES, FEATURES, VIEW, pose_vectors
 from handfarm.recognize.index.search import as_exemplars, descend, nearest
-from handfarm.recognize.stages import Stages
 from handfarm.render.generate import generate
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.render.samples import Sampler
-from handfarm.train.features.vectors import Describer
+from handfarm.train.features.network import NetworkExtractor
 from handfarm.train.isosom import blocks
 from handfarm.train.isosom.estimators import ISOSOM, HierarchicalISOSOM
 from handfarm.train.isosom.growth import graft
@@ -38,9 +42,9 @@ BLOCKS = blocks_of(SIZE)
 def database():
     with tempfile.TemporaryDirectory() as scratch:
         corpus = generate("isosom", Path(scratch, "corpus"))
-        describer = Describer(Stages(descriptor="shape-context"))
-        shards = [describer.shard(corpus, rows) for rows in corpus.shards()]
-    vectors, labels, poses = stacked(shards)
+        extractor = NetworkExtractor(ShapeContext())
+        shards = [extractor.describe_shard(corpus, rows) for rows in corpus.shards()]
+    vectors, labels, poses, _ = stacked(shards)
     return np.hstack([vectors, poses]), labels
 
 

@@ -9,6 +9,8 @@ The tables classify the finder's first choice, and a frame without one counts as
 """
 
 import itertools
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -17,17 +19,18 @@ from scipy.linalg import block_diag
 from handfarm.core.frames.reader import Frame
 from handfarm.handmodel.mesh import PALM_PART
 from handfarm.handmodel.population import Shapes
-from handfarm.recognize.descriptors.vectors import TAIL, describe_sighting
+from handfarm.recognize.finders.clusters.finder import POSE_FEATURES
 from handfarm.recognize.finders.clusters.hands import cut_out_hands
 from handfarm.recognize.finders.clusters.pose import sight
-from handfarm.recognize.index import retrieval, search
+from handfarm.recognize.index import search
+from handfarm.recognize.index.exemplars import Exemplars
+from handfarm.recognize.index.space import Space
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.render.samples import Sampler
-from handfarm.train.indexing import with_exemplars
+from handfarm.train.features.clusters import Capture, ClusterExtractor
 from handfarm.train.moments import Moments
-from handfarm.train.options import plan
-from handfarm.train.paper import Capture, describe_captures, paper_space
-from handfarm.train.rejection import distance as roc
+from handfarm.train.plan import plan
+from handfarm.train.rejection import distance
 
 ASL, DIGITS = (load_recipe(name).to_dict()["postures"] for name in ("dgs", "asl-digits"))
 POSTURES = [DIGITS[str(d)][0] for d in range(10)] + [ASL[k][0] for k in "abcghikluy"]
@@ -86,41 +89,56 @@ def captures(people, most=None):
         yield from (Capture(hand, label, i, len(hands)) for i, hand in enumerate(hands))
 
 
+class Fit(NamedTuple):
+    space: Space
+    index: Exemplars
+
+
+def extractor(chosen):
+    return ClusterExtractor(chosen.descriptor, chosen.variant)
+
+
+def describe(chosen, hands):
+    crops = map(extractor(chosen).finder.crops, hands)
+    return np.concatenate([chosen.descriptor.vectors(one) for one in crops])
+
+
 def indexed(chosen, batch):
-    space = paper_space(chosen, Moments.of(*batch[:2], COUNT))
-    return with_exemplars(space, None, [batch], len(batch[0]))
+    moments = Moments.of(batch.vectors, batch.labels, COUNT)
+    metric = extractor(chosen).metric(moments, chosen.components)
+    exemplars = search.as_exemplars(metric.space.project(batch.vectors))
+    return Fit(metric.space, Exemplars(batch.labels, metric.neighbours, exemplars))
 
 
 def fit(chosen, people, most):
-    batch = describe_captures(chosen.stages, chosen.views, captures(people, most))
-    return indexed(chosen, batch), batch[3]
+    batch = extractor(chosen).describe_captures(captures(people, most))
+    return indexed(chosen, batch), batch.folds
 
 
-def queries(stages, seen):
+def queries(chosen, seen):
     found = [i for i, hands in enumerate(seen) if hands]
-    vectors = np.concatenate([describe_sighting(stages, seen[i][0][0]) for i in found])
-    return vectors, np.array(found) % COUNT, len(seen)
+    return describe(chosen, (seen[i][0][0] for i in found)), np.array(found) % COUNT, len(seen)
 
 
-def accuracy(index, vectors, labels, total):
-    near = index.nearest(retrieval.locate(index, vectors), index.neighbours)
-    return (
-        100 * np.sum(retrieval.votes(*near, index.labels, COUNT).argmax(axis=1) == labels) / total
-    )
+def accuracy(fitted, vectors, labels, total, neighbours=None):
+    space, index = fitted
+    near = index.nearest(space.locate(vectors), neighbours or index.neighbours)
+    return 100 * np.sum(search.votes(*near, index.labels, COUNT).argmax(axis=1) == labels) / total
 
 
-def leading(index, count):
-    """The index as it would be with only its first `count` eigenvectors."""
-    kept = np.r_[:count, -TAIL:0]
-    basis = block_diag(index.basis[:-TAIL, :count], index.basis[-TAIL:, -TAIL:])
-    exemplars = search.as_exemplars(index.exemplars[:-1][kept].T)
-    return index._replace(basis=basis, loadings=index.loadings[:, :count], exemplars=exemplars)
+def leading(fitted, count):
+    """The fit as it would be with only its first `count` eigenvectors."""
+    (space, index), tail = fitted, -POSE_FEATURES
+    basis = block_diag(space.basis[:tail, :count], space.basis[tail:, tail:])
+    exemplars = search.as_exemplars(index.exemplars[:-1][np.r_[:count, tail:0]].T)
+    space = Space(space.mean, basis, space.loadings[:, :count])
+    return Fit(space, replace(index, exemplars=exemplars))
 
 
 def pca_column(pca, size, var, people, tests, counts):
     chosen = plan(pca=pca, size=size, components=max(counts), views=var if pca == "a" else None)
     index = fit(chosen, people, PROTOTYPES * len(people) if pca == "a" else var)[0]
-    asked = [queries(chosen.stages, seen) for seen in tests]
+    asked = [queries(chosen, seen) for seen in tests]
     return [[accuracy(leading(index, count), *test) for count in counts] for test in asked]
 
 
@@ -128,8 +146,8 @@ def efd_column(share, people, tests, counts):
     cells = []
     for count in counts:
         chosen = plan(descriptor="fourier", size=count)
-        index = fit(chosen, people, round(share * FRAMES * len(people)))[0]._replace(neighbours=1)
-        cells.append([accuracy(index, *queries(chosen.stages, seen)) for seen in tests])
+        index = fit(chosen, people, round(share * FRAMES * len(people)))[0]
+        cells.append([accuracy(index, *queries(chosen, seen), 1) for seen in tests])
     return np.transpose(cells)
 
 
@@ -146,7 +164,7 @@ def missing_pixels(name, chosen, index, people):
     """Readings lost from the frame; then, as in the paper, pixels lost from the small picture."""
     random, ideal = np.random.default_rng(0), {"sensor": {"model": "ideal"}}
     tests = [
-        queries(chosen.stages, record(50, COUNT * FRAMES, missing=share, **ideal))
+        queries(chosen, record(50, COUNT * FRAMES, missing=share, **ideal))
         for share in (0, 0.2, 0.4)
     ]
 
@@ -154,9 +172,8 @@ def missing_pixels(name, chosen, index, people):
         lost = (random.random(vectors.shape) < 0.2) & (np.arange(vectors.shape[1]) < 32 * 32)
         return np.where(lost, np.float32(value), vectors)
 
-    vectors, *rest = describe_captures(chosen.stages, chosen.views, captures(people))
-    batch = pierced(vectors, 0), *rest
-    hardened = indexed(chosen, batch)
+    batch = extractor(chosen).describe_captures(captures(people))
+    hardened = indexed(chosen, batch._replace(vectors=pierced(batch.vectors, 0)))
     vectors, *rest = tests[0]
     cases = (index, 0), (hardened, 0), (index, np.nan)
     return (
@@ -170,17 +187,18 @@ def missing_pixels(name, chosen, index, people):
     )
 
 
-def rejection(name, chosen, index, folds, tests):
-    stages = chosen.stages
-    known, unseen = (roc.describe_frames(stages, roc.non_hands(s, slice(0, 3000))) for s in (0, 1))
-    index = roc.with_rejection(index, folds, known)[0]
+def rejection(name, chosen, fitted, folds, tests):
+    space, index = fitted
+    scenes = (distance.empty_scenes(seed, slice(0, 3000)) for seed in (0, 1))
+    known, unseen = (distance.describe_detections(extractor(chosen), own) for own in scenes)
+    stage, threshold, _ = distance.cross_validate(space, index, folds, known)
 
     def accepted(vectors):
-        return retrieval.posture_scores(index, vectors, COUNT)[1] >= roc.THRESHOLD
+        return stage.scores(index, space.locate(vectors), COUNT).confidence >= threshold
 
     false = np.mean([len(found) > 0 and accepted(found).any() for found in unseen])
     hands = ([hand for found in seen for hand, iou in found if iou > FOUND] for seen in tests)
-    described = (np.concatenate([describe_sighting(stages, hand) for hand in h]) for h in hands)
+    described = (describe(chosen, own) for own in hands)
     true = [accepted(v).sum() / len(seen) for v, seen in zip(described, tests, strict=True)]
     return "{}: false positives {:.4f}; accepted in A {:.3f}, in B {:.3f}".format(
         name, false, *true

@@ -90,7 +90,6 @@ def test_the_nearest_render_looks_like_the_hand(model_file, whole_frames):
         assert own.distance < other.distance / 2 and upper[0] < upper[1]
 
 
-@pytest.mark.usefixtures("few_renders")
 def test_a_datasets_page_has_its_figures_and_names_stay_text(
     page, model_file, whole_frames, tmp_path
 ):
