@@ -30,6 +30,9 @@ DLLS = (
     "ucrtbase,vcruntime140,vcruntime140_1,msvcp140,msvcp140_1,msvcp140_2,msvcp140_atomic_wait,"
     "concrt140,vcomp140=n,b;mscoree,mshtml="
 )
+# Before Python 3.13, Dask waits for ever for two equal readings of Windows' clock, which ticks 64
+# times a second. Wine's is finer.
+COARSE_CLOCK = "import time; time.time = lambda now=time.time: int(now() * 64) / 64"
 KILLED_COMMAND = """
 import subprocess, sys, psutil
 command = subprocess.Popen([sys.executable, "-uc", '''
@@ -79,7 +82,7 @@ def wine_server():
 
 
 def install_python(home):
-    """CPython from conda-forge, with the two changes that Wine 8 needs."""
+    """CPython from conda-forge, with the changes that Wine 8 needs."""
     call(
         "micromamba", "create", "-yq", "-p", home, "--platform", "win-64", "-c", "conda-forge",
         f"python={PYTHON}", env=os.environ | {"MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY": "false"},
@@ -105,6 +108,7 @@ def install_handfarm(home, scratch):
         "--python", sys.executable, "--python-platform", "windows", "-r", source / "pyproject.toml",
         "--extra", "cluster", "--extra", "s3", "pip", f"distributed=={version('distributed')}",
     )  # fmt: skip
+    (home / "Lib/site-packages/sitecustomize.py").write_text(COARSE_CLOCK)
     call("uv", "build", "-q", "--wheel", "--python", sys.executable, source)
     (wheel,) = source.glob("dist/*.whl")
     pip = "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--force-reinstall"
@@ -121,7 +125,7 @@ def run_line(line, samples):
     if program not in ("handfarm", "echo", "mkdir") or NEEDS_A_PERSON.search(line):
         return print("skipped:", line)
     if "frames/" in line and "record" not in words and not Path("frames").exists():
-        handfarm("rig", "record", "sim:fist,five", "-o", "frames")  # in place of the user's own
+        handfarm("rig", "record", "sim:v", "-o", "frames")  # in place of the user's own
     redirect = words[-2:] if words[-2:-1] in ([">"], [">>"]) else []
     words = words[: len(words) - len(redirect)]
     if program == "mkdir":
@@ -146,9 +150,9 @@ def walk(page, samples):
 
 
 def check_wildcards(model):
-    handfarm("rig", "record", "sim:fist,five", "-o", "wild")
-    answers = handfarm("recognize", model, r"wild\fist\*0.png", "--json").splitlines()
-    assert len(answers) == len(list(Path("wild/fist").glob("*0.png"))) > 0
+    handfarm("rig", "record", "sim:v", "-o", "wild")
+    answers = handfarm("recognize", model, r"wild\v\*0.png", "--json").splitlines()
+    assert len(answers) == len(list(Path("wild/v").glob("*0.png"))) > 0
 
 
 def check_s3_and_linux_workers(model, scratch):
@@ -158,7 +162,7 @@ def check_s3_and_linux_workers(model, scratch):
     with servers.s3_server(scratch) as settings:
         os.environ.update(settings)
         servers.s3_client(settings["AWS_ENDPOINT_URL"]).upload_file(model, servers.BUCKET, "model")
-        handfarm("recognize", f"s3://{servers.BUCKET}/model", r"wild\fist\*0.png")
+        handfarm("recognize", f"s3://{servers.BUCKET}/model", r"wild\v\*0.png")
         with servers.scheduler(scratch) as scheduler, servers.worker(scheduler.address, scratch):
             cluster = "--scheduler", scheduler.address
             handfarm("generate", "two.toml", "-o", corpus, "--samples", 40, *cluster)
