@@ -127,27 +127,3 @@ class Runner:
             for result, done in zip(results, accumulate(steps), strict=True):
                 self.progress(stage, done, total)
                 yield result
-
-
-def here(jobs: int | None) -> int:
-    return Runner(jobs).processes
-
-
-def worth(jobs: int | None, seconds: float) -> int | None:
-    return Runner(jobs).sized_for(seconds).jobs
-
-
-def check_jobs(jobs: int | None) -> None:
-    Runner(jobs)
-
-
-def run_jobs(
-    function: Callable[..., Result],
-    tasks: Sequence[Task],
-    *,
-    jobs: int | None,
-    stage: str,
-    progress: Progress = silent,
-    steps: Sequence[int] | None = None,
-) -> Iterator[Result]:
-    return Runner(jobs, progress).map(function, tasks, stage, steps)

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import HandfarmError
 from ...core.settings import clipped
+from ...core.storage.text import read_text
 from ...handmodel import skeleton as sk
 from .metrics import TIPS, Truth
 
@@ -74,7 +75,7 @@ def _label(line: str) -> tuple[str, Truth]:
 def read_labels(path: Path) -> list[tuple[Path, Truth]]:
     """Each line's frame and what it says. A frame has a line for each of its hands."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        lines = read_text(path).split("\n")
     except OSError as error:
         raise HandfarmError(f"{path}: {error.strerror}. Check the file.") from None
     except UnicodeError:
