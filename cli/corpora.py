@@ -25,12 +25,14 @@ def demo(output: Output = Path("demo"), jobs: Jobs = None) -> None:
 
 
 def preview(
-    source: Annotated[str, typer.Argument(help=f"A corpus or a recipe. {RECIPE}")], output: Output
+    source: Annotated[str, typer.Argument(help=f"A corpus or a recipe. {RECIPE}")],
+    output: Output,
+    labels: Annotated[bool, typer.Option("--labels", help="Draw masks, boxes and joints.")] = False,
 ) -> None:
     """Draw each posture, and samples of it, on one PNG sheet."""
     from ..render.preview import preview
 
-    preview(source, output)
+    preview(source, output, labels=labels)
     print(output)
 
 
@@ -76,3 +78,23 @@ def verify(
         print(f"{corpus}: {verdict.samples} samples, whole, digest {verdict.digest}")
     if verdict.problem:
         raise HandfarmError(verdict.problem)
+
+
+def export(
+    corpus: CorpusFolder,
+    output: Destination,
+    format: Annotated[str, typer.Option(help="coco, webdataset or dataset.")] = "coco",
+    split: Annotated[
+        str | None, typer.Option(help="Split by generated person, as in train=0.9,val=0.1.")
+    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    wait: Wait = WAIT_S,
+) -> None:
+    """Write a corpus in a format that other tools read, or finish doing so."""
+    from ..render.export.run import export
+
+    with farm(jobs, scheduler, wait) as progress:
+        counts = export(corpus, output, format=format, split=split, jobs=jobs, progress=progress)
+    splits = ", ".join(f"{count} in {name}" for name, count in counts.items() if name)
+    print(f"{output}: {sum(counts.values())} samples{splits and f' ({splits})'}")

@@ -1,18 +1,21 @@
 """Hands that hold things: a thing is put in the open hand, and each digit closes until it touches.
 
-A thing is a rounded box in its own frame. It is squeezed along x, and y is its length.
+A thing is a rounded box in its own frame, or a user's object. It is squeezed along x, and y is its
+length.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Bools, Floats
+from ..core.arrays import Bools, Floats, Ints
 from ..core.draws import Draws
 from ..core.transforms import affine, rotate, rotation_about, rotation_from_euler, unit
 from ..core.transforms import rotation_from_yz as frame
 from . import skeleton as sk
 from .kinematics import pose_frames, pose_points
+from .objects import HeldObject
 from .population import Shapes
 from .repair import valid_angles
 
@@ -73,10 +76,18 @@ class _Things(NamedTuple):
     axes: Floats
     halves: Floats
     rounding: Floats  # (n, 2): the radius of the edges along y, and of those around its ends
+    objects: Sequence[HeldObject] = ()  # If given, each thing is one of these
+    chosen: Ints = np.empty(0, int)  # and this says which.
 
     def distance(self, points: Floats) -> Floats:
         """The signed distance from each thing to its (n, k, 3) points."""
-        beyond = abs((points - self.centre[:, None]) @ self.axes) - self.halves[:, None]
+        local = (points - self.centre[:, None]) @ self.axes
+        if self.objects:
+            distances = np.empty(local.shape[:2])
+            for k in np.unique(self.chosen):
+                distances[self.chosen == k] = self.objects[k].distance(local[self.chosen == k])
+            return distances
+        beyond = abs(local) - self.halves[:, None]
         along, around = self.rounding.T[..., None]
         return _corner(_corner(beyond[..., 0], beyond[..., 2], along), beyond[..., 1], around)
 
@@ -186,15 +197,27 @@ def _solids(draws: Draws, things: _Things, body: Floats, part: Floats) -> Floats
     return np.asarray(solids * used[..., None, None])
 
 
-def draw_grasps(draws: Draws, shapes: Shapes) -> tuple[Floats, Floats, Bools]:
+def _user_objects(things: _Things) -> Floats:
+    """(n, objects, 3, 4) `hand_from_object`, which is zero for all but the chosen one."""
+    placed = affine(things.axes * things.halves[:, None], things.centre)
+    used = np.arange(len(things.objects)) == things.chosen[:, None]
+    return np.asarray(placed[:, None] * used[..., None, None])
+
+
+def draw_grasps(
+    draws: Draws, shapes: Shapes, objects: Sequence[HeldObject] = (), chosen: Ints | None = None
+) -> tuple[Floats, Floats, Bools]:
     """(n, angles), (n, SOLIDS, 3, 4) `hand_from_solid`, and whether each grasp holds.
 
     It does if the thumb or the palm touches the thing, a finger does too, and none is far inside.
+    If each hand has `chosen` one of `objects`, those take the place of SOLIDS.
     """
     kind = np.searchsorted(np.cumsum(_ODDS), draws.uniform(0, _ODDS.sum()))
     body, grip, size = _BODIES[kind], _GRIPS[kind], shapes["length_mm"][:, None] / sk.LENGTH_MM
     halves = draws.uniform(_LEAST_MM[kind], _MOST_MM[kind], 3) * size
     halves = np.where(halves > 0, halves, halves[:, :1])
+    if chosen is not None:
+        halves = np.array([thing.halves for thing in objects])[chosen]
     edge = np.minimum(draws.uniform(0, 4), halves.min(axis=1))
     rounding = np.where(
         np.column_stack([body != _BOX, body == _BALL]), halves[:, :1], edge[:, None]
@@ -208,6 +231,10 @@ def draw_grasps(draws: Draws, shapes: Shapes) -> tuple[Floats, Floats, Bools]:
     points = _points(angles, shapes)
     centre, axes, out = _placed(draws, grip, halves, points, size)
     things = _Things(centre, axes, halves, rounding)
+    if chosen is not None:
+        ends = np.pi * draws.integers(2, 2)  # An object may be held by either end and either face.
+        turned = axes @ rotation_about(0, ends[:, 0]) @ rotation_about(1, ends[:, 1])
+        things = _Things(centre, turned, halves, rounding, objects, chosen)
     for _ in range(3):
         centre += out * np.maximum(-_palm_clearance(things, points, shapes), 0)[:, None]
 
@@ -219,4 +246,5 @@ def draw_grasps(draws: Draws, shapes: Shapes) -> tuple[Floats, Floats, Bools]:
     gaps = _clearances(things, points, shapes).min(axis=2)
     opposed = np.minimum(gaps[:, 0], _palm_clearance(things, points, shapes)) < _TOUCH_MM
     holds = opposed & (gaps[:, 1:].min(axis=1) < _TOUCH_MM) & (gaps.min(axis=1) > -_PRESS_MM)
-    return angles, _solids(draws, things, body, _PARTS[kind]), holds
+    held = _solids(draws, things, body, _PARTS[kind]) if chosen is None else _user_objects(things)
+    return angles, held, holds

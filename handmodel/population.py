@@ -29,6 +29,9 @@ SHAPE = (
 
 `bulge` is how many times thicker the flesh is in a fist than in the flat hand.
 """
+_GIRTHS = [SHAPE.index(name) for name in ("palm_depth", "finger_girth", "forearm_girth")]
+_PADDING = [SHAPE.index(name) for name in ("glove_mm", "mounds_mm", "bulge")]
+_THUMB = [SHAPE.index(f"thumb_{axis}_mm") for axis in "xyz"]
 
 LENGTH_RANGE_MM = (110.0, 230.0)
 _CHILD_MM = (110.0, 165.0)  # From about three years of age to about twelve.
@@ -49,6 +52,28 @@ class Shapes:
         row = np.array([0.0 if name.endswith("_mm") else 1.0 for name in SHAPE])
         row[:2] = sk.LENGTH_MM, sk.BREADTH_MM
         return cls(np.tile(row, (count, 1)))
+
+    @classmethod
+    def with_bones(cls, breadth: Floats, thumb_mm: Floats, bones: Floats) -> "Shapes":
+        """Hands of usual flesh, from ratios to the reference hand's measures.
+
+        `thumb_mm` is (n, 3), the shift of the thumb's base. `bones` is (n, 19): the fingers'
+        metacarpals, and then three bones a digit.
+        """
+        middle = bones[:, 4:].reshape(-1, 5, 3)[:, 2] * sk.LINKS_MM[2]
+        length = sk.POINTS_MM[sk.MIDDLE_KNUCKLE, 1] * bones[:, 1] + (middle * _TO_SKIN).sum(axis=1)
+        size, values = length[:, None] / sk.LENGTH_MM, cls.reference(len(bones)).values
+        values[:, :2] = np.column_stack([length, breadth * sk.BREADTH_MM])
+        values[:, _GIRTHS], values[:, _THUMB] = size**_BREADTH_EXPONENT, thumb_mm
+        values[:, -bones.shape[1] :] = bones / size
+        return cls(values)
+
+    def fleshed_like(self, others: "Shapes") -> "Shapes":
+        """These skeletons, with the plumpness and the gloves of `others`."""
+        values, larger = self.values.copy(), self["length_mm"] / others["length_mm"]
+        values[:, _GIRTHS] = others.values[:, _GIRTHS] * larger[:, None] ** _BREADTH_EXPONENT
+        values[:, _PADDING] = others.values[:, _PADDING]
+        return Shapes(values)
 
     def __getitem__(self, name: str) -> Floats:
         return self.values[:, SHAPE.index(name)]

@@ -4,6 +4,7 @@ The hand's frame has its origin in the wrist, y to the middle knuckle, z out of 
 to the thumb. At zero angles the fingers lie straight and parallel and the thumb is in its seat.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -118,6 +119,18 @@ ANGLE = {name: i for i, name in enumerate(ANGLES)}
 FRAME = ANGLE | {"palm": len(HINGES)}
 """Each hinge carries a frame, and the palm's comes last."""
 LIMITS = np.radians([[hinge.low_deg, hinge.high_deg] for hinge in HINGES]).T
+"""The range in which poses are drawn, and in which networks answer."""
+_EXTREMES_DEG = {
+    "wrist_flexion": (-90, 95), "wrist_deviation": (-50, 35),
+    "thumb_cmc": (-50, 60), "thumb_abduction": (-50, 35), "thumb_twist": (-45, 50),
+    "thumb_spread": (-30, 30), "thumb_mcp": (-35, 80), "thumb_ip": (-50, 95),
+    "ring_cup": (-5, 25), "little_cup": (-10, 35),
+    "index_spread": (-35, 40), "middle_spread": (-30, 30), "ring_spread": (-30, 30),
+    "little_spread": (-50, 35), "mcp": (-50, 105), "pip": (-20, 120), "dip": (-35, 95),
+}  # fmt: skip
+EXTREMES = np.radians([_EXTREMES_DEG.get(name) or _EXTREMES_DEG[name[-3:]] for name in ANGLES]).T
+"""How far a supple joint goes, or one that is pressed against something: the limits of recorded
+poses. They lie 5 to 25 degrees beyond LIMITS."""
 PARENTS = np.array([FRAME[hinge.parent] for hinge in HINGES])
 PIVOTS = np.array([hinge.point for hinge in HINGES])
 AXES = np.array([hinge.axis for hinge in HINGES])
@@ -141,6 +154,8 @@ CHAINS = np.array(
     [[FIRST_BASE + d - 1 if d else WRIST, *range(1 + 4 * d, 5 + 4 * d)] for d in range(5)]
 )
 """(5, 5): the points at the ends of those segments."""
+BONES = [(int(a), int(b)) for chain in CHAINS for a, b in pairwise([WRIST, *chain[1:]])]
+"""The pairs of joints that a drawing of the skeleton joins."""
 POINT_FRAMES = np.array(
     [FRAME["palm"], *SEGMENT_FRAMES.ravel(), *[FRAME["palm"]] * 4, FRAME["wrist_deviation"]]
 )

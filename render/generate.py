@@ -12,31 +12,34 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rich.filesize import decimal
 
 from ..core.errors import HandfarmError
 from ..core.jobs.progress import CROPS_A_SECOND
 from ..core.jobs.runner import Progress, Runner, silent
-from ..core.storage.owned import Owned
-from ..core.storage.places import SHARE_IT, Place, is_partial, place
-from ..core.version import RELEASE
-from .corpus.layout import CHUNKS_A_SHARD, FORMAT, METADATA, VERSION, sample_hashes
-from .corpus.reader import Corpus, is_corpus, read_record
+from ..core.storage.places import Place, is_partial, place
+from .corpus.layout import CHUNKS_A_SHARD, METADATA, sample_hashes
+from .corpus.reader import Corpus, read_record
 from .corpus.shards import (
     RECEIPTS,
     DamagedCorpusError,
     Shards,
     checksum,
     content_digest,
-    plan_id,
-    seal,
-    unseal,
 )
 from .recipe import Recipe, load_recipe
-from .samples import CROP_PX, SAMPLER
+from .record import (
+    agreed_record,
+    current_record,
+    new_record,
+    owned_corpus,
+    save_if_changed,
+    sealed_record,
+)
+from .samples import CROP_PX
 from .series import RENDERERS as RENDERERS
 from .series import Origin, Series, sampler_of, series_of
-from .stored import COLUMNS
 
 MOST_SAMPLES, MOST_SHARD_SAMPLES = 10**9, 8192
 
@@ -44,28 +47,13 @@ _TRIAL_SAMPLES, _TRIAL_ERROR = 64, 0.15  # so many show a sample's size to withi
 _RECEIPTS_A_TASK = 1024
 _log = logging.getLogger(__name__)
 
-Record = dict[str, Any]
-
-
-def _current_record(shards: Shards) -> Record:
-    """The corpus's record, if it is still this command's."""
-    folder = shards.folder
-    if (record := read_record(folder, (folder / METADATA).read())) is None:
-        raise HandfarmError(f"{folder}: the output folder is not there. {SHARE_IT}.")
-    if shards not in Shards.of(folder, record):
-        raise HandfarmError(
-            f"{folder}: another command is writing a different corpus here. "
-            "Let it finish, or choose another name."
-        )
-    return record
-
 
 def _write_shard(shards: Shards, shard: int, series: Series, origin: Origin) -> None:
-    _current_record(shards)
+    current_record(shards)
     arrays = shards.layout.stored(series.draw(origin, shards.rows(shard)))
     files = {name: shards.layout.encode(name, values) for name, values in arrays.items()}
     hashes = sample_hashes(arrays)
-    _current_record(shards)
+    current_record(shards)
     shards.write(shard, files, hashes)
 
 
@@ -73,7 +61,7 @@ def _is_whole(shards: Shards, shard: int) -> bool:
     try:
         shards.check(shard, shards.receipt(shard))
     except DamagedCorpusError:
-        _current_record(shards)
+        current_record(shards)
         return False
     return True
 
@@ -83,51 +71,6 @@ def _read_receipts(shards: Shards, numbers: range) -> tuple[bytes, int]:
     receipts = [shards.receipt(shard) for shard in numbers]
     size = sum(size for receipt in receipts for size, _ in receipt.files.values())
     return b"".join(receipt.hashes for receipt in receipts), size
-
-
-def _owned(folder: Place) -> Owned:
-    return Owned(folder, "corpus", METADATA)
-
-
-def _refuse_other(folder: Place, other: str) -> HandfarmError:
-    return HandfarmError(
-        f"{folder}: this corpus was made with {other}. Choose another name, or delete it."
-    )
-
-
-def _agreed(
-    folder: Place, found: bytes | None, wanted: Record, recipe: Recipe, exact: bool
-) -> Record:
-    """The record to work to, given the one `found` in `folder`. Refuses what would spoil that."""
-    if (old := read_record(folder, found)) is None:
-        if is_corpus(folder):
-            receipts = folder / RECEIPTS.rstrip("/")
-            read = (unseal((receipts / name).read()) for name, _ in receipts.files())
-            if (first := next(filter(None, read), None)) and first.get("plan") != plan_id(wanted):
-                raise _refuse_other(folder, "another recipe, seed, renderer or sampler")
-        else:
-            _owned(folder).check(known=is_corpus)
-        return wanted
-    if (sampler := old.get("sampler", 1)) != SAMPLER:
-        raise HandfarmError(
-            f"{folder}: handfarm {old['handfarm']} made this corpus with sampler {sampler}, and "
-            f"sampler {SAMPLER} draws other samples, so cannot repair or extend it. If it is whole "
-            "it still trains. For new samples choose another name, or delete it."
-        )
-    if old["postures"] != recipe.names or Recipe.from_dict(old["recipe"]) != recipe:
-        raise _refuse_other(folder, "another recipe")
-    for key in ("seed", "renderer"):
-        if old[key] != wanted[key]:
-            raise _refuse_other(folder, f"{key} {old[key]}, not {wanted[key]}")
-    if any(old.get(key) != wanted.get(key) for key in ("arrays", "series")):
-        raise _refuse_other(folder, "other arrays than this release writes")
-    samples = wanted["samples"] if exact else max(wanted["samples"], old["samples"])
-    if old["digest"] is not None and samples < old["samples"]:
-        raise HandfarmError(
-            f"{folder}: this corpus holds {old['samples']:,} samples already. "
-            "Give that many `samples=` or more, or choose another name."
-        )
-    return old if samples == old["samples"] else old | {"samples": samples, "digest": None}
 
 
 def _estimate(shards: Shards, series: Series, origin: Origin, finished: int) -> None:
@@ -151,15 +94,6 @@ def _estimate(shards: Shards, series: Series, origin: Origin, finished: int) -> 
         _log.info("%s: %s%s.", folder, need, "" if free is None else f" of {decimal(free)} free")
 
 
-def _save(file: Place, old: bytes | None, new: bytes) -> None:
-    if new != old:
-        file.write(new, replace=old is not None)  # Of two that found none, the first wins.
-
-
-def _sealed(record: Record) -> bytes:
-    return seal(record, zarr_format=3, node_type="group")
-
-
 def _finish(every: Sequence[Shards], names: list[str], runner: Runner) -> None:
     tasks = [
         (shards, shards.numbers()[i : i + _RECEIPTS_A_TASK])
@@ -174,18 +108,18 @@ def _finish(every: Sequence[Shards], names: list[str], runner: Runner) -> None:
             yield some
 
     digest, shards = content_digest(names, hashes()), every[0]
-    _current_record(shards)
+    current_record(shards)
     metadata = {
         f"{name}/{METADATA}": own.layout.metadata(name, own.samples)
         for own in every
         for name in own.layout.names
     }
     for key, content in metadata.items():
-        _save(shards.folder / key, (shards.folder / key).read(), content)
+        save_if_changed(shards.folder / key, (shards.folder / key).read(), content)
     checksums = {key: checksum(content) for key, content in metadata.items()}
-    record = _current_record(shards)
+    record = current_record(shards)
     finished = record | {"digest": digest, "bytes": sum(sizes), "metadata": checksums}
-    _save(shards.folder / METADATA, _sealed(record), _sealed(finished))
+    save_if_changed(shards.folder / METADATA, sealed_record(record), sealed_record(finished))
 
 
 def _complete(
@@ -201,18 +135,6 @@ def _complete(
     todo = [shard for shard in shards.numbers() if shard not in whole]
     list(each(_write_shard, todo, "Generating", series, origin))
     return todo
-
-
-def _new_record(origin: Origin, series: Sequence[Series]) -> Record:
-    main, *further = series
-    listed = {own.layout.series: {"samples": own.rows, **own.layout.to_json()} for own in further}
-    return {
-        "format": FORMAT, "version": VERSION, "samples": main.rows, "digest": None,
-        "postures": origin.recipe.names, "recipe": origin.recipe.to_dict(), "seed": origin.seed,
-        "renderer": origin.renderer, "handfarm": RELEASE, "sampler": SAMPLER,
-        "image": main.layout["depth"].row, **main.layout.to_json(), "series": listed,
-        "columns": COLUMNS,
-    }  # fmt: skip
 
 
 def _whole_number(option: str, value: int, least: int, most: int) -> int:
@@ -239,8 +161,9 @@ def generate(
 ) -> Corpus:
     """Render a recipe into `output`, a folder or an s3:// address.
 
-    `samples` is the total: by default 2,000 a posture, or 20,000 free poses. The samples depend
-    on the recipe, the seed and the renderer alone, so a smaller corpus is a prefix of a larger.
+    `samples` is the total: by default 2,000 a posture, 20,000 free poses, or one for each row of
+    a table of poses. The samples depend on the recipe, the seed and the renderer alone, so a
+    smaller corpus is a prefix of a larger.
     If `output` holds a corpus of these three, it is finished, repaired or extended.
     `shard_samples`, a multiple of 8, is the size of a new corpus's shards.
     """
@@ -253,9 +176,10 @@ def generate(
             raise HandfarmError(f"`shard_samples=` is {shard_samples}. Give a multiple of 8.")
     origin = Origin(recipe, _whole_number("`seed=`", seed, 0, 2**63 - 1), renderer)
     sampler = sampler_of(origin)
-    series = series_of(origin, samples or recipe.default_samples, shard_samples)
-    file, exact, wanted = folder / METADATA, samples is not None, _new_record(origin, series)
-    record = _agreed(folder, file.read(), wanted, recipe, exact)
+    usual = sampler.replay.rows if sampler.replay else recipe.default_samples
+    series = series_of(origin, samples or usual, shard_samples)
+    file, exact, wanted = folder / METADATA, samples is not None, new_record(origin, series)
+    record = agreed_record(folder, file.read(), wanted, recipe, exact)
     present = {name for name, _ in folder.files() if "/receipts/" in name or is_partial(name)}
 
     def begun(shards: Shards) -> list[int]:
@@ -267,9 +191,9 @@ def generate(
     _estimate(main, series[0], origin, sum(name.startswith(RECEIPTS) for name in present))
 
     found = file.read()  # Another command may have come meanwhile.
-    record = _agreed(folder, found, wanted, recipe, exact)
+    record = agreed_record(folder, found, wanted, recipe, exact)
     if record != read_record(folder, found):
-        _save(file, found, _sealed(record))
+        save_if_changed(file, found, sealed_record(record))
     every = Shards.of(folder, record)
     if renderer == "raster":
         crops = every[0].samples * sampler.shape[0] * sampler.shape[1] / CROP_PX**2
@@ -280,5 +204,10 @@ def generate(
         # An unfinished corpus may hold shards that a killed run never synced.
         shards.sync(shards.numbers() if record["digest"] is None else written)
     _finish(every, recipe.names, runner)
-    _owned(folder).remove(filter(is_partial, present))
-    return Corpus.open(folder)
+    owned_corpus(folder).remove(filter(is_partial, present))
+    corpus = Corpus.open(folder)
+    if replay := sampler.replay:
+        reached = corpus.read("pose_reached", slice(replay.rows))
+        if not reached.all():
+            _log.warning("%s", replay.out_of_reach(np.flatnonzero(reached == 0), len(reached)))
+    return corpus

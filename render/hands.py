@@ -14,14 +14,18 @@ from ..handmodel.forms import Forms
 from ..handmodel.free import free_postures
 from ..handmodel.grasp import SOLIDS, draw_grasps
 from ..handmodel.kinematics import pose_frames, pose_points
+from ..handmodel.mesh import Skin, sculpted_skin
+from ..handmodel.objects import HeldObject
 from ..handmodel.perturb import attempt
 from ..handmodel.population import Shapes
 from ..handmodel.posture import Posture
 from . import views
+from .imported.hand import RiggedHand, read_hand
+from .imported.objects import read_object
 from .recipe import Recipe
 from .recipe.forming import formable, hand_shapes
 
-_TRIALS, _TRIALS_A_HAND = 400, 20
+_TRIALS, _TRIALS_A_HAND, _GRASPS_TRIED = 400, 20, 128
 _WRIST_SD = np.radians([8, 5])  # On a view sphere, where no elbow hangs.
 
 
@@ -57,7 +61,7 @@ class Hands:
     left: Bools
     camera_from_hand: Floats  # (n, 3, 4) from a right hand's frame: a reflection where `left`
     points: Floats  # (n, 26, 3) camera mm: the joints, the metacarpal bases and the elbow
-    held: Floats | None = None  # (n, SOLIDS, 3, 4) `hand_from_solid`, zero for empty hands
+    held: Floats | None = None  # (n, k, 3, 4) `hand_from_solid`, zero for empty hands
 
     @classmethod
     def at(
@@ -123,15 +127,43 @@ class Hands:
         return self.camera_from_hand[..., :3] * np.where(self.left[:, None], MIRROR, 1)[:, None]
 
 
+def people_of(recipe: Recipe, indices: Ints) -> Ints:
+    """The number of each drawn sample's person. Most recipes have a new one for every sample."""
+    if not (count := recipe.settings.hands.perturbations):
+        return indices
+    # A hand keeps its form while it is seen from each place in turn.
+    postures = len(recipe.postures) or 1
+    rounds, groups = np.divmod(indices, postures)
+    return np.asarray(rounds // (recipe.settings.views.sphere or 1) % count * postures + groups)
+
+
 class HandSampler:
     """Draws a recipe's hands. Postures take turns by sample index."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.settings = recipe, recipe.settings
-        groups = [free_postures()] if self.settings.free else list(recipe.postures.values())
+        self.free = not recipe.postures  # Then poses are made up, and have no names.
+        groups = [free_postures()] if self.free else list(recipe.postures.values())
         self.variants = [variant for group in groups for variant in group]
         self.first_variant = np.cumsum([0, *map(len, groups)])
-        self.forms = Forms.of(self.variants)
+
+    @cached_property
+    def forms(self) -> Forms:
+        return Forms.of(self.variants)
+
+    @cached_property
+    def rigged(self) -> RiggedHand | None:
+        """The user's own hand, if the recipe names one."""
+        return read_hand(mesh, self.settings.hands) if (mesh := self.settings.hands.mesh) else None
+
+    @property
+    def skin(self) -> Skin:
+        return self.rigged.skin if self.rigged else sculpted_skin()
+
+    @cached_property
+    def objects(self) -> list[HeldObject]:
+        hands = self.settings.hands
+        return [read_object(file, hands.object_scale) for file in hands.objects]
 
     @cached_property
     def _orientations(self) -> list[Floats]:
@@ -142,8 +174,17 @@ class HandSampler:
         return formable(self.variants, self.settings.hands, tries, least)
 
     def check(self) -> None:
-        """Refuse a recipe with a posture that hands cannot form."""
-        if not self.settings.free and not (possible := self.possible()).all():
+        """Refuse a posture that hands cannot form, a bad mesh, or an object that none can hold."""
+        draws = Draws.of(0, np.arange(_GRASPS_TRIED))
+        shapes = self.shapes(draws)
+        for k, file in enumerate(self.settings.hands.objects):
+            *_, holds = draw_grasps(draws, shapes, self.objects, np.full(len(draws), k))
+            if not holds.any():
+                raise HandfarmError(
+                    f"{file}: none of {_GRASPS_TRIED} tries at holding it succeeded. "
+                    "Drop it, or change object_scale under [hands]."
+                )
+        if not self.free and not (possible := self.possible()).all():
             raise self._impossible(int(possible.argmin()))
 
     def _impossible(self, variant: int) -> HandfarmError:
@@ -154,20 +195,22 @@ class HandSampler:
             "touches, or change the thumb or the degrees."
         )
 
-    def _shapes(self, draws: Draws) -> Shapes:
+    def shapes(self, draws: Draws) -> Shapes:
+        if self.rigged and not self.settings.hands.vary:
+            return Shapes(self.rigged.shape.values.repeat(len(draws), axis=0))
         return hand_shapes(draws, self.settings.hands)
 
     def _form(self, draws: Draws, groups: Ints) -> tuple[Ints, Shapes, Floats]:
         """Each hand's variant, shape and angles. A hand that keeps failing gives way to another."""
-        shapes = self._shapes(draws.fork("shape")).values
+        shapes = self.shapes(draws.fork("shape")).values
         variants = self.first_variant[groups] + draws.integers(np.diff(self.first_variant)[groups])
         angles, todo = np.empty((len(groups), len(sk.ANGLES))), np.arange(len(groups))
         for trial in range(_TRIALS):
             retry = draws.fork(f"trial {trial}", todo)
-            if self.settings.free and trial % 3 == 2:
+            if self.free and trial % 3 == 2:
                 variants[todo] = retry.integers(len(self.variants))
             if trial % _TRIALS_A_HAND == _TRIALS_A_HAND - 1:
-                shapes[todo] = self._shapes(retry).values
+                shapes[todo] = self.shapes(retry).values
             angles[todo], formed = attempt(retry, self.forms, variants[todo], Shapes(shapes[todo]))
             if not len(todo := todo[~formed]):
                 return variants, Shapes(shapes), angles
@@ -175,25 +218,31 @@ class HandSampler:
 
     def _grasp(self, draws: Draws, shapes: Shapes, angles: Floats) -> tuple[Bools, Floats | None]:
         """Turn some free poses into grasps. Gives which, and what each hand holds."""
-        share = self.settings.hands.holding * self.settings.free
+        share = self.settings.hands.holding * self.free
         working = draws.chance(share / (1 - _REACHING))
         if not share:
             return working, None
-        held = np.zeros((len(angles), len(SOLIDS), 3, 4))
+        held = np.zeros((len(angles), len(self.objects or SOLIDS), 3, 4))
+        chosen = draws.fork("object").integers(len(self.objects))
         reaching = working & ~draws.chance(max(1 - _REACHING, share))
         todo = np.flatnonzero(working)
         for trial in range(_TRIALS):
             if not len(todo):
                 break
             retry = draws.fork(f"trial {trial}", todo)
-            angles[todo], things, holds = draw_grasps(retry, Shapes(shapes.values[todo]))
+            angles[todo], things, holds = draw_grasps(
+                retry,
+                Shapes(shapes.values[todo]),
+                self.objects,
+                chosen[todo] if self.objects else None,
+            )
             held[todo] = things * (holds & ~reaching[todo])[:, None, None, None]
             todo = todo[~holds & ~reaching[todo]]
         return working, held
 
     def _rotations(self, draws: Draws, variants: Ints, working: Bools) -> Floats:
         anyhow, pick = views.any_rotation(draws), draws.uniform()
-        if self.settings.free and self.settings.views.tilt is None:
+        if self.free and self.settings.views.tilt is None:
             square = _SHOWN[(pick * len(_SHOWN)).astype(int)]
             square[working] = _AT_WORK[(pick[working] * len(_AT_WORK)).astype(int)]
             tilts, loose = np.full(len(pick), _FREE_TILT), ~draws.chance(_FREE_SHOWN)
@@ -207,6 +256,10 @@ class HandSampler:
             loose[:, None, None], anyhow, views.tilted(draws, square, np.radians(tilts))
         )
 
+    def any_view(self, draws: Draws) -> Floats:
+        """(n, 3, 3): right hands that are turned as free poses are."""
+        return self._rotations(draws, np.zeros(len(draws), int), np.zeros(len(draws), bool))
+
     def draw(
         self, draws: Draws, indices: Ints, centres: Floats, *, posed_for_show: bool = False
     ) -> Hands:
@@ -217,10 +270,8 @@ class HandSampler:
         groups = indices % (len(self.first_variant) - 1)
         rounds, sphere = indices // (len(self.first_variant) - 1), self.settings.views.sphere
         forming = draws
-        if count := self.settings.hands.perturbations:
-            # A hand keeps its form while it is seen from each place in turn.
-            forms = rounds // (sphere or 1) % count
-            forming = Draws.of(draws.seed, forms * (len(self.first_variant) - 1) + groups)
+        if self.settings.hands.perturbations:
+            forming = Draws.of(draws.seed, people_of(self.recipe, indices))
         variants, shapes, angles = self._form(forming.fork("form"), groups)
         working, held = self._grasp(forming.fork("grasp"), shapes, angles)
         if posed_for_show:
@@ -235,4 +286,4 @@ class HandSampler:
         linear[left] *= MIRROR[:, None]
         # Near zero, a corpus's single precision would keep last bits in which processors differ.
         angles, linear = angles.round(9) + 0.0, linear.round(12) + 0.0
-        return Hands.at(groups - self.settings.free, shapes, angles, left, linear, centres, held)
+        return Hands.at(groups - self.free, shapes, angles, left, linear, centres, held)

@@ -1,23 +1,29 @@
 """Finished samples: posed, drawn, sensed and edged."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Array, Bytes, Floats, Ints, kernel
+from ..core.camera import project, unproject
 from ..core.draws import Draws
 from ..core.frames.reader import Frame
 from ..core.imaging.edges import depth_edges
+from ..handmodel import skeleton as sk
 from ..handmodel.mesh import SCENE_PART
 from . import views
-from .backends.raster import Renderer, rasterise
-from .hands import Hands, HandSampler
+from .backends.raster import Layer, Renderer, rasterise
+from .hands import Hands, HandSampler, people_of
+from .labels import HELD_PART, Labeller, in_front, keypoints_of
+from .optics import Optics, optics_of
 from .recipe import SENSORS, Recipe
+from .replay import Replay
 from .scene.props import furthest_depth
-from .scene.staging import HELD_PART, stage
+from .scene.staging import Shown, Stage, stage
 from .sensors.artefacts import NOISE_FIELDS, TILE_PX, sense
 from .sensors.masks import Masks
 from .sensors.models import draw_faults
@@ -39,6 +45,8 @@ class Samples:
     sensor: Ints  # (n,) index into SENSORS
     hands: list[Hands]  # one entry for each hand that the images show
     held_mm2: Floats  # (n,) how much is seen of what the hands hold
+    shown: list[Shown] = field(default_factory=list)
+    labels: dict[str, Array] = field(default_factory=dict)  # only from `draw_for_corpus`
 
     def frames(self) -> Iterator[Frame]:
         """Each image as recognition takes it."""
@@ -61,49 +69,138 @@ def _crop_lenses(centres: Floats, pixels: Ints) -> Floats:
     return np.column_stack([focal, focal, principal])
 
 
+@dataclass(frozen=True, eq=False)
+class _Shots:
+    """A batch's scenes and cameras, ready to be drawn."""
+
+    draws: Draws  # one stream a person
+    stage: Stage
+    lenses: Floats  # (n, 4) of the whole frames
+    centres: Floats  # (n, 3) of the first hands
+    usual_mm: Floats  # (n,) their depth, or in a clip their depth in its middle
+
+
 class Sampler:
     """Makes a recipe's samples. Each depends on the seed and its index alone."""
 
     def __init__(self, recipe: Recipe, seed: int = 0, renderer: Renderer = rasterise) -> None:
         self.recipe, self.seed, self.renderer = recipe, seed, renderer
-        self.hands = HandSampler(recipe)
+        self.hands, self.settings = HandSampler(recipe), recipe.settings
         camera = recipe.settings.camera
         self.whole = camera.frames == "whole"
         self.shape = (camera.height, camera.width) if self.whole else (CROP_PX, CROP_PX)
+        self.most_hands = int(self.settings.hands.count[1]) + (not self.whole)
+        """How many a corpus labels in an image. A crop may show the person's other hand."""
+
+    @cached_property
+    def replay(self) -> Replay | None:
+        return Replay(self.hands, file) if (file := self.settings.poses.file) else None
+
+    def people(self, indices: Ints) -> Ints:
+        """The number of each sample's generated person."""
+        return self.replay.people(indices) if self.replay else people_of(self.recipe, indices)
 
     def draw(self, indices: ArrayLike, hands: int = 1) -> Samples:
         """The samples with these indices. Whole frames may also show no hand, or up to four."""
         indices = np.asarray(indices, np.int64)
-        draws, settings = Draws.of(self.seed, indices), self.recipe.settings
-        size = settings.camera.width, settings.camera.height
-        lenses, centres = views.positions(
-            draws, size, settings.camera.focal, settings.views.distance_mm
+        return self._finish(indices, self._shots(indices, np.full(len(indices), hands), False))
+
+    def _counts(self, indices: Ints) -> Ints:
+        least, most = self.settings.hands.count
+        draws = Draws.of(self.seed, self.people(indices)).fork("count")
+        return int(least) + draws.integers(most - least + 1)
+
+    def stage(self, indices: ArrayLike) -> Stage:
+        """The posed meshes of the samples that `draw_for_corpus` makes."""
+        indices = np.asarray(indices, np.int64)
+        return self._shots(indices, self._counts(indices), self.settings.labels_every_hand).stage
+
+    def draw_for_corpus(self, indices: ArrayLike) -> Samples:
+        """The samples with the recipe's count of hands, its lens's distortion and its labels."""
+        indices, labelled = np.asarray(indices, np.int64), self.settings.labels_every_hand
+        shots = self._shots(indices, self._counts(indices), labelled)
+        labeller = None
+        if labelled:
+            joints = np.zeros((len(indices), self.most_hands, len(sk.JOINTS), 3))
+            for k, shown in enumerate(shots.stage.shown):
+                joints[shown.images, k] = shown.hands.points[:, : len(sk.JOINTS)]
+            labeller = Labeller(joints, self.shape, cropped=not self.whole)
+        optics, clean = optics_of(self.settings.camera), self.settings.labels.clean_depth
+        samples = self._finish(indices, shots, optics, labeller, keep_clean=clean)
+        if labeller and optics:
+            samples.labels.update(labeller.labels(optics.project(in_front(labeller.joints))))
+        elif labeller:
+            samples.labels.update(labeller.labels(keypoints_of(labeller.joints, samples.lenses)))
+        return samples
+
+    def _shots(self, indices: Ints, counts: Ints, labelled: bool) -> _Shots:
+        camera, replay, course = self.settings.camera, self.replay, None
+        draws = Draws.of(self.seed, people := replay.people(indices) if replay else indices)
+        size, distance = (camera.width, camera.height), self.settings.views.distance_mm
+        lenses, centres = views.positions(draws, size, camera.focal, distance)
+        if camera.calibration:
+            pixels = project(lenses, centres)
+            lenses = np.tile(camera.calibration.pinhole.lens, (len(indices), 1))
+            centres = unproject(lenses, pixels, centres[:, 2])
+        if replay:
+            drawn = draws.fork("hand"), indices % replay.rows, centres
+            first, course = replay.hands(*drawn), replay.course(*drawn)
+            centres, usual = first.centre, (course or [first])[0].centre
+        else:
+            first, usual = self.hands.draw(draws.fork("hand"), indices, centres), centres
+        scene = stage(
+            self.hands, draws, people, usual, first, counts, course=course, labelled=labelled
         )
+        return _Shots(draws, scene, lenses, centres, usual[:, 2])
 
-        placed, posed = stage(self.hands, draws, indices, centres, hands, cropped=not self.whole)
-
-        sizes, drawn = np.tile(size, (len(indices), 1)), lenses
+    def _finish(
+        self,
+        indices: Ints,
+        shots: _Shots,
+        optics: Optics | None = None,
+        labeller: Labeller | None = None,
+        *,
+        keep_clean: bool = False,
+    ) -> Samples:
+        """Draw the scenes, and read them through the sensor model."""
+        draws, lenses, centres, placed = (
+            shots.draws,
+            shots.lenses,
+            shots.centres,
+            shots.stage.placed,
+        )
+        sensor, count = self.settings.sensor, len(indices)
+        sizes, drawn = np.tile(self.shape[::-1], (count, 1)), lenses
         if not self.whole:
             # A camera coarser than the crop is drawn and sensed at its own pitch, then enlarged.
             pixels = np.clip(CROP_MM * lenses[:, 0] / centres[:, 2], 8, CROP_PX).round().astype(int)
             sizes, drawn = np.column_stack([pixels, pixels]), _crop_lenses(centres, pixels)
-            lenses = _crop_lenses(centres, np.full(len(indices), CROP_PX))
+            lenses = _crop_lenses(centres, np.full(count, CROP_PX))
 
-        chosen, faults = draw_faults(
-            draws.fork("sensor"), settings.sensor, centres[:, 2], centres[:, 2] / drawn[:, 0]
-        )
-        masks = Masks.draw(draws.fork("masks"), placed, furthest_depth(placed), settings.sensor)
+        pitch_mm = (shots.usual_mm if self.whole else centres[:, 2]) / drawn[:, 0]
+        chosen, faults = draw_faults(draws.fork("sensor"), sensor, shots.usual_mm, pitch_mm)
+        masks = Masks.draw(draws.fork("masks"), placed, furthest_depth(placed), sensor)
         holding = np.any([hand.holding for hand in placed], axis=0)
-        offsets, held_mm2 = draws.integers(TILE_PX, NOISE_FIELDS, 2), np.zeros(len(indices))
-        depth = np.empty((len(indices), *self.shape), np.uint16)
+        # The frames of a clip share all but their noise.
+        noise = Draws.of(self.seed, indices).fork("noise") if self.replay else draws
+        offsets, held_mm2 = noise.integers(TILE_PX, NOISE_FIELDS, 2), np.zeros(count)
+        depth = np.empty((count, *self.shape), np.uint16)
         edges, parts = np.empty((2, *depth.shape), np.uint8)
+        kept = {"clean_depth": np.empty_like(depth)} if keep_clean else {}
         step = max(_CACHED_PX // (self.shape[0] * self.shape[1]), 1)
-        for start in range(0, len(indices), step):
-            rows = slice(start, min(start + step, len(indices)))
-            layers = [layer for mesh in posed for layer in mesh.layers(rows)]
-            clean, parts[rows] = self.renderer(layers, drawn[rows], sizes[rows], self.shape)
+        for start in range(0, count, step):
+            rows = slice(start, min(start + step, count))
+            layers = [layer for mesh in shots.stage.meshes for layer in mesh.layers(rows)]
+            clean, parts[rows] = self._render(layers, drawn[rows], sizes[rows], optics)
+            if labeller:
+                labeller.cast(rows, layers)
             for i, (width, height) in enumerate(sizes[rows].tolist(), start):
                 image, labels = clean[i - start, :height, :width], parts[i, :height, :width]
+                if labeller:
+                    labels[:], instances = labeller.decode(labels)
+                    labeller.instances[i] = self._enlarged(instances)
+                if keep_clean:
+                    _round(self._enlarged(image), kept["clean_depth"][i])
                 outlines = depth_edges(clean[i - start, None])[0]
                 if (own := faults[i]) is not None:
                     masks.lose_forearm(i, image, labels, drawn[i])
@@ -115,11 +212,27 @@ class Sampler:
                     labels[held] = SCENE_PART
                 np.multiply(outlines, (parts[i] > SCENE_PART).view(np.uint8), edges[i])
                 if image.shape != self.shape:
-                    image, parts[i] = self._enlarge(image), self._enlarge(labels)
-                    edges[i] = self._enlarge(edges[i, :height, :width])
+                    image, parts[i] = self._enlarged(image), self._enlarged(labels)
+                    edges[i] = self._enlarged(edges[i, :height, :width])
                 _round(image, depth[i])
-        sensors = np.array([SENSORS.index(model) for model in settings.sensor.model])[chosen]
-        return Samples(depth, edges, parts, lenses, sensors, placed[:hands], held_mm2)
+        sensors = np.array([SENSORS.index(model) for model in sensor.model])[chosen]
+        hands = placed[: shots.stage.count]
+        return Samples(
+            depth, edges, parts, lenses, sensors, hands, held_mm2, shots.stage.shown, kept
+        )
 
-    def _enlarge(self, image: Array) -> Array:
+    def _render(
+        self, layers: list[Layer], lenses: Floats, sizes: Ints, optics: Optics | None
+    ) -> tuple[Floats, Bytes]:
+        if optics is None:
+            return self.renderer(layers, lenses, sizes, self.shape)
+        shape, each = optics.pinhole_shape, (len(lenses), 1)
+        depth, parts = self.renderer(
+            layers, np.tile(optics.pinhole, each), np.tile(shape[::-1], each), shape
+        )
+        return optics.distorted(depth), optics.distorted(parts)
+
+    def _enlarged(self, image: Array) -> Array:
+        if image.shape == self.shape:
+            return image
         return cv2.resize(image, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)

@@ -52,10 +52,13 @@ def positions(
     return lenses, unproject(lenses, lenses[:, 2:] + offset, depth)
 
 
-def wrist_angles(draws: Draws, camera_from_hand: Floats) -> Floats:
-    """(n, 2) flexion and deviation, which bring the forearm part of the way to its usual place."""
+def wrist_angles(draws: Draws, camera_from_hand: Floats, mostly: Floats | None = None) -> Floats:
+    """(n, 2) flexion and deviation, which bring the forearm part of the way to its usual place.
+
+    For a hand that moves, that place follows from how it is `mostly` turned, so as not to jump.
+    """
     # A hand that points away is often the viewer's own, with the elbow nearer than the hand.
-    own = draws.chance(1.2 * camera_from_hand[:, 2, 1:2], 1)
+    own = draws.chance(1.2 * (camera_from_hand if mostly is None else mostly)[:, 2, 1:2], 1)
     usual = np.where(own, sk.ELBOW_WAY * [1, 1, -1], sk.ELBOW_WAY)
     way = rotate(camera_from_hand.swapaxes(1, 2), usual + 0.3 * draws.normal(3))
     needed = np.column_stack(

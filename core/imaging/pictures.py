@@ -6,9 +6,8 @@ from pathlib import Path
 import cv2
 from PIL import Image, PngImagePlugin
 
-from ..arrays import Array, Bytes, Floats
+from ..arrays import Array, Bytes
 from ..errors import HandfarmError
-from ..frames.stored_depth import stored_depth
 from ..storage.files import refuse_foreign, replacing
 
 _KEY, _MARK = "Software", "handfarm"
@@ -62,10 +61,10 @@ def is_our_depth(path: Path) -> bool:
     return _header(path)[0] == _DEPTH_MARK
 
 
-def write_depth(path: Path, depth_mm: Floats) -> None:
-    """Write 16-bit millimetres, over nothing but such a frame of ours."""
+def write_depth(path: Path, depth_mm: Array) -> None:
+    """Write uint16 millimetres, over nothing but such a frame of ours."""
     with replacing(path, is_our_depth, "depth frame") as partial:
-        _save(partial, stored_depth(depth_mm), _DEPTH_MARK, compress_level=1)
+        _save(partial, depth_mm, _DEPTH_MARK, compress_level=1)
 
 
 def data_url(picture: Bytes, kind: str) -> str:

@@ -19,6 +19,8 @@ FORMAT, VERSION = "handfarm-corpus", 2
 METADATA = "zarr.json"
 SAMPLES = "sample"
 """The name of the main series, and of its arrays' first axis."""
+OF_A_HAND = ("posture", "angles", "joints", "shape", "side", "rotation")
+"""The basic arrays that describe the first hand. With "hand_" before them, they describe all."""
 HASH_BYTES = 16
 CHUNKS_A_SHARD = 8
 

@@ -1,6 +1,7 @@
 """The corpus: a zarr 3 group of samples that is read whole or not at all."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +14,9 @@ from ...core.arrays import Array
 from ...core.errors import HandfarmError, choices
 from ...core.jobs.runner import Progress, Runner, silent
 from ...core.storage.places import SHARE_IT, OnDisk, Place, place
+from ..hands import people_of
 from ..recipe import Recipe, from_format_1
+from .derived import DERIVED, derived_labels, through_pinhole
 from .layout import FORMAT, METADATA, VERSION, sample_hashes, split
 from .shards import (
     PLAN,
@@ -131,8 +134,32 @@ class Corpus:
         shards = self._series_of(name)
         return split(slice(0, shards.samples), shards.layout.shard_samples)
 
-    def read(self, name: str, rows: slice) -> Array:
-        """These rows of an array. Each shard that they touch is fetched and checked."""
+    def read(self, name: str, rows: slice, *, pinhole: bool = False) -> Array:
+        """These rows of an array. Each shard that they touch is fetched and checked.
+
+        Labels that the corpus does not store are worked out, if they can be. With `pinhole`, images
+        through a lens that distorts are resampled, and `camera` is the pinhole camera of those.
+        """
+        if name in DERIVED and name not in self.arrays:
+            return self.labels(rows)[name]
+        values = self._stored(name, rows)
+        if pinhole and self.attributes["recipe"]["camera"].get("calibration"):
+            return through_pinhole(self._series_of(name).layout[name], values, self.recipe)
+        return values
+
+    def labels(self, rows: slice, known: Mapping[str, Array] | None = None) -> dict[str, Array]:
+        """The labels of every hand in these rows. `known` holds any arrays of them already read."""
+
+        def read(name: str) -> Array:
+            return known[name] if known and name in known else self._stored(name, rows)
+
+        if "instances" in self.arrays:
+            return {name: read(name) for name in (*DERIVED, "hand_holds")}
+        people = people_of(self.recipe, np.array(range(len(self))[rows]))
+        stored = {"person": read("person")} if "person" in self.arrays else {"person": people}
+        return derived_labels(read, self.recipe) | stored
+
+    def _stored(self, name: str, rows: slice) -> Array:
         shards = self._series_of(name)
         if not (wanted := range(shards.samples)[rows]):
             return np.empty((0, *shards.layout[name].row), shards.layout[name].dtype)

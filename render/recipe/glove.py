@@ -22,7 +22,7 @@ SLACK_DEG = 20.0
 
 COLUMNS = tuple(name for name in sk.ANGLES if not re.search("wrist|cup", name))
 # Wrists follow the view and the palm cups as the fingers close, so neither is part of a posture.
-_IGNORED = re.compile(
+IGNORED_COLUMNS = re.compile(
     r"(t|time|timestamp|date|frame|sample|wrist)(_.*)?|(ring|little)_cup|(note|remark|comment)s?"
 )
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -38,7 +38,7 @@ _log = logging.getLogger(__name__)
 Variant = dict[str, Any]
 
 
-def _column(typed: str) -> str:
+def column_name(typed: str) -> str:
     """Reads "Index MCP (deg)" as index_mcp."""
     words = re.findall(r"[^\W_]+", typed.casefold())
     return "_".join(words[:-1] if words[-1:] in (["deg"], ["degrees"]) else words)
@@ -54,7 +54,7 @@ def _rows(path: Path, where: str) -> list[tuple[int, list[str]]]:
         text = read_text(path)
         for above, line in enumerate(text.split("\n", _TITLE_LINES)[:_TITLE_LINES]):
             separator = max(",;\t", key=line.count)
-            names = map(_column, line.split(separator))
+            names = map(column_name, line.split(separator))
             if any(name in COLUMNS for name in names):
                 reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
                 rows = ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
@@ -69,11 +69,11 @@ def _rows(path: Path, where: str) -> list[tuple[int, list[str]]]:
 
 def _places(header: list[str], where: str) -> dict[str, int]:
     """Where each angle stands in a row, in the skeleton's order."""
-    names = [_column(typed) for typed in header]
+    names = [column_name(typed) for typed in header]
     for typed, name in zip(header, names, strict=True):
         if name in COLUMNS and names.count(name) > 1:
             raise HandfarmError(f"{where}: has the column {name} twice. Keep one.")
-        if typed and name not in COLUMNS and not _IGNORED.fullmatch(name):
+        if typed and name not in COLUMNS and not IGNORED_COLUMNS.fullmatch(name):
             raise HandfarmError(
                 f"{where}: column {typed[:40]!r} is not an angle. "
                 f"Delete it, or use {choices(COLUMNS)}."
@@ -178,7 +178,7 @@ def glove_variants(
 
     `formable` tells which of some variants hands can form.
     """
-    keys = [key for key in table if _column(key) == "glove"] if isinstance(table, dict) else []
+    keys = [key for key in table if column_name(key) == "glove"] if isinstance(table, dict) else []
     if not keys:
         return [table]
     if len(keys) > 1 or not isinstance(file := table[keys[0]], str) or not file.isprintable():
@@ -187,7 +187,7 @@ def glove_variants(
     where = f"{where}, {file}"
     names, degrees = read_glove(folder / file.strip(), where)
     for key, value in rest.items():
-        if columns := [name for name in names if name.startswith(f"{_column(key)}_")]:
+        if columns := [name for name in names if name.startswith(f"{column_name(key)}_")]:
             raise HandfarmError(
                 f"{where}: {key} = {value!r} in the recipe and {choices(columns, 'and')} in the "
                 "file shape the same digit. Drop the key or the columns."

@@ -8,14 +8,23 @@ import numpy as np
 from ...core.arrays import Bools, Floats
 from ...core.draws import Draws
 from ...core.imaging.skinning import SkinnedMesh
-from ...core.transforms import rotate, rotation_about, rotation_from_euler, rotation_from_yz, unit
+from ...core.transforms import (
+    compose,
+    invert,
+    rotate,
+    rotation_about,
+    rotation_from_euler,
+    rotation_from_yz,
+    unit,
+)
 from ...handmodel import skeleton as sk
+from ...handmodel.kinematics import pose_frames
 from ...handmodel.mesh import FOREARM_PART, SCENE_PART
 from ..hands import Hands
 from ..recipe import SceneSettings, Settings
 from ..views import any_rotation
 from .people import ARM, BODY, SLEEVE, person, sleeve
-from .solids import mesh_of, only, solid
+from .solids import limb, mesh_of, only, solid
 
 _CLUTTER = (
     "box", "rod", "rod", "rod", "trunk", "rod", "ball", "pebble", "box", "box",
@@ -123,6 +132,21 @@ def draw_person(draws: Draws, hands: Hands, settings: Settings, furthest: Floats
     """The first props: the sleeve, the arm and a body that stands behind the depth `furthest`."""
     sleeves = sleeve(draws, hands, settings.hands.sleeves * settings.hands.vary)
     return np.concatenate([sleeves, person(draws, hands, settings.scene, furthest)], axis=1)
+
+
+def with_arm_moved(props: Floats, before: Hands, after: Hands) -> Floats:
+    """Props that were drawn for hands `before`, with the sleeve and the arm as they are `after`."""
+
+    def forearm(hands: Hands) -> Floats:
+        frames = pose_frames(hands.angles, hands.shapes.points)
+        return compose(hands.camera_from_hand, frames[:, sk.POINT_FRAMES[sk.ELBOW]])
+
+    moved, upper = props.copy(), props[:, len(SLEEVE)]
+    move = compose(forearm(after), invert(forearm(before)))
+    moved[:, :OWN_PROPS] = compose(move[:, None], props[:, :OWN_PROPS])
+    shoulder, radii = upper[..., 3] + upper[..., 1], np.linalg.norm(upper[..., ::2], axis=1)
+    moved[:, len(SLEEVE)] = limb(after.points[:, sk.ELBOW], shoulder, radii)
+    return moved
 
 
 def draw_props(

@@ -1,7 +1,8 @@
 """Everything that stands before the camera in a batch of samples, as posed meshes."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +12,18 @@ from ...core.draws import Draws
 from ...core.imaging.skinning import SkinnedMesh, skin
 from ...core.transforms import compose
 from ...handmodel.grasp import SOLIDS
-from ...handmodel.mesh import FOREARM_PART, SCENE_PART, hand_bones, hand_mesh
+from ...handmodel.mesh import FOREARM_PART, SCENE_PART, Skin, hand_bones, sculpted_skin
+from ...handmodel.objects import HeldObject
 from ...handmodel.surface import Surfaces
 from ..backends.raster import Layer
 from ..hands import Hands, HandSampler
+from ..labels import HELD_PART, coded
+from ..recipe.settings import MOST_OBJECTS
 from .company import further_hands
 from .people import ARM, BODY, SLEEVE, bystander
-from .props import OWN_PROPS, draw_person, draw_props, furthest_depth, prop_mesh
+from .props import OWN_PROPS, draw_person, draw_props, furthest_depth, prop_mesh, with_arm_moved
 from .solids import mesh_of
 
-HELD_PART = 255
-"""The label of held things while a sample is made. In the end they are part of the scene."""
 _TOUCHING = 10  # Where two hands are asked for, they touch so many times as often as `other_hand`.
 
 
@@ -52,10 +54,23 @@ class Posed(NamedTuple):
         return [Layer(self.mesh, spread, winding)]
 
 
+class Shown(NamedTuple):
+    """A hand in some of a batch's images."""
+
+    hands: Hands  # one for each of `images`
+    images: Ints
+    surfaces: Surfaces | None = None
+
+
+class Stage(NamedTuple):
+    placed: list[Hands]  # those that the scene is built around, whether they are shown or not
+    shown: list[Shown]  # and after them the person's other hand, if any crop shows it
+    meshes: list[Posed]
+    count: int  # the most of `placed` that an image shows
+
+
 @cache
 def _mesh(name: str) -> SkinnedMesh:
-    if name == "neighbour":
-        return replace(hand_mesh(), parts=np.full_like(hand_mesh().parts, SCENE_PART))
     if name == "person":
         parts = [FOREARM_PART] * len(SLEEVE) + [SCENE_PART] * len(ARM + BODY)
         return mesh_of(SLEEVE + ARM + BODY, parts)
@@ -63,55 +78,104 @@ def _mesh(name: str) -> SkinnedMesh:
     return mesh_of(solids, [part] * len(solids))
 
 
+@lru_cache(maxsize=2)
+def _as_scene(mesh: SkinnedMesh) -> SkinnedMesh:
+    return replace(mesh, parts=np.full_like(mesh.parts, SCENE_PART))
+
+
+@lru_cache(maxsize=MOST_OBJECTS)
+def _object_mesh(thing: HeldObject) -> SkinnedMesh:
+    parts, weights = np.full(len(thing.faces), HELD_PART), np.ones((len(thing.vertices), 1))
+    return SkinnedMesh.bind(thing.vertices, 0 * thing.vertices, thing.faces, parts, weights)
+
+
 def _props(mesh: SkinnedMesh, transforms: Floats, images: Ints | None = None) -> Posed:
     images = np.arange(len(transforms)) if images is None else images
     return Posed(mesh, images, transforms, np.ones(len(images)))
 
 
-def _skin(hands: Hands, surfaces: Surfaces | None = None) -> Posed:
-    bones, padding = hand_bones(hands.angles, hands.shapes)
+def _skin(shown: Shown, bound: Skin) -> Posed:
+    hands = shown.hands
+    bones, padding = hand_bones(hands.angles, hands.shapes, bound)
     bones, winding = compose(hands.camera_from_hand[:, None], bones), np.where(hands.left, -1.0, 1)
-    return Posed(hand_mesh(), np.arange(len(bones)), bones, winding, padding, surfaces)
+    return Posed(bound.mesh, shown.images, bones, winding, padding, shown.surfaces)
 
 
-def hand_layer(hands: Hands) -> Layer:
-    """The hands alone, with the skin as it was sculpted."""
-    return _skin(hands).layers(slice(0, len(hands.left)))[0]
+def _held(shown: Shown, objects: list[HeldObject]) -> Iterator[Posed]:
+    things, winding = shown.hands.things, np.where(shown.hands.left, -1.0, 1)
+    meshes = [(_object_mesh(thing), things[:, k : k + 1]) for k, thing in enumerate(objects)]
+    for mesh, bones in meshes or [(_mesh("things"), things)]:
+        rows = np.flatnonzero(bones[..., :3].any(axis=(1, 2, 3)))
+        yield Posed(mesh, shown.images[rows], bones[rows], winding[rows])
+
+
+def hand_layer(hands: Hands, bound: Skin | None = None, surfaces: Surfaces | None = None) -> Layer:
+    """The hands alone. By default they have the skin as it was sculpted."""
+    posed = _skin(Shown(hands, np.arange(len(hands.left)), surfaces), bound or sculpted_skin())
+    return posed.layers(slice(0, len(hands.left)))[0]
 
 
 def stage(
-    sampler: HandSampler, draws: Draws, indices: Ints, centres: Floats, count: int, *, cropped: bool
-) -> tuple[list[Hands], list[Posed]]:
-    """The hands that the scene is built around, of which `count` are shown, and its meshes.
+    sampler: HandSampler,
+    draws: Draws,
+    indices: Ints,
+    centres: Floats,
+    first: Hands,
+    counts: Ints,
+    *,
+    course: list[Hands] | None = None,
+    labelled: bool = False,
+) -> Stage:
+    """A scene around the `first` hands, which stand at `centres`, and any further ones.
 
-    A `cropped` scene may also show the person's other hand, which is labelled as scene.
+    `counts` is (n,), the number of hands to show. In clips, the scene is built around the `course`
+    of the first hands. A crop may also show the person's other hand. If `labelled`, the meshes have
+    the codes of `labels` in place of their parts.
     """
     settings, scene = sampler.settings, sampler.settings.scene
-    placed = [sampler.draw(draws.fork("hand"), indices, centres)]
-    for k in range(1, count):
+    still, *passing = course or [first]
+    further: list[Hands] = []
+    most = int(settings.hands.count[1] if labelled else counts.max(initial=0))
+    for k in range(1, most):
         own = draws.fork(f"hand {k}")
         touching = own.chance(min(_TOUCHING * scene.other_hand, 0.5) * (k == 1))
-        placed.append(further_hands(sampler, own, indices, placed, touching))
-    furthest = furthest_depth(placed)
-    posed = [
-        _props(prop_mesh(), draw_props(draws.fork("scene"), placed, settings, shown=count > 0))
-    ]
-    for k, hands in enumerate(placed[:count]):
-        own = draws.fork(f"owner {k}")
-        height_mm = settings.hands.surface_mm * settings.hands.vary
-        posed.append(_skin(hands, Surfaces.draw(own, height_mm) if height_mm else None))
-        rows = np.flatnonzero(hands.holding)
-        posed.append(Posed(_mesh("things"), rows, hands.things[rows], posed[-1].winding[rows]))
+        further.append(further_hands(sampler, own, indices, [still, *further], touching))
+    around = [still, *further, *passing]
+    furthest = furthest_depth(around)
+    props = draw_props(draws.fork("scene"), around, settings, shown=most > 0)
+    meshes = [_props(prop_mesh(), with_arm_moved(props, still, first) if course else props)]
+
+    def add(posed: Posed, hand: int | None, is_skin: bool = False) -> None:
+        meshes.append(posed._replace(mesh=coded(posed.mesh, hand, is_skin)) if labelled else posed)
+
+    shown = []
+    height_mm = settings.hands.surface_mm * (settings.hands.vary and not settings.hands.mesh)
+    for k, hands in enumerate([first, *further][:most]):
+        own, rows = draws.fork(f"owner {k}"), np.flatnonzero(counts > k)
+        bumps = (
+            Surfaces(*(part[rows] for part in Surfaces.draw(own, height_mm))) if height_mm else None
+        )
+        shown.append(Shown(hands[rows] if k else hands, rows, bumps))
+        if not len(rows):
+            continue
+        add(_skin(shown[k], sampler.skin), k, is_skin=True)
+        for held in _held(shown[k], sampler.objects if hands.held is not None else []):
+            add(held, k)
         if k:
             person = draw_person(own, hands, settings, furthest)
             person[:, OWN_PROPS:] *= k % 2 == 0  # Every second hand has a body of its own.
-            posed.append(_props(_mesh("person"), person))
+            add(_props(_mesh("person"), person[rows], rows), k)
 
     if len(rows := np.flatnonzero(draws.chance(scene.body * scene.second_person))):
         body = bystander(draws.fork("bystander", rows), centres[rows], furthest[rows])
-        posed.append(_props(_mesh("body"), body, rows))
-    if len(rows := np.flatnonzero(draws.chance(scene.body * scene.other_hand * cropped))):
+        meshes.append(_props(_mesh("body"), body, rows))
+    cropped = settings.camera.frames == "crop"
+    rows = np.flatnonzero(draws.chance(scene.body * scene.other_hand * (cropped and not course)))
+    if len(rows):
         own, touching = draws.fork("neighbour", rows), np.ones(len(rows), bool)
-        other = further_hands(sampler, own, indices[rows], [placed[0][rows]], touching)
-        posed.append(_skin(other)._replace(mesh=_mesh("neighbour"), images=rows))
-    return placed, posed
+        shown.append(
+            Shown(further_hands(sampler, own, indices[rows], [first[rows]], touching), rows)
+        )
+        posed = _skin(shown[-1], sampler.skin)
+        add(posed if labelled else posed._replace(mesh=_as_scene(posed.mesh)), None, is_skin=True)
+    return Stage([first, *further], shown, meshes, most)

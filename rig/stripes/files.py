@@ -55,7 +55,7 @@ def decode_file(rig_file: Path, image: Path, output: Path, columns: Path | None 
             raise
         depth = np.zeros(picture.shape[:2], np.float32)
     depth[stored_depth(depth) == 0] = 0
-    write_depth(output, depth)
+    write_depth(output, stored_depth(depth))
     if columns is not None:
         with (
             replacing(columns, _is_columns, "table of columns") as partial,

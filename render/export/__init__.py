@@ -1,0 +1,1 @@
+"""Writing a corpus in the formats that other tools read."""

@@ -1,0 +1,1 @@
+"""Reading what users bring: tables of poses, rigged hands and objects."""
