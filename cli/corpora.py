@@ -32,8 +32,7 @@ def preview(
     """Draw each posture, and samples of it, on one PNG sheet."""
     from ..render.preview import preview
 
-    preview(source, output, labels=labels)
-    print(output)
+    print(*preview(source, output, labels=labels), sep="\n")
 
 
 def generate(

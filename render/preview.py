@@ -16,12 +16,14 @@ from ..core.camera import Camera
 from ..core.draws import Draws
 from ..core.imaging.pictures import check_picture_path, write_picture
 from ..core.imaging.shading import caption, colourise, relief
+from ..core.storage.files import refuse_foreign
 from ..handmodel import skeleton as sk
 from ..handmodel.mesh import Skin
 from .backends.raster import rasterise
 from .corpus.reader import Corpus, is_corpus
 from .hands import Hands, HandSampler
 from .label_pictures import draw_labels
+from .motion.preview import is_our_animation, path_sheet, write_animation
 from .recipe import HandSettings, Recipe, load_recipe
 from .samples import CROP_PX, Sampler
 from .scene.staging import hand_layer
@@ -117,15 +119,30 @@ def _tiles(
             yield _Tile(_picture(sample, _LABELLED_PX if labels else CROP_PX), angles)
 
 
-def contact_sheet(source: str | Path | Recipe, *, labels: bool = False) -> Bytes:
-    """For each posture, the hand itself and a few samples as a camera sees them, in BGR."""
-    fetch: Callable[[range], Sample]
+def _opened(source: str | Path | Recipe) -> tuple[Recipe, Corpus | None]:
     if isinstance(source, str | Path) and is_corpus(source):
-        corpus = Corpus.open(source)
-        recipe, every, fetch = corpus.recipe, range(len(corpus)), partial(_stored, corpus, labels)
+        return (corpus := Corpus.open(source)).recipe, corpus
+    return load_recipe(source), None
+
+
+def contact_sheet(source: str | Path | Recipe, *, labels: bool = False) -> Bytes:
+    """In BGR: each posture with a few samples as a camera sees them, and each gesture's path."""
+    return _sheet(*_opened(source), labels)
+
+
+def _sheet(recipe: Recipe, corpus: Corpus | None, labels: bool) -> Bytes:
+    sheets = [] if recipe.gestures_alone else [_posture_sheet(recipe, corpus, labels)]
+    sheets += [path_sheet(recipe)] if recipe.gestures else []
+    width = max(sheet.shape[1] for sheet in sheets)
+    return np.vstack([np.pad(s, ((0, 0), (0, width - s.shape[1]), (0, 0))) for s in sheets])
+
+
+def _posture_sheet(recipe: Recipe, corpus: Corpus | None, labels: bool) -> Bytes:
+    fetch: Callable[[range], Sample]
+    if corpus is None:
+        every, fetch = range(sys.maxsize), partial(sample_arrays, _labelling_sampler(recipe))
     else:
-        recipe, every = load_recipe(source), range(sys.maxsize)
-        fetch = partial(sample_arrays, _labelling_sampler(recipe))
+        every, fetch = range(len(corpus)), partial(_stored, corpus, labels)
     names, height = recipe.names or [""] * _FREE_ROWS, _LABELLED_PX if labels else CROP_PX
     step = _EXAMPLES if recipe.settings.camera.frames == "whole" else CROP_PX
     if recipe.names:
@@ -151,7 +168,17 @@ def contact_sheet(source: str | Path | Recipe, *, labels: bool = False) -> Bytes
     return np.vstack([np.hstack(strips[i : i + columns]) for i in range(0, len(strips), columns)])
 
 
-def preview(source: str | Path | Recipe, output: str | Path, *, labels: bool = False) -> None:
-    """Write the contact sheet of a recipe or a corpus as a PNG, with `labels` over its pictures."""
-    check_picture_path(Path(output))
-    write_picture(Path(output), contact_sheet(source, labels=labels))
+def preview(source: str | Path | Recipe, output: str | Path, *, labels: bool = False) -> list[Path]:
+    """Write the contact sheet of a recipe or a corpus as a PNG, with `labels` over its pictures.
+
+    Moving gestures are also played in a GIF of the same name. Gives the files that were written.
+    """
+    check_picture_path(sheet := Path(output))
+    recipe, corpus = _opened(source)
+    animations = [sheet.with_suffix(".gif")] if recipe.gestures else []
+    for path in animations:
+        refuse_foreign(path, is_our_animation, "animation")
+    write_picture(sheet, _sheet(recipe, corpus, labels))
+    for path in animations:
+        write_animation(recipe, path)
+    return [sheet, *animations]

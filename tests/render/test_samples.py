@@ -51,6 +51,7 @@ def faults(model):
 
 
 @pytest.mark.parametrize("settings", [{}, {"camera": WHOLE}, {"include": [], "free": True}])
+@pytest.mark.slow
 def test_a_sample_does_not_depend_on_its_batch(settings):
     together, rows = sampler(**settings).draw(range(24)), [17, 2, 23]
     for batch in (rows, rows[:1]):

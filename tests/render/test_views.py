@@ -115,6 +115,7 @@ def test_a_hand_aimed_at_the_camera_is_upside_down_only_if_asked():
     assert (asked["thumb_edge"] @ WORDS["down"] > 0.9).all()
 
 
+@pytest.mark.slow
 def test_free_poses_keep_to_a_tilt_that_is_given():
     def facing(**views):
         indices, centres = np.arange(200), np.tile([0.0, 0, 600], (200, 1))

@@ -99,6 +99,7 @@ def test_free_poses_in_whole_frames(tmp_path):
     assert corpus.read("depth", slice(3)).shape == (3, 120, 160)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_samples(original, tmp_path):
     peaks = []
     for samples in (64, 192):

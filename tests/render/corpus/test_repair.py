@@ -161,3 +161,13 @@ def test_of_two_sizes_the_later_command_wins_and_the_other_is_refused(original, 
     with pytest.raises(HandfarmError, match="another command"):
         make(tmp_path, samples, progress=at_sample(16, lambda: make(tmp_path)))
     assert contents(tmp_path) == contents(original.path)
+
+
+@pytest.mark.slow
+def test_the_clips_of_gestures_are_extended_as_samples_are(tmp_path):
+    recipe = Recipe.from_dict({"gestures": {"next": {"path": "left"}}})
+    larger = generate(recipe, tmp_path / "larger", samples=5, jobs=1)
+    generate(recipe, tmp_path / "grown", samples=2, jobs=1)
+    assert generate(recipe, tmp_path / "grown", samples=5, jobs=1).digest == larger.digest
+    with pytest.raises(HandfarmError, match="5 samples already"):
+        generate(recipe, tmp_path / "grown", samples=4, jobs=1)

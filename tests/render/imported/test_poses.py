@@ -150,7 +150,8 @@ def test_a_pose_out_of_reach_is_named_and_counted(tmp_path, caplog, kind):
     angles = ANGLES.copy()
     angles[[3, 8], sk.PIP[0]] = -1.9
     joints = reference_joints(angles) + [0, 0, 600]
-    corpus = replayed(tmp_path, "t.npy", angles if kind == "angles" else joints)
+    right = {"hands": {"side": "right"}}  # A left hand could nearly form row 3.
+    corpus = replayed(tmp_path, "t.npy", angles if kind == "angles" else joints, more=right)
     assert "2 of 12 poses: rows 3, 8." in caplog.text
     assert np.flatnonzero(corpus.read("pose_reached", ALL) == 0).tolist() == [3, 8]
     assert sorted(corpus.read("pose_error_mm", ALL).argsort()[-2:]) == [3, 8]
