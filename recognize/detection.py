@@ -1,12 +1,13 @@
 """What a finder hands on: crops for the descriptor, and whatever it knows of each hand's pose."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from ..core.arrays import Bools, Bytes, Floats
+from ..core.frames import Frame
 from .readings import Readings
 
 
@@ -44,3 +45,19 @@ class Detection:
     rotation: Floats  # (3, 3) `camera_from_hand`
     crop_centre_mm: Floats
     articulation: Articulation | None = None
+
+    def levelled(self, frame: Frame) -> "Detection":
+        """In the axes of the level camera that would stand in the place of the frame's.
+
+        The crops cannot be turned, so they and their centre stay as the frame shows them.
+        """
+        if not frame.pitch_deg:
+            return self
+        turn, known = frame.level_from_camera, self.articulation
+        return replace(
+            self,
+            seen=replace(self.seen, readings=lambda: self.seen.readings().turned(turn)),
+            centre_mm=turn @ self.centre_mm,
+            rotation=turn @ self.rotation,
+            articulation=known and replace(known, joints_mm=known.joints_mm @ turn.T),
+        )

@@ -36,7 +36,7 @@ class Naming:
 
 @dataclass(frozen=True, eq=False)
 class Hand(Naming):
-    """One hand in a frame, in the camera's coordinates. The last five need a network."""
+    """One hand in a frame, in the level camera's axes. The last five need a network."""
 
     centre_mm: Floats  # midway between the wrist and the middle knuckle
     rotation: Floats  # (3, 3) `camera_from_hand`

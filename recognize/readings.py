@@ -30,6 +30,10 @@ class Readings(NamedTuple):
         joints, axes = self.joints * MIRROR, self.axes * MIRROR
         return Readings(crops, self.presence, 1 - self.left, joints, axes, *self[5:])
 
+    def turned(self, rotation: Floats) -> "Readings":
+        """The same hands in other axes, to which the (3, 3) `rotation` leads."""
+        return self._replace(joints=self.joints @ rotation.T, axes=self.axes @ rotation.T)
+
     def joined(self, other: "Readings") -> "Readings":
         """The mean with another reading of the same hands, unless it takes them for the other side.
 

@@ -47,11 +47,11 @@ class Recognizer:
 
     def recognize(self, frame: Frame) -> list[Hand]:
         """The hands in a frame, taken alone."""
-        return self._hands(self._pipeline.finder.find(frame))
+        return self._hands(self._pipeline.finder.find(frame), frame)
 
     def track(self, frame: Frame) -> list[Hand]:
         """The hands in the next frame of a sequence. Networks seek them where they last were."""
-        return self._hands(self._tracker(frame))
+        return self._hands(self._tracker(frame), frame)
 
     def require_edges(self) -> None:
         if not self._pipeline.descriptor.reads_edges:
@@ -80,16 +80,19 @@ class Recognizer:
     def _retrieve(self, vector: Floats, top: int, view: Floats | None = None) -> list[Match]:
         return retrieve(self.model, vector, angles_deg=self._known, rotation=view, top=top)
 
-    def _matches(self, vector: Floats, found: Detection) -> tuple[Match, ...]:
+    def _matches(self, vector: Floats, found: Detection, frame: Frame) -> tuple[Match, ...]:
         if self._top is None:
             return ()
         turn, view, mirror = rotation_towards(found.crop_centre_mm), None, False
         if self._pipeline.descriptor.reads_view:  # Then the maps hold right hands alone.
             mirror = found.articulation is not None and found.articulation.side == "left"
             view = mirrored(turn.T @ found.rotation, mirror)
+        else:  # The matches are views like the crop's.
+            turn = frame.level_from_camera @ turn
         return tuple(m.seen(turn, mirror=mirror) for m in self._retrieve(vector, self._top, view))
 
-    def _hand(self, found: Detection) -> Hand:
+    def _hand(self, found: Detection, frame: Frame) -> Hand:
+        found = found.levelled(frame)
         (vector,) = self._pipeline.descriptor.vectors(found.seen)
         posture, candidates, confidence = self._classify(vector)
         known = found.articulation
@@ -97,11 +100,11 @@ class Recognizer:
             posture, confidence = None, 0.0
         return Hand(
             posture, candidates, confidence, found.centre_mm, found.rotation,
-            **vars(known) if known else {}, matches=self._matches(vector, found),
+            **vars(known) if known else {}, matches=self._matches(vector, found, frame),
         )  # fmt: skip
 
-    def _hands(self, found: list[Detection]) -> list[Hand]:
-        hands = list(map(self._hand, found))
+    def _hands(self, found: list[Detection], frame: Frame) -> list[Hand]:
+        hands = [self._hand(detection, frame) for detection in found]
         if self._pipeline.finder.verifies:
             return sorted(hands, key=lambda hand: hand.posture is None)
         # Only rejection can tell a hand from a bottle. If it accepts none, the likeliest stands.

@@ -38,7 +38,7 @@ def _centre(hand: Hand) -> Floats:
 
 def hand_picture(frame: Frame, hand: Hand) -> Bytes:
     """BGR: the hand at a fixed scale, as a camera turned towards it would see it."""
-    return _picture(frame, _centre(hand))
+    return _picture(frame, frame.from_level(_centre(hand)))
 
 
 def _picture(frame: Frame, centre: Floats) -> Bytes:
@@ -88,7 +88,7 @@ class Lookalikes:
         return (
             None
             if found is None
-            else pipeline.space.locate(pipeline.descriptor.vectors(found.seen))
+            else pipeline.space.locate(pipeline.descriptor.vectors(found.levelled(frame).seen))
         )
 
     def _shortlist(self, sampler: HandSampler, posture: int, hand: Hand) -> Ints:
@@ -108,8 +108,9 @@ class Lookalikes:
     def nearest(self, name: str, frame: Frame, hand: Hand | None) -> Likeness:
         """The nearest render of a posture. With no hand or no recipe, the model's test frame."""
         posture = self._model.postures.index(name)
-        if hand and self._sampler and (own := self._point(frame, _centre(hand))) is not None:
-            centre, indices = _centre(hand), self._shortlist(self._sampler, posture, hand)
+        centre = frame.from_level(_centre(hand)) if hand else np.zeros(3)
+        if hand and self._sampler and (own := self._point(frame, centre)) is not None:
+            indices = self._shortlist(self._sampler, posture, hand)
             found = [
                 (float(np.linalg.norm(point - own)), render)
                 for render in _renders(self._sampler, indices, centre)

@@ -137,7 +137,8 @@ class NetworkExtractor(Extractor):
         crops, turns = crop(frame.depth, frame.camera.lens, centres, HAND_CUBE, 1 / size, warps)
         # Every second view is the other hand, in the mirrored place.
         crops[1::2], turns[1::2] = crops[1::2, :, ::-1], mirrored(turns[1::2])
-        return self._describe_crops(crops, centres, turns)
+        level = frame.level_from_camera  # as in recognition
+        return self._describe_crops(crops, centres @ level.T, level @ turns)
 
     def frame_views(
         self, dataset: Dataset, counts: list[int], runner: Runner
