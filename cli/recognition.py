@@ -34,7 +34,9 @@ def _degrees(known: list[str] | None) -> dict[str, float]:
 
 def recognize(
     model: ModelFile,
-    inputs: Annotated[list[Path], typer.Argument(help="Depth frames, folders or recordings.")],
+    inputs: Annotated[
+        list[Path], typer.Argument(help="Depth frames, folders, recordings or joint streams.")
+    ],
     camera: CameraFile = None,
     depth_unit: DepthUnit = None,
     as_json: Json = False,
@@ -50,7 +52,7 @@ def recognize(
     mirrored: Mirrored = None,
     along_ray: Range = None,
 ) -> None:
-    """Find the hands in depth frames and name their postures."""
+    """Find the hands in depth frames, or take them from joint streams, and name their postures."""
     from ..core.frames.units import UnitWatch
     from ..recognize.files import recognize_files
 
@@ -71,6 +73,8 @@ def recognize(
         range=along_ray,
     ):
         print(json.dumps(answer.to_json()) if as_json else answer, flush=True)
+        if answer.warning:
+            say("warning", answer.warning)
         if answer.error:
             damaged = True
             say("error", answer.error)

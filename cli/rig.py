@@ -26,7 +26,8 @@ app = typer.Typer(help="Calibrate a capture rig, deploy a model to it and run it
 
 _SOURCES = (
     "A folder of frames, a ROS or RealSense bag, an Azure Kinect .mkv, a striped video, a RIG "
-    "file, your camera's .py file, realsense[:SERIAL] or sim:TEXT."
+    "file, your camera's .py file, realsense[:SERIAL], sim:TEXT, a .jsonl joint stream, or - for "
+    "one on standard input."
 )
 Source = Annotated[str, typer.Argument(help=_SOURCES)]
 RigFolder = Annotated[Path, typer.Argument(help="The rig's folder.")]

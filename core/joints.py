@@ -46,6 +46,16 @@ class TrackedHand:
     in_pixels: bool = False  # If so, z is on the scale of x and y, about any origin. If not, mm.
     side: str | None = None
 
+    def __post_init__(self) -> None:
+        shaped = isinstance(self.joints, np.ndarray) and self.joints.shape == (JOINT_COUNT, 3)
+        if not shaped or np.isfinite(self.joints).sum() < 3 * LEAST_JOINTS:
+            raise HandfarmError(
+                f"a tracked hand needs a ({JOINT_COUNT}, 3) array in which at least {LEAST_JOINTS} "
+                "joints are not NaN."
+            )
+        if self.side not in ("left", "right", None):
+            raise HandfarmError(f'`side=` is {self.side!r}. Give "left", "right" or None.')
+
 
 @dataclass(frozen=True, eq=False)
 class JointFrame:

@@ -1,4 +1,4 @@
-"""Recognising the frames in files, folders and recordings."""
+"""Recognising the frames in files, folders, recordings and joint streams."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -13,6 +13,7 @@ from ..core.frames.mount import MountOptions
 from ..core.frames.reader import SUFFIXES, Frame, FrameError, FrameReader, Paths, find_frames
 from ..core.frames.recordings import is_recording, read_recording
 from ..core.imaging.pictures import write_picture
+from ..core.joints import JointFrame, is_joint_file, read_joints
 from .edge_pictures import draw_edges, read_edges
 from .model import Model
 from .overlay import draw_overlay, numbered, overlay_paths
@@ -27,7 +28,8 @@ class Answer:
     hands: Sequence[Naming]  # each a `Hand`, unless the file is an edge picture
     frame: Frame | None = None
     error: str | None = None
-    time_s: float | None = None  # in a recording, since its first frame
+    time_s: float | None = None  # in a joint stream, or since the first frame of a recording
+    warning: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         answer: dict[str, Any] = {"source": self.source}
@@ -48,7 +50,7 @@ class _Input(NamedTuple):
     """One frame or edge picture, or why it could not be read."""
 
     source: str
-    content: Frame | Array | FrameError
+    content: Frame | JointFrame | Array | FrameError
     number: int | None = None  # in a recording
     time_s: float | None = None
 
@@ -63,6 +65,11 @@ def _recording(path: Path, **options: Any) -> Iterator[_Input]:
             yield _Input(f"{path}#{number}", frame, number, time_s)
 
 
+def _joint_stream(path: Path) -> Iterator[_Input]:
+    for frame in read_joints(path, timed=False):
+        yield _Input(frame.source, frame)
+
+
 def _until_damaged(path: Path, inputs: Iterator[_Input]) -> Iterator[_Input]:
     try:
         yield from inputs
@@ -74,6 +81,9 @@ def _answer(recognizer: Recognizer, given: _Input, picture: Path | None) -> Answ
     seen = given.content
     if isinstance(seen, FrameError):
         return Answer(given.source, [], error=str(seen), time_s=given.time_s)
+    if isinstance(seen, JointFrame):
+        hands = recognizer.recognize(seen)
+        return Answer(given.source, hands, None, seen.error, seen.time_s, seen.warning)
     if isinstance(seen, Frame):
         hands = recognizer.recognize(seen)
         answer = Answer(given.source, hands, seen, time_s=given.time_s)
@@ -104,9 +114,12 @@ def recognize_files(
 ) -> Iterator[Answer]:
     """Answer each frame of files, folders and recordings, and draw it into the folder `overlay`.
 
-    A damaged frame gets an answer with an error, and does not stop the rest. With `edges` the
-    files are edge pictures of one hand each. `top` and `known` are as in `Recognizer`. `topic`
-    chooses a bag's depth topic, and the last four override the camera file's keys.
+    Each line of a joint stream is a frame too. A damaged frame gets an answer with an error, and
+    does not stop the rest.
+
+    With `edges` the files are edge pictures of one hand each. `top` and `known` are as in
+    `Recognizer`. `topic` chooses a bag's depth topic, and the last four override the camera file's
+    keys.
     """
     mount = MountOptions(rotation=rotation, pitch=pitch, mirrored=mirrored, range=range)
     recognizer = Recognizer(model, top=top, known=known)
@@ -119,14 +132,25 @@ def recognize_files(
         recognizer.require_edges()
         if camera or depth_unit_mm or any(mount.values()):
             raise HandfarmError("edge pictures have no camera, depth unit or mount. Leave it out.")
+    streams = set() if edges else set(filter(is_joint_file, named))
+    if streams:
+        recognizer.require_joints()
+        if overlay or camera or depth_unit_mm or any(mount.values()):
+            raise HandfarmError(
+                "a joint stream has no picture to draw on, and no camera, depth unit or mount. "
+                "Leave that option out."
+            )
+    whole = recordings | streams
     find = partial(find_frames, suffixes=SUFFIXES) if edges else reader.find
-    paths = [path for one in named for path in ([one] if one in recordings else find(one))]
+    paths = [path for one in named for path in ([one] if one in whole else find(one))]
     pictures = dict(zip(paths, overlay_paths(paths, Path(overlay)), strict=True)) if overlay else {}
     for path in paths:
         if path in recordings:
             frames = _recording(
                 path, topic=topic, camera=camera, depth_unit_mm=depth_unit_mm, mount=mount
             )
+        elif path in streams:
+            frames = _joint_stream(path)
         else:
             frames = _file(path, read_edges if edges else reader.read)
         for given in _until_damaged(path, frames):

@@ -1,10 +1,28 @@
 """What recognition says of a hand."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.arrays import Bools, Floats
 from .matches import Match
+from .rejection import Scores
+
+CANDIDATES = 5
+
+
+class Ranking(NamedTuple):
+    """The first three fields of a `Naming`."""
+
+    posture: str | None
+    candidates: list[tuple[str, float]]
+    confidence: float
+
+    @classmethod
+    def of(cls, names: list[str], scores: Scores, threshold: float) -> "Ranking":
+        """From the scores of one hand."""
+        (row,), (confidence,) = scores.postures.tolist(), scores.confidence.tolist()
+        best = sorted(zip(names, row, strict=True), key=lambda pair: -pair[1])[:CANDIDATES]
+        return cls(best[0][0] if confidence >= threshold else None, best, confidence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +35,8 @@ class Naming:
     matches: tuple[Match, ...] = field(default=(), kw_only=True)  # if `top` asked for them
 
     def _said(self, detail: str = "") -> str:
+        if not self.candidates:  # The model has moving gestures alone.
+            return "none"
         best, score = self.candidates[0]
         name = best if self.posture is not None else f"none, nearest {best}"
         return f"{name} ({score:.2f}{detail})"

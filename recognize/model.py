@@ -14,6 +14,7 @@ from ..core.storage.files import fetched, replacing
 from ..core.storage.places import place
 from .archive import HEADER, check_size, is_model, pack, unpack
 from .header import Header
+from .joints.classifier import JointClassifier
 from .members import FLOATS, Members, as_members, require
 from .pipeline import Pipeline
 from .stages import Stages
@@ -34,6 +35,7 @@ class Model:
     icons: Bytes = field(repr=False)  # (postures, H, W) grey
     test_depth: Array = field(repr=False)  # (postures, H, W) uint16 mm
     test_cameras: Floats = field(repr=False)  # (postures, 4) fx, fy, cx, cy
+    joints: JointClassifier | None = field(default=None, repr=False)  # It reads joint streams.
 
     @property
     def test_frames(self) -> list[Frame]:
@@ -54,7 +56,8 @@ class Model:
             "smoke_depth": self.test_depth,
             "smoke_cameras": self.test_cameras,
         }
-        return pack(header, self.pipeline.files() | as_members(pictures))
+        files = self.pipeline.files() | (self.joints.files() if self.joints else {})
+        return pack(header, files | as_members(pictures))
 
     @classmethod
     def load(cls, path: str | Path) -> "Model":
@@ -92,6 +95,7 @@ class Model:
             icons=members.array("icons", ("u1",), count, None, None),
             test_depth=members.array("smoke_depth", ("u2",), count, None, None),
             test_cameras=cameras,
+            joints=JointClassifier.load(members, count),
         )
 
 

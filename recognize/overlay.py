@@ -8,16 +8,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ..core.arrays import Bytes, Floats
+from ..core.arrays import Bytes, Floats, Ints
 from ..core.frames.reader import Frame
 from ..core.imaging.pictures import is_our_picture
 from ..core.imaging.shading import caption, colourise
+from ..core.joints import TrackedHand
 from ..core.storage.files import refuse_foreign, refuse_inputs
 from ..handmodel import skeleton as sk
+from .joints.completion import completed
 from .recognizer import Hand
 
 _LEAST_PX = 360  # Smaller frames are enlarged until their longer side is about this.
 _LIVE_MM = (350.0, 1800.0)
+_TRACKED_PX_PER_MM = 1.4
 _AXES_MM = np.array([[-35, 35], [0, 90]])
 _DIGITS = [[0, *range(tip - 3, tip + 1)] for tip in range(len(sk.JOINTS))[sk.FINGERTIPS]]
 
@@ -27,6 +30,24 @@ def _strokes(hand: Hand) -> Floats:
     if hand.joints_mm is not None:
         return hand.joints_mm[_DIGITS]
     return np.asarray(hand.centre_mm + hand.rotation.T[:2, None] * _AXES_MM[..., None])
+
+
+def _draw_lines(picture: Bytes, pixels: Ints) -> None:
+    for colour, width in ((0, 0, 0), 3), ((255, 255, 255), 1):
+        cv2.polylines(picture, list(pixels), False, colour, width, cv2.LINE_AA)
+        for x, y in pixels.reshape(-1, 2).tolist():
+            cv2.circle(picture, (x, y), 2 + width // 2, colour, -1, cv2.LINE_AA)
+
+
+def draw_tracked(hands: Sequence[TrackedHand]) -> Bytes:
+    """A BGR picture of hands side by side, since a joint stream does not say where its image is."""
+    picture = np.full((_LEAST_PX, 2 * _LEAST_PX, 3), 48, np.uint8)
+    skeletons = [completed(hand.joints[None])[0] for hand in hands]
+    for i, joints in enumerate(sorted(skeletons, key=lambda joints: joints[sk.WRIST, 0])):
+        place = _LEAST_PX * np.array([(2 * i + 1) / len(hands), 0.5])
+        offsets = (joints - sk.crop_centre(joints))[:, :2] / sk.hand_size(joints)
+        _draw_lines(picture, (place + _TRACKED_PX_PER_MM * offsets)[_DIGITS].astype(np.int32))
+    return picture
 
 
 def draw_overlay(frame: Frame, hands: Sequence[Hand], *, live: bool = False) -> Bytes:
@@ -42,12 +63,8 @@ def draw_overlay(frame: Frame, hands: Sequence[Hand], *, live: bool = False) -> 
     zoom = -(-_LEAST_PX // max(frame.depth.shape))
     picture = picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
     for hand in hands:
-        pixels = (frame.pixels_of(_strokes(hand)) + 0.5) * zoom
-        pixels = np.clip(pixels, -1e4, 1e4).astype(np.int32)
-        for colour, width in ((0, 0, 0), 3), ((255, 255, 255), 1):
-            cv2.polylines(picture, list(pixels), False, colour, width, cv2.LINE_AA)
-            for x, y in pixels.reshape(-1, 2).tolist():
-                cv2.circle(picture, (x, y), 2 + width // 2, colour, -1, cv2.LINE_AA)
+        pixels = np.clip((frame.pixels_of(_strokes(hand)) + 0.5) * zoom, -1e4, 1e4).astype(np.int32)
+        _draw_lines(picture, pixels)
         if not live:
             left, top = pixels.min(axis=(0, 1)).tolist()
             caption(picture, str(hand), left, top - 34)

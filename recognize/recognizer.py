@@ -1,4 +1,4 @@
-"""From depth frames to hands and their postures."""
+"""From depth frames or tracked joints to hands and their postures."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,17 +8,18 @@ import numpy as np
 from ..core.arrays import Array, Floats
 from ..core.errors import HandfarmError
 from ..core.frames import Frame
+from ..core.joints import JointFrame
 from ..core.transforms import mirrored, rotation_towards
 from .descriptors import DESCRIPTORS
 from .detection import Detection
 from .finders import MOST_HANDS
-from .hand import Hand, Naming
+from .hand import Hand, Naming, Ranking
+from .joints.hands import joint_hand
 from .matches import TOP, Match, check_top, known_angles, pose_maps_of, retrieve
 from .model import Model
 
 __all__ = ["Hand", "Naming", "Recognizer"]
 
-CANDIDATES = 5
 _LEAST_EDGE_PX = 20
 
 
@@ -45,13 +46,27 @@ class Recognizer:
         self._pipeline = self.model.pipeline
         self._tracker = self._pipeline.finder.tracker()
 
-    def recognize(self, frame: Frame) -> list[Hand]:
-        """The hands in a frame, taken alone."""
+    def recognize(self, frame: Frame | JointFrame) -> list[Hand]:
+        """The hands in a frame, taken alone. Those of a joint stream keep their order."""
+        if isinstance(frame, JointFrame):
+            self.require_joints()
+            return [joint_hand(self.model, hand) for hand in frame.hands]
         return self._hands(self._pipeline.finder.find(frame), frame)
 
-    def track(self, frame: Frame) -> list[Hand]:
+    def track(self, frame: Frame | JointFrame) -> list[Hand]:
         """The hands in the next frame of a sequence. Networks seek them where they last were."""
+        if isinstance(frame, JointFrame):
+            return self.recognize(frame)
         return self._hands(self._tracker(frame), frame)
+
+    def require_joints(self) -> None:
+        if self.model.postures and not self.model.joints:
+            raise HandfarmError(
+                "this model cannot read joint streams, as it is from handfarm 0.1 or has another "
+                "descriptor than the default. Train it again, from a corpus and with the defaults."
+            )
+        if self._top is not None:
+            raise HandfarmError("`top=` and `known=` apply to depth frames, not to joint streams.")
 
     def require_edges(self) -> None:
         if not self._pipeline.descriptor.reads_edges:
@@ -69,13 +84,9 @@ class Recognizer:
         matches = () if self._top is None else self._retrieve(vector, self._top)
         return [Naming(*self._classify(vector), matches=tuple(matches))]
 
-    def _classify(self, vector: Floats) -> tuple[str | None, list[tuple[str, float]], float]:
-        """The first three fields of a `Naming`."""
-        names = self.model.postures
-        (scores,), (confidence,) = self._pipeline.scores(vector[None])
-        ranked = np.argsort(-scores, kind="stable")[:CANDIDATES]
-        posture = names[ranked[0]] if confidence >= self.model.threshold else None
-        return posture, [(names[i], float(scores[i])) for i in ranked], float(confidence)
+    def _classify(self, vector: Floats) -> Ranking:
+        scores = self._pipeline.scores(vector[None])
+        return Ranking.of(self.model.postures, scores, self.model.threshold)
 
     def _retrieve(self, vector: Floats, top: int, view: Floats | None = None) -> list[Match]:
         return retrieve(self.model, vector, angles_deg=self._known, rotation=view, top=top)

@@ -12,6 +12,7 @@ from ..core.frames.reader import Frame, FrameError
 from ..core.frames.units import UnitWatch
 from ..core.interrupts import until_interrupted
 from ..core.jobs.threads import one_thread
+from ..core.joints import JointFrame
 from ..recognize.model import Model
 from ..recognize.recognizer import Hand, Recognizer
 from .defaults import HOLD_S, Say, logged
@@ -29,7 +30,7 @@ class Step:
 
     index: int
     time_s: float
-    frame: Frame | FrameError
+    frame: Frame | JointFrame | FrameError
     hands: list[Hand]  # Smoothed. A hand's `posture` is the one that has started, if any.
     events: list[Event]
     model: Model
@@ -43,7 +44,7 @@ class Step:
 @dataclass
 class Summary:
     frames: int = 0  # that were recognised
-    damaged: int = 0  # frames of a recording that could not be read
+    damaged: int = 0  # frames of a recording, or lines of a joint stream, that could not be read
     seconds: float = 0.0  # since the first of them, which may wait for the compiler or the page
 
     @property
@@ -107,6 +108,10 @@ def run(
                 recognizer = Recognizer(current())
             if isinstance(frame, FrameError):
                 summary.damaged += not opened.live
+            elif isinstance(frame, JointFrame):
+                hands = recognizer.track(frame)
+                summary.damaged += bool(frame.error)
+                summary.frames += not frame.error
             else:
                 hands = recognizer.track(frame)
                 if hint := units.alarm(frame, bool(hands)):
@@ -117,7 +122,7 @@ def run(
                 _track_open(started, event)
                 on_event(event)
             on_step(Step(index, time_s, frame, hands, events, recognizer.model, opened.live))
-            if isinstance(frame, Frame):
+            if not isinstance(frame, FrameError):
                 now_s = time.perf_counter()
                 first_s = first_s or now_s
                 summary.seconds = now_s - first_s

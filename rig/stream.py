@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..core.frames.reader import Frame, FrameError
+from ..core.joints import JointFrame
 
 FPS = 30
 """The rate at which frames with no times of their own are taken to come."""
@@ -19,7 +20,7 @@ class TimedFrame:
 
     index: int
     time_s: float
-    frame: Frame | FrameError
+    frame: Frame | JointFrame | FrameError
     truth: str | None = None  # The posture that a simulated person is holding.
 
 

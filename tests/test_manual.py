@@ -11,6 +11,7 @@ import cv2
 import pytest
 import typer
 from support.datasets import write_dataset
+from support.streams import as_lines
 
 from handfarm.api import Recipe, deploy, generate, train
 from handfarm.cli.main import app
@@ -52,6 +53,7 @@ def desk(tmp_path_factory, whole_frames):
         write_dataset(folder / "other-frames", {"v": frames[20::24]})
         shutil.copytree(folder / "my-frames/b", folder / "frames")
         shutil.copy(folder / "my-frames/camera.json", folder / "frames")
+        (folder / "hands.jsonl").write_text("\n".join(as_lines(made.hands[0].joints)))
         write_picture(folder / "edges.png", made.edges[1])
         write_rig(folder / "rig.json", rig)
         layers = next(stills(asl, 1, 750))[0]

@@ -18,6 +18,7 @@ from ..recognize.index import Index
 from ..recognize.index.space import Space
 from ..recognize.model import Model
 from ..recognize.pipeline import Pipeline
+from ..recognize.stages import Stages
 from ..render.corpus.reader import Corpus, is_corpus
 from .evaluate.overlap import training_record
 from .exemplars import fit_exemplars
@@ -27,6 +28,7 @@ from .features.extractor import Metric
 from .features.network import network_arrays
 from .features.outliers import without_outliers
 from .isosom.index import fit_maps
+from .joints.fit import fit_joint_classifier
 from .labelled import Dataset, posture_names
 from .options import TrainOptions
 from .plan import Plan, plan
@@ -91,10 +93,16 @@ def _fit(chosen: Plan, training: Training, provenance: dict[str, Any]) -> Model:
     )  # fmt: skip
     with threadpool_limits(1):
         shown = pictures(training, pipeline)
+    joints = None
+    # Other descriptors are there to be compared on depth, and their models are spared the time.
+    if (corpus := training.corpus) and stages.descriptor == Stages.descriptor:
+        joints = fit_joint_classifier(corpus.recipe, training.seed, len(corpus))
     training.runner.progress("Fitting", 1, 1)
     side = training.corpus.recipe.settings.hands.side if training.corpus else "either"
     provenance = provenance | fitted.provenance
-    return Model(training.postures, stages, fitted.threshold, side, provenance, pipeline, *shown)
+    return Model(
+        training.postures, stages, fitted.threshold, side, provenance, pipeline, *shown, joints
+    )
 
 
 def train(

@@ -13,6 +13,11 @@ from ..members import FLOATS, Members
 from .base import Rejection, Scores
 
 
+def with_confidence(scores: Floats, total: Floats) -> Scores:
+    """The confidence is the scores' total, but only where one posture outweighs all the rest."""
+    return Scores(scores, total * (2 * scores.max(axis=1) >= total))
+
+
 @dataclass(frozen=True, eq=False)
 class Classifier(Rejection):
     """One hidden layer. A posture's score is the mean of its probability and the index's vote."""
@@ -30,9 +35,7 @@ class Classifier(Rejection):
         shares = votes(*index.nearest(points, index.neighbours), index.labels, postures)
         odds = self.probabilities(points)[:, :-1]
         total = odds.sum(axis=1)
-        scores = (odds + shares * total[:, None]) / 2
-        # It is sure only where one posture outweighs all the rest.
-        return Scores(scores, total * (2 * scores.max(axis=1) >= total))
+        return with_confidence((odds + shares * total[:, None]) / 2, total)
 
     def arrays(self) -> dict[str, Array]:
         return {"hidden": self.hidden, "output": self.output}

@@ -12,9 +12,10 @@ from typing import Any, Self
 
 from ...core.camera import Camera
 from ...core.errors import HandfarmError
-from ...core.frames.reader import Frame
+from ...core.frames.reader import Frame, FrameError
 from ...core.imaging.pictures import data_url
-from ...recognize.overlay import draw_overlay
+from ...core.joints import JointFrame
+from ...recognize.overlay import draw_overlay, draw_tracked
 from ..apps.chess import Chess
 from ..apps.typist import Typist
 from ..defaults import Say, logged
@@ -33,7 +34,9 @@ _POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 _WIDEST_PX, _EVENTS, _LINGER_S = 800, 8, 2.0
 
 
-def _picture(step: Step, frame: Frame) -> str:
+def _picture(step: Step, frame: Frame | JointFrame) -> str:
+    if isinstance(frame, JointFrame):
+        return data_url(draw_tracked(frame.hands), "jpeg")
     skip = -(-frame.depth.shape[1] // _WIDEST_PX)
     camera = Camera(*frame.camera.lens / skip)
     small = Frame(
@@ -85,7 +88,7 @@ class View:
         with self._lock:
             self._step = step
             self._events += step.events
-            if isinstance(step.frame, Frame):
+            if not isinstance(step.frame, FrameError):
                 self._clock.append(time.monotonic())
             else:
                 self._clock.clear()
@@ -115,8 +118,10 @@ class View:
                 {key: hand.to_json()[key] for key in ("posture", "side", "candidates")}
                 | {"icon": None if icon is None else data_url(icon, "png")}
             )
-        if not isinstance(step.frame, Frame):
+        if isinstance(step.frame, FrameError):
             return state | {"problem": str(step.frame)}
+        if isinstance(step.frame, JointFrame) and step.frame.error:
+            return state | {"problem": step.frame.error}
         picture = None if step.index == shown else _picture(step, step.frame)
         return state | {"frame": step.index, "picture": picture}
 

@@ -1,11 +1,12 @@
 """Frames that a program hands over, as a source. None is dropped."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ...core.errors import HandfarmError
 from ...core.frames.reader import Frame, FrameError
+from ...core.joints import JointFrame, JointReader
 from ..stream import FPS, TimedFrame
 
 
@@ -18,10 +19,22 @@ def as_frame(item: Any) -> Frame | FrameError:
     return item
 
 
+def _with_lines_read(items: Iterable[Any]) -> Iterator[Any]:
+    """The same items, but with the lines of a joint stream as its frames."""
+    reader = JointReader()
+    for item in items:
+        if not isinstance(item, str | bytes | Mapping):
+            yield item
+        elif frame := reader.read(item):
+            yield frame
+
+
 def timed_frames(items: Iterable[Any]) -> Iterator[TimedFrame]:
-    """Frames with no time of their own are timed at `FPS`, or by the clock if they are slower."""
+    """Depth frames with no time are timed at `FPS`, or by the clock if they are slower."""
     time_s, came_s, asked_s = 0.0, 0.0, 0.0
-    for index, item in enumerate(items):
+    for index, item in enumerate(_with_lines_read(items)):
+        if isinstance(item, JointFrame):
+            item = TimedFrame(index, item.time_s, item)
         now_s = time.monotonic()
         if index:
             time_s += now_s - came_s if now_s - asked_s > 1 / FPS else 1 / FPS

@@ -18,6 +18,7 @@ from ...core.frames.mount import Mount
 from ...core.frames.reader import SUFFIXES, camera_file_in
 from ...core.frames.recordings import is_recording, read_recording
 from ...core.frames.recordings.azure import is_plain_video
+from ...core.joints import STANDARD_INPUT, is_joint_file, read_joints
 from ..folder import FolderSource
 from ..stream import TimedFrame
 from .given import timed_frames
@@ -34,7 +35,7 @@ class Kind(NamedTuple):
     matches: Callable[[Request], bool]
     open: Callable[[Request], Opened]
     options: tuple[str, ...] = ()  # the fields of `SourceOptions` that it takes
-    live: bool = False  # A live source drops frames that come too fast, and does not end.
+    live: bool = False  # Its frames come as they happen. A camera drops those that come too fast.
 
 
 def _recorded(frames: Any) -> Opened:
@@ -48,6 +49,14 @@ def _is_iterable(request: Request) -> bool:
 
 def _open_iterable(request: Request) -> Opened:
     return _recorded(timed_frames(request.source))
+
+
+def _is_standard_input(request: Request) -> bool:
+    return isinstance(request.source, str | Path) and str(request.source) == STANDARD_INPUT
+
+
+def _open_joints(request: Request) -> Opened:
+    return _recorded(timed_frames(read_joints(request.source)))
 
 
 def _open_function(request: Request) -> Opened:
@@ -174,6 +183,8 @@ KINDS = (
     Kind("a camera function", lambda r: callable(r.source), _mounted(_open_function), _MOUNT, True),
     Kind("frames in memory", _is_iterable, _mounted(_open_iterable), _MOUNT),
     Kind("the simulator", lambda r: is_simulated(r.source), _open_simulator, ("seed", "colour")),
+    Kind("a joint stream", _is_standard_input, _open_joints, live=True),
+    Kind("a joint stream", _on_disk(lambda r: is_joint_file(r.source)), _open_joints),
     Kind("a live RealSense", _is_realsense, _mounted(_open_realsense), _MOUNT, live=True),
     Kind("a camera's .py file", _ends_in(".py"), _mounted(_open_camera_script), _MOUNT, live=True),
     Kind("a live rig", _ends_in(".json"), _mounted(_open_rig), _HARDWARE, live=True),

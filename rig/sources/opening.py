@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ...core.errors import HandfarmError
 from ...core.frames.reader import FrameError
+from ...core.joints import JointFrame
 from ..defaults import Say, logged
 from ..stream import TimedFrame
 from .kinds import KINDS, Kind
@@ -15,7 +16,7 @@ from .options import Request, SourceLike, SourceOptions
 
 _CHOICES = (
     "depth frames, a ROS or RealSense bag, an Azure Kinect .mkv, a RIG file, a camera's .py file, "
-    "realsense or sim:TEXT"
+    "a .jsonl joint stream, - for one on standard input, realsense or sim:TEXT"
 )
 _VIDEOS = (".avi", ".h264", ".m1v", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpg", ".webm")
 
@@ -64,6 +65,10 @@ def _reported(frames: Iterable[TimedFrame], live: bool, say: Say) -> Iterator[Ti
             said = ""
         if isinstance(timed.frame, FrameError) and str(timed.frame) != said and not was_lost:
             say("warning" if live else "error", said := str(timed.frame))
+        if isinstance(timed.frame, JointFrame):
+            for kind, text in ("error", timed.frame.error), ("warning", timed.frame.warning):
+                if text:
+                    say(kind, text)
         yield timed
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from ...core.frames.mount import MountOptions
 from ...core.frames.reader import Frame
+from ...core.joints import JointFrame, Line
 from ..defaults import Say
 from ..stream import TimedFrame
 from .live import Capture
 
-SourceLike = str | Path | Capture | Iterable[Frame] | Iterable[TimedFrame]
+SourceLike = str | Path | Capture | Iterable[Frame | TimedFrame | JointFrame | Line]
 
 
 @dataclass(frozen=True)

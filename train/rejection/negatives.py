@@ -95,14 +95,21 @@ class Territory:
         return inside
 
 
-@lru_cache(maxsize=1)
-def _drawing(recipe: Recipe, seed: int, margin: float, variants: int) -> tuple[Sampler, Territory]:
-    """Kept between a worker's tasks, since these are slower to send than to make."""
+def negative_source(
+    recipe: Recipe, seed: int, margin: float, count: int
+) -> tuple[Recipe, Territory]:
+    """What to draw `count` negatives from, and the territory that they must lie outside."""
     # With few perturbations the many negatives, which share one name, would have as few forms.
     hands = recipe.settings.hands.model_copy(update={"perturbations": None})
     recipe = replace(recipe, settings=recipe.settings.model_copy(update={"hands": hands}))
-    sampler = Sampler(negative_recipe(recipe, seed, variants), seed + 1)
-    return sampler, Territory(recipe, seed, margin)
+    return negative_recipe(recipe, seed, min(count, _VARIANTS)), Territory(recipe, seed, margin)
+
+
+@lru_cache(maxsize=1)
+def _drawing(recipe: Recipe, seed: int, margin: float, variants: int) -> tuple[Sampler, Territory]:
+    """Kept between a worker's tasks, since these are slower to send than to make."""
+    near_misses, territory = negative_source(recipe, seed, margin, variants)
+    return Sampler(near_misses, seed + 1), territory
 
 
 def _describe(

@@ -1,0 +1,60 @@
+"""From a tracked hand to an answer: its posture, side, place and rotation."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...core.joints import TrackedHand, joint_rows
+from ...handmodel import skeleton as sk
+from ..hand import Hand, Ranking
+from ..model import Model
+from .features import SIGNS, describe_joints
+
+_SURE_OF_SIDE_MM = 10.0  # A flatter hand could be either.
+_LEFT_AXES = np.array([-1.0, 1.0, -1.0])
+# Pixels give no distance. It is estimated from the hand's size, as if by a usual 640 by 480 webcam.
+_FOCAL_PX, _IMAGE_CENTRE_PX = 580.0, (320.0, 240.0)
+
+
+@dataclass(frozen=True, eq=False)
+class JointHand(Hand):
+    """A hand from a joint stream. It has `joints_mm` only if its tracker gave millimetres."""
+
+    tracked: TrackedHand = field(kw_only=True)  # as the tracker reported it
+
+    def to_json(self) -> dict[str, Any]:
+        key = "joints_px" if self.tracked.in_pixels else "joints_mm"
+        return super().to_json() | {key: joint_rows(self.tracked.joints)}
+
+
+def joint_hand(model: Model, hand: TrackedHand) -> JointHand:
+    """A side that the tracker gives is believed. Otherwise it is inferred, where it can be."""
+    described = describe_joints(
+        hand.joints[None], np.array([hand.in_pixels]), np.array([SIGNS[hand.side]])
+    )
+    (joints,), (rightness,), (rotation,) = (
+        described.joints,
+        described.rightness,
+        described.rotations,
+    )
+    centre = (joints[sk.WRIST] + joints[sk.MIDDLE_KNUCKLE]) / 2
+    if hand.in_pixels:
+        centre = np.array([*(centre[:2] - _IMAGE_CENTRE_PX), _FOCAL_PX]) / described.sizes
+    likeliest = hand.side or ("right" if rightness >= 0 else "left")
+    side = likeliest if hand.side or abs(rightness) > _SURE_OF_SIDE_MM else None
+
+    ranking = Ranking(None, [], 0.0)
+    if classifier := model.joints:
+        scores = classifier.scores(described.vectors)
+        ranking = Ranking.of(model.postures, scores, classifier.threshold)
+    if side and model.side not in ("either", side):
+        ranking = Ranking(None, ranking.candidates, 0.0)
+    return JointHand(
+        *ranking,
+        centre_mm=centre,
+        rotation=rotation * _LEFT_AXES if likeliest == "left" else rotation,
+        side=side,
+        joints_mm=None if hand.in_pixels else hand.joints,
+        tracked=hand,
+    )
