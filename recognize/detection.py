@@ -23,6 +23,7 @@ class HandCrops:
     readings: Callable[[], Readings] = _no_network  # Training runs the network only if asked.
     pointing: Floats = field(default_factory=partial(np.empty, (0, 3)))  # (n, 3) in each crop
     pose: Floats | None = None  # (n, k) numbers that the finder appends to every descriptor's
+    colours: Bytes | None = None  # (n, H, W, 3) RGB of the same views, from a frame with colour
 
 
 @dataclass(frozen=True, eq=False)

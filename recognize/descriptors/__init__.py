@@ -1,6 +1,7 @@
 """Descriptors: the second stage, which turns a hand into a vector."""
 
 from .base import Descriptor
+from .colour_fourier import ColourFourier
 from .fourier import Fourier
 from .learned import Learned
 from .pixels import Pixels
@@ -13,4 +14,5 @@ DESCRIPTORS: dict[str, type[Descriptor]] = {
     "pixels": Pixels,
     "shape-context": ShapeContext,
     "fourier": Fourier,
+    "colour-fourier": ColourFourier,
 }

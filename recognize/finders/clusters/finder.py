@@ -1,12 +1,14 @@
 """The finder of the range-data paper, which needs no network."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import cv2
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.arrays import Bytes, Floats
+from ....core.camera import Camera, project
 from ....core.frames import Frame
 from ....core.imaging.crop import HAND_CUBE
 from ...detection import Detection, HandCrops
@@ -42,6 +44,15 @@ def moved_crops(hand: Sighting, rotations: Floats, shifts: Floats) -> HandCrops:
     return HandCrops(redraw(hand, rotations, shifts), pointing=ways, pose=pose)
 
 
+def _colour_crop(picture: Bytes, camera: Camera, hand: Sighting) -> Bytes:
+    """A frame's colour picture in the view of the hand's crop."""
+    pixels = HAND_CUBE.pixels
+    grid = (np.indices((pixels, pixels))[::-1] - (pixels - 1) / 2) * HAND_CUBE.side_mm / pixels
+    points = np.dstack([*grid, np.full((pixels, pixels), np.linalg.norm(hand.centre))])
+    x, y = np.moveaxis(project(camera.lens, points @ hand.turn.T).astype(np.float32), 2, 0)
+    return np.asarray(cv2.remap(picture, x, y, cv2.INTER_LINEAR), np.uint8)
+
+
 @dataclass(frozen=True)
 class ClusterFinder(Finder):
     pca: str | None = None
@@ -54,11 +65,14 @@ class ClusterFinder(Finder):
         picture = compensated(hand) if self.pca == "c" else hand.crop
         return HandCrops(picture[None], pointing=ways, pose=pose)
 
-    def _detection(self, hand: Sighting) -> Detection:
-        return Detection(self.crops(hand), hand.palm, hand.rotation, hand.centre)
+    def _detection(self, frame: Frame, hand: Sighting) -> Detection:
+        seen = self.crops(hand)
+        if frame.colour is not None and self.pca != "c":  # That variant redraws the hand.
+            seen = replace(seen, colours=_colour_crop(frame.colour, frame.camera, hand)[None])
+        return Detection(seen, hand.palm, hand.rotation, hand.centre)
 
     def find(self, frame: Frame) -> list[Detection]:
-        return [self._detection(sight(hand)) for hand in cut_out_hands(frame)]
+        return [self._detection(frame, sight(hand)) for hand in cut_out_hands(frame)]
 
     def find_at(self, frame: Frame, centre_mm: Floats) -> Detection | None:
         found = self.find(frame)
