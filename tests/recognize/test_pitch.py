@@ -10,6 +10,7 @@ from support.datasets import write_dataset
 from handfarm.core.jobs.runner import Runner
 from handfarm.recognize.model import Model
 from handfarm.recognize.recognizer import Recognizer
+from handfarm.train.evaluate.run import evaluate
 from handfarm.train.features.network import NetworkExtractor
 from handfarm.train.labelled import Dataset
 
@@ -58,3 +59,12 @@ def test_real_frames_are_trained_on_as_they_are_recognised(model_file, whole_fra
     scores, confidence = model.pipeline.scores(np.concatenate(views))
     right = scores.argmax(axis=1) == model.postures.index("grüß")
     assert np.mean(right & (confidence >= model.threshold)) >= 0.75
+
+
+def test_a_datasets_labels_hold_whatever_its_pitch(model_file, whole_frames, tmp_path):
+    frames, made = whole_frames([1])
+    write_dataset(tmp_path, {"five": frames})
+    label = {"file": "five/0.png", "centre_mm": made.hands[0].centre[0].tolist()}
+    (tmp_path / "labels.jsonl").write_text(json.dumps(label))
+    (tmp_path / "camera.json").write_text(json.dumps({"fx": 480, "fy": 480, "pitch": 80}))
+    assert evaluate(Model.load(model_file), tmp_path, jobs=1)["found"] == 1

@@ -136,9 +136,8 @@ def _tile(picture: Bytes, *caption: Element | str) -> Element:
 def _case(case: Case, title: str, frame: Frame, hands: list[Hand], renders: Lookalikes) -> Element:
     truth, hand = case.truth, hands[0] if hands else None
     if "posture" not in truth:
-        hand = min(
-            hands, key=lambda h: np.linalg.norm(h.centre_mm - truth["centre_mm"]), default=None
-        )
+        labelled = frame.level_from_camera @ truth["centre_mm"]
+        hand = min(hands, key=lambda h: np.linalg.norm(h.centre_mm - labelled), default=None)
         off = f"{MISS_MM * case.badness:.0f} mm off" if case.badness < 1 else "not at its label"
         verdict = f"{off}; answer: {hand}" if hand else "no hand found"
     else:

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from ...core.jobs.runner import Progress, Runner, silent
 from ...core.storage.places import OnDisk, place
 from ...handmodel import skeleton as sk
 from ...recognize.model import Model
-from ...recognize.recognizer import Recognizer
+from ...recognize.recognizer import Hand, Recognizer
 from ...render.corpus.reader import Corpus, is_corpus, split
 from ..labelled import NONE, labelled_frames, posture_folders
 from .labels import LABELS, read_labels
@@ -59,6 +60,16 @@ def _on_corpus(packed: Part, corpus: Corpus, rows: slice) -> Metrics:
     return metrics
 
 
+def _as_labelled(hand: Hand, frame: Frame) -> Hand:
+    """Labels, distances and views are in the axes of the camera as it is pitched."""
+    return replace(
+        hand,
+        centre_mm=frame.from_level(hand.centre_mm),
+        rotation=frame.level_from_camera.T @ hand.rotation,
+        joints_mm=None if hand.joints_mm is None else frame.from_level(hand.joints_mm),
+    )
+
+
 def _on_frames(packed: Part, reader: FrameReader, frames: list[tuple[Path, Truth]]) -> Metrics:
     recognizer, metrics = Recognizer(_unpacked(packed)), Metrics()
     for path, truth in frames:
@@ -67,7 +78,7 @@ def _on_frames(packed: Part, reader: FrameReader, frames: list[tuple[Path, Truth
         except FrameError as error:
             metrics.add_unreadable(truth, str(error))
         else:
-            hands = recognizer.recognize(frame)
+            hands = [_as_labelled(hand, frame) for hand in recognizer.recognize(frame)]
             metrics.add(truth, hands, str(path))
             metrics.units.see(frame, bool(hands))
     return metrics
