@@ -30,7 +30,7 @@ def _colour_bins(rgb: Bytes, hand: Bools) -> Array:
     red, green, blue = np.log(np.moveaxis(rgb, 2, 0) + np.float32(1))
     colours = np.stack([(red + green + blue) / 3, red - green, blue - green], axis=-1)
     cells = np.rint((colours - np.median(colours[hand], axis=0)) / _BIN_WIDTHS).astype(int)
-    return np.ravel_multi_index(tuple(np.moveaxis(cells + _BINS // 2, 2, 0)), [_BINS] * 3, "clip")
+    return np.asarray((cells + _BINS // 2).clip(0, _BINS - 1) @ [_BINS**2, _BINS, 1])
 
 
 def _density(bins: Array) -> Floats:

@@ -78,8 +78,8 @@ class _OnePerson(HandSampler):
         super().__init__(recipe)
         self._seed = seed
 
-    def _shapes(self, draws: Draws) -> Shapes:
-        return super()._shapes(Draws.of(self._seed, np.zeros(len(draws))))
+    def shapes(self, draws: Draws) -> Shapes:
+        return super().shapes(Draws.of(self._seed, np.zeros(len(draws))))
 
 
 class _Typical(Draws):
