@@ -13,7 +13,7 @@ from ..core.distances import DISTANCE_MM
 from ..core.errors import HandfarmError
 from ..core.frames.cameras.file import read_camera_file
 from ..core.frames.reader import SIMULATED_MARK, Frame, is_simulated_dataset
-from ..core.frames.stored_depth import stored_depth
+from ..core.imaging.stored_depth import stored_depth
 from ..core.interrupts import until_interrupted
 from ..core.storage.files import refuse_foreign, replacing
 from ..recognize.finders.network.finding import find_hands

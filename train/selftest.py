@@ -10,8 +10,8 @@ import numpy as np
 from ..core.arrays import Array, Bytes, Floats
 from ..core.camera import project
 from ..core.frames import Frame
-from ..core.frames.stored_depth import stored_depth
 from ..core.imaging.shading import relief
+from ..core.imaging.stored_depth import stored_depth
 from ..recognize.finders import Finder
 from ..recognize.pipeline import Pipeline
 from ..render.preview import portraits

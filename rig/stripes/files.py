@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import HandfarmError
-from ...core.frames.stored_depth import stored_depth
 from ...core.imaging.pictures import is_our_depth, write_depth, write_picture
+from ...core.imaging.stored_depth import stored_depth
 from ...core.storage.files import refuse_foreign, replacing
 from ..optics.pattern import pattern_picture
 from ..optics.photos import read_photo
