@@ -8,7 +8,7 @@ import pytest
 from support.servers import s3
 
 from handfarm.core.errors import HandfarmError
-from handfarm.recognize import model as model_module
+from handfarm.recognize import archive
 from handfarm.recognize.finders.network.networks import Networks
 from handfarm.recognize.model import Model
 from handfarm.rig.deployment import Deployment, deploy, deployed, rollback
@@ -75,9 +75,10 @@ def test_a_model_that_would_not_work_is_refused(models, tmp_path, monkeypatch):
     (tmp_path / "cut").write_bytes(content[:-100])
     (tmp_path / "text").write_text("hello")
     replace(model, test_depth=model.test_depth[::-1]).save(tmp_path / "confused")
-    replace(model, networks=Networks(b"no", b"graphs")).save(tmp_path / "broken")
+    finder = replace(model.pipeline.finder, networks=Networks(b"no", b"graphs"))
+    replace(model, pipeline=replace(model.pipeline, finder=finder)).save(tmp_path / "broken")
     with monkeypatch.context() as patch:
-        patch.setattr(model_module, "VERSION", 99)
+        patch.setattr(archive, "VERSION", 99)
         model.save(tmp_path / "newer")
     for name, cause in {
         "cut": "damaged",
