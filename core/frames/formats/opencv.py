@@ -8,10 +8,13 @@ import numpy as np
 from ...arrays import Array
 from ..pixels import quiet_opencv
 
+_MAPPED_FROM_BYTES = 4 << 20  # Mapping costs more than reading one frame, and less than a stack.
+
 
 def decoded(file: Path, page: int = 0) -> Array:
     """From memory, because OpenCV cannot open every name on Windows."""
-    content = np.memmap(file, np.uint8, "r")
+    is_long = file.stat().st_size > _MAPPED_FROM_BYTES
+    content = np.memmap(file, np.uint8, "r") if is_long else np.fromfile(file, np.uint8)
     with quiet_opencv():  # Even with this flag, it follows a TIFF's orientation.
         _, pages = cv2.imdecodemulti(content, cv2.IMREAD_UNCHANGED, None, (page, page + 1))
     if not pages:
