@@ -57,7 +57,7 @@ def sampler(seed, length=None, body=0, **sections):
     made = Sampler(Recipe.from_dict(recipe | sections), seed)
     if length:
         person = made.draw([0]).hands[0].shapes.values
-        made.hands._shapes = lambda draws: Shapes(person.repeat(len(draws), 0))
+        made.hands.shapes = lambda draws: Shapes(person.repeat(len(draws), 0))
     return made
 
 

@@ -9,7 +9,7 @@ import typer
 
 from ..core.errors import missing_extra
 from ..core.jobs.progress import WAIT_S
-from ..train.options import TrainOptions, option_table
+from ..core.training_options import TrainOptions, option_table
 from .arguments import (
     RECIPE,
     DepthUnit,

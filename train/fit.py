@@ -12,6 +12,7 @@ from ..core.jobs.cache import workspace_for
 from ..core.jobs.runner import Progress, Runner, silent
 from ..core.storage.files import refuse_foreign
 from ..core.storage.places import place
+from ..core.training_options import TrainOptions
 from ..recognize.archive import is_model
 from ..recognize.finders.network.networks import Networks
 from ..recognize.index import Index
@@ -30,7 +31,6 @@ from .features.outliers import without_outliers
 from .isosom.index import fit_maps
 from .joints.fit import fit_joint_classifier
 from .labelled import Dataset, posture_names
-from .options import TrainOptions
 from .plan import Plan, plan
 from .rejection.classifier import fit_classifier
 from .rejection.distance import fit_distance_ratio

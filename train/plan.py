@@ -4,13 +4,13 @@ from collections.abc import Collection
 from typing import NamedTuple, Unpack
 
 from ..core.errors import HandfarmError, choices
+from ..core.training_options import TrainOptions
 from ..recognize.descriptors import DESCRIPTORS, Descriptor
 from ..recognize.finders import FINDERS
 from ..recognize.index import INDEXES
 from ..recognize.stages import Stages
 from .features import EXTRACTORS
 from .features.extractor import Variant, conflict, keyword, read_word
-from .options import TrainOptions
 
 _COMPONENTS, _NEGATIVES = range(1, 501), range(30, 100_001)
 

@@ -14,6 +14,7 @@ from ...core.errors import HandfarmError, choices
 from ...core.frames import Frame, FrameReader
 from ...core.jobs.cache import Part
 from ...core.jobs.runner import Runner
+from ...core.training_options import TrainOptions
 from ...handmodel.skeleton import crop_centre
 from ...recognize.descriptors import DESCRIPTORS, Descriptor
 from ...recognize.finders.clusters.finder import PCAS, POSE_FEATURES, ClusterFinder
@@ -23,7 +24,6 @@ from ...recognize.index.space import Space
 from ...render.corpus.reader import Corpus
 from ..labelled import Dataset
 from ..moments import Moments
-from ..options import TrainOptions
 from .batches import FOLDS, Batch
 from .enrichment import GRIDS, enriched
 from .extractor import Extractor, Metric, Renders, Variant, conflict, keyword, read_word

@@ -15,6 +15,7 @@ from ...core.draws import Draws
 from ...core.errors import HandfarmError, choices
 from ...core.jobs.cache import Arrays, Cache, Part
 from ...core.jobs.runner import Runner
+from ...core.training_options import TrainOptions
 from ...core.transforms import mirrored, rotation_towards
 from ...handmodel import skeleton as sk
 from ...recognize.descriptors import Descriptor
@@ -25,7 +26,6 @@ from ...render.corpus.reader import Corpus
 from ...render.samples import Samples
 from ..labelled import NONE, Dataset
 from ..moments import Moments
-from ..options import TrainOptions
 from .batches import Batch
 
 

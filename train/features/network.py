@@ -19,6 +19,7 @@ from ...core.frames import Frame, FrameReader
 from ...core.imaging.crop import HAND_CUBE, crop
 from ...core.jobs.cache import Arrays, Part
 from ...core.jobs.runner import Runner
+from ...core.training_options import TrainOptions
 from ...core.transforms import mirrored, rotation_about, unit
 from ...handmodel import skeleton as sk
 from ...recognize.descriptors import Descriptor
@@ -30,7 +31,6 @@ from ...recognize.finders.network.thresholds import Thresholds
 from ...recognize.index.space import Space
 from ..labelled import NONE, Dataset
 from ..moments import Moments
-from ..options import TrainOptions
 from .batches import FOLDS, Batch
 from .extractor import Extractor, Metric, Renders, Variant
 from .framing import TIGHT_SHARE, Framing, draw_windows

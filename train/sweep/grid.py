@@ -14,10 +14,10 @@ from pydantic import BeforeValidator, Field, StrictInt, ValidationError, create_
 from ...core.errors import HandfarmError
 from ...core.settings import Table, explain, one_of
 from ...core.storage.files import read_toml
+from ...core.training_options import option_table
 from ...render.generate import MOST_SAMPLES
 from ...render.recipe import Recipe, load_recipe
 from ...render.series import RENDERERS
-from ..options import option_table
 from ..plan import Plan, plan
 
 MOST_TRIALS = 1000

@@ -1,6 +1,6 @@
 """The options of training. `train`, its command and sweep files all take theirs from this table.
 
-It imports nothing slow, because `--help` reads it.
+The command line reads it at start-up, so it lies outside train/ and imports nothing slow.
 """
 
 from pathlib import Path
