@@ -46,6 +46,7 @@ for command in (
     check.check,
     corpora.generate,
     corpora.verify,
+    corpora.export,
     training.train,
     recognition.recognize,
     training.evaluate,
