@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ..core.camera import Camera as Camera
     from ..core.errors import HandfarmError as HandfarmError
-    from ..core.frames.reader import Frame as Frame
-    from ..core.frames.reader import clean_depth as clean_depth
+    from ..core.frames.frame import Frame as Frame
+    from ..core.frames.frame import clean_depth as clean_depth
+    from ..core.frames.recordings import read_recording as read_recording
     from ..core.joints import JointFrame as JointFrame
     from ..core.joints import TrackedHand as TrackedHand
     from ..core.joints import read_joints as read_joints
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
     from ..render.corpus.batches import Batches as Batches
     from ..render.corpus.reader import Corpus as Corpus
     from ..render.corpus.reader import verify as verify
+    from ..render.export.run import export as export
     from ..render.generate import generate as generate
+    from ..render.meshes import sample_mesh as sample_mesh
     from ..render.preview import preview as preview
-    from ..render.recipe import Recipe as Recipe
+    from ..render.recipe.loading import Recipe as Recipe
     from ..rig.deployment import deploy as deploy
     from ..rig.deployment import rollback as rollback
     from ..rig.events import Event as Event
@@ -39,7 +42,8 @@ else:
     _NAMES = {
         "core.camera": ["Camera"],
         "core.errors": ["HandfarmError"],
-        "core.frames.reader": ["Frame", "clean_depth"],
+        "core.frames.frame": ["Frame", "clean_depth"],
+        "core.frames.recordings": ["read_recording"],
         "core.joints": ["JointFrame", "TrackedHand", "read_joints"],
         "core.scheduler": ["on_cluster"],
         "recognize.files": ["recognize_files"],
@@ -49,9 +53,11 @@ else:
         "recognize.recognizer": ["Recognizer"],
         "render.corpus.batches": ["Batches"],
         "render.corpus.reader": ["Corpus", "verify"],
+        "render.export.run": ["export"],
         "render.generate": ["generate"],
+        "render.meshes": ["sample_mesh"],
         "render.preview": ["preview"],
-        "render.recipe": ["Recipe"],
+        "render.recipe.loading": ["Recipe"],
         "rig.deployment": ["deploy", "rollback"],
         "rig.events": ["Event"],
         "rig.loop": ["run"],

@@ -38,7 +38,11 @@ def _unpacked(model: Part) -> Model:
 
 
 def _frames(corpus: Corpus, rows: slice) -> Iterator[Frame]:
-    for depth, lens in zip(corpus.read("depth", rows), corpus.read("camera", rows), strict=True):
+    for depth, lens in zip(
+        corpus.read("depth", rows, pinhole=True),
+        corpus.read("camera", rows, pinhole=True),
+        strict=True,
+    ):
         yield Frame.of(depth, lens, str(corpus.path))
 
 

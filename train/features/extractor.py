@@ -137,10 +137,10 @@ class Extractor(ABC):
         indices, postures = np.arange(rows.start, rows.stop), len(corpus.names)
         renders = Renders(
             Draws.of(corpus.seed, indices),
-            depth=corpus.read("depth", rows),
-            lenses=corpus.read("camera", rows),
+            depth=corpus.read("depth", rows, pinhole=True),
+            lenses=corpus.read("camera", rows, pinhole=True),
             joints=corpus.read("joints", rows),
-            edges=corpus.read("edges", rows) if self.descriptor.reads_edges else None,
+            edges=corpus.read("edges", rows, pinhole=True) if self.descriptor.reads_edges else None,
             labels=corpus.read("posture", rows),
             poses=shard_poses(corpus, rows, as_right=self.descriptor.reads_view),
             places=indices // postures,
