@@ -55,7 +55,12 @@ def train(
         from ..train.fit import train
 
         model = train(corpus, output, work=work, jobs=jobs, progress=progress, **options)
-    print(f"{output}: {len(model.postures)} postures from {model.provenance['samples']} samples")
+    if model.postures:
+        print(
+            f"{output}: {len(model.postures)} postures from {model.provenance['samples']} samples"
+        )
+    if gestures := model.gestures:
+        print(f"{output}: {len(gestures.names)} gestures from {model.provenance['clips']} clips")
     if roc := model.provenance.get("roc"):
         true = f"{roc['true_positives']:.1%} true and " if "true_positives" in roc else ""
         print(f"Rejection, cross-validated: {true}{roc['false_positives']:.1%} false positives")
@@ -63,7 +68,7 @@ def train(
 
 def evaluate(
     model: ModelFile,
-    data: Annotated[str, typer.Argument(help="A corpus, or a dataset of labelled frames.")],
+    data: Annotated[str, typer.Argument(help="A corpus, or a folder of labelled frames or clips.")],
     depth_unit: DepthUnit = None,
     as_json: Json = False,
     report: Annotated[str | None, typer.Option(help="Also write an HTML page.")] = None,
@@ -85,8 +90,9 @@ def evaluate(
     else:
         for name, value in figures.items():
             if isinstance(value, int | float):
-                print(f"{name:16}{value}")
-        for name, value in figures.get("top1_by_posture", {}).items():
+                print(f"{name:15} {value}")
+        by_name = figures.get("top1_by_posture", {}) | figures.get("right_by_gesture", {})
+        for name, value in by_name.items():
             print(f"  {name:13} {value:.2f}")
         if "roc" in figures:
             print("threshold  true positives  false positives")

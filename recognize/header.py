@@ -19,7 +19,7 @@ class _Provenance(BaseModel):
 class Header(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
-    postures: Annotated[list[Annotated[StrictStr, Field(min_length=1)]], Field(min_length=1)]
+    postures: list[Annotated[StrictStr, Field(min_length=1)]]
     threshold: Annotated[float, Field(ge=0, le=1, strict=True)]
     side: Literal["either", "right", "left"]
     provenance: _Provenance

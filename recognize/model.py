@@ -16,6 +16,7 @@ from .archive import HEADER, check_size, is_model, pack, unpack
 from .header import Header
 from .joints.classifier import JointClassifier
 from .members import FLOATS, Members, as_members, require
+from .motion.model import GestureModel
 from .pipeline import Pipeline
 from .stages import Stages
 
@@ -36,6 +37,7 @@ class Model:
     test_depth: Array = field(repr=False)  # (postures, H, W) uint16 mm
     test_cameras: Floats = field(repr=False)  # (postures, 4) fx, fy, cx, cy
     joints: JointClassifier | None = field(default=None, repr=False)  # It reads joint streams.
+    gestures: GestureModel | None = field(default=None, repr=False)
 
     @property
     def test_frames(self) -> list[Frame]:
@@ -57,6 +59,8 @@ class Model:
             "smoke_cameras": self.test_cameras,
         }
         files = self.pipeline.files() | (self.joints.files() if self.joints else {})
+        if self.gestures:
+            header, files = header | self.gestures.header(), files | self.gestures.files()
         return pack(header, files | as_members(pictures))
 
     @classmethod
@@ -82,9 +86,10 @@ class Model:
     def _of(cls, members: Members) -> "Model":
         stored = json.loads(members.files[HEADER])
         header = Header.model_validate(stored)
-        count = len(header.postures)
+        count, gestures = len(header.postures), GestureModel.load(members, stored)
+        require(count or gestures, "postures")
         cameras = members.array("smoke_cameras", FLOATS, count, 4)
-        require(cameras[:, :2].min() > 0, "smoke_cameras")
+        require((cameras[:, :2] > 0).all(), "smoke_cameras")
         return cls(
             postures=header.postures,
             stages=header.stages,
@@ -96,6 +101,7 @@ class Model:
             test_depth=members.array("smoke_depth", ("u2",), count, None, None),
             test_cameras=cameras,
             joints=JointClassifier.load(members, count),
+            gestures=gestures,
         )
 
 

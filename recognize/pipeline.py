@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from ..core.arrays import Floats
 from .descriptors import DESCRIPTORS, Descriptor
 from .finders import FINDERS, Finder
 from .index import INDEXES, Index
+from .index.exemplars import Exemplars
 from .index.space import Space
 from .members import Members, as_members, require
 from .rejection import REJECTIONS, Rejection, Scores
+from .rejection.distance import DistanceRatio
 from .stages import Stages
 
 
@@ -25,6 +29,13 @@ class Pipeline:
     rejection: Rejection
     postures: int
 
+    @classmethod
+    def without_postures(cls, finder: Finder, descriptor: Descriptor) -> Self:
+        """For a model of moving gestures alone. It finds hands, and its later stages are empty."""
+        nothing = np.empty((0, 0), np.float32)
+        index, rejection = Exemplars(np.empty(0, int), 0, nothing), DistanceRatio(nothing, 1)
+        return cls(finder, descriptor, Space(nothing.ravel(), nothing), index, rejection, 0)
+
     def scores(self, vectors: Floats) -> Scores:
         """For (n, D) vectors of the descriptor."""
         return self.rejection.scores(self.index, self.space.locate(vectors), self.postures)
@@ -32,7 +43,7 @@ class Pipeline:
     def files(self) -> dict[str, bytes]:
         """The model file's members, which `load` reads."""
         arrays = self.space._asdict() | self.index.arrays() | self.rejection.arrays()
-        return self.finder.files() | as_members(arrays)
+        return self.finder.files() | as_members(arrays if self.postures else {})
 
     @classmethod
     def load(
@@ -45,6 +56,8 @@ class Pipeline:
         require(stages.finder in descriptor.finders and stages.size in descriptor.sizes, "stages")
         finder = FINDERS[stages.finder].load(stages, members, header)
         blank = finder.blank()
+        if not postures:
+            return cls.without_postures(finder, descriptor)
         with_gaps = descriptor.describe(blank).shape[1] if descriptor.has_gaps else 0
         space = Space.load(members, descriptor.vectors(blank).shape[1], with_gaps)
         axes = space.basis.shape[1]

@@ -85,6 +85,8 @@ class Recognizer:
         return [Naming(*self._classify(vector), matches=tuple(matches))]
 
     def _classify(self, vector: Floats) -> Ranking:
+        if not self.model.postures:  # It has moving gestures alone.
+            return Ranking(None, [], 0.0)
         scores = self._pipeline.scores(vector[None])
         return Ranking.of(self.model.postures, scores, self.model.threshold)
 

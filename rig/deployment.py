@@ -61,7 +61,7 @@ def _try_model(path: str | Path, frames: int | None = None) -> Verified:
 def verify_model(path: str | Path) -> Verified:
     """Load a model and run its self-test frames. It must read more than half correctly."""
     model, misread = tried = _try_model(path)
-    if 2 * len(misread) >= len(model.postures):
+    if misread and 2 * len(misread) >= len(model.postures):
         raise HandfarmError(
             f"{path}: the model misreads its own self-test frames of {choices(misread, 'and')}. "
             "Train it again, on more samples."

@@ -108,6 +108,7 @@ class _Track:
         if not self._watch or not (name := self._watch.update(time_s, seen, self.hand)):
             return []
         self._held_back = None
+        self._shown.clear()
         start = Event("start", name, self.hand.side, frame, time_s, hand=self.number, moving=True)
         return [start, replace(start, event="end")]
 
@@ -125,8 +126,8 @@ class _Track:
 
     def decide(self, frame: int, time_s: float) -> list[Event]:
         events, watch = list[Event](), self._watch
-        if watch and watch.lingering:
-            self._shown.clear()
+        if watch:
+            self._shown = {k: v for k, v in self._shown.items() if not watch.is_left_over(k)}
         if self.started and self._has_faded(self.started):
             events.append(replace(self.started, event="end", frame=frame, time_s=time_s))
             self.started = None

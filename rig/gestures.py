@@ -6,16 +6,15 @@ stayed still, and the posture in which a gesture ends is not reported at all.
 
 import math
 
-import numpy as np
-
-from ..core.arrays import Floats
+from ..recognize.joints.hands import JointHand
 from ..recognize.motion.detector import GestureDetector
 from ..recognize.motion.model import GestureModel
 from ..recognize.recognizer import Hand
 
 _STILL_MM, _LEVER_MM = 22.0, 70.0  # A turn counts as much as it moves a point this far out.
 _STAYED_S, _PAUSED_S = 0.45, 0.2
-_LANDING_S, _LINGERING_S = 0.15, 1.2  # After a report, the hand may still move, and then stay put.
+_LANDING_S = 0.15  # The hand comes to rest within this of a report, unless it has gone on.
+_LINGERING_S = 1.2  # If it then stays put for longer, it means its posture.
 _BUSY = 0.5
 
 
@@ -24,23 +23,23 @@ class GestureWatch:
 
     def __init__(self, model: GestureModel) -> None:
         self.model, self._detector = model, GestureDetector(model)
-        self._anchor: Floats | None = None
+        self._anchor: list[list[float]] = []
         self._now_s = self._moved_s = 0.0
         self._reported_s = -math.inf
 
     def update(self, time_s: float, seen: Hand | None, steady: Hand) -> str | None:
         """The gesture to report now. `steady` is the hand after smoothing, which would blur one."""
         self._now_s = time_s
-        place = np.vstack([steady.centre_mm, steady.centre_mm + _LEVER_MM * steady.rotation.T[1:]])
-        if (
-            seen is None
-            or self._anchor is None
-            or ((place - self._anchor) ** 2).sum(axis=1).max() > _STILL_MM**2
-        ):
+        place = (steady.centre_mm + _LEVER_MM * steady.rotation.T).tolist()
+        if not (seen and self._anchor) or max(map(math.dist, place, self._anchor)) > _STILL_MM:
             self._anchor, self._moved_s = place, time_s
-        joints = None if seen is None else seen.joints_mm
-        if name := self._detector.update(time_s, joints):
-            self._reported_s = time_s
+        joints, in_pixels = None if seen is None else seen.joints_mm, False
+        if isinstance(seen, JointHand):
+            joints, in_pixels = seen.tracked.joints, seen.tracked.in_pixels
+        name = self._detector.update(time_s, joints, in_pixels=in_pixels)
+        if name is None or self.model.side not in ("either", steady.side or self.model.side):
+            return None
+        self._reported_s = time_s
         return name
 
     @property
@@ -48,11 +47,10 @@ class GestureWatch:
         """Whether a gesture seems to be under way."""
         return self._detector.busy > _BUSY
 
-    @property
-    def lingering(self) -> bool:
-        """Whether the hand is still as a gesture left it."""
-        recent = self._now_s - self._reported_s < _LINGERING_S
-        return recent and self._moved_s < self._reported_s + _LANDING_S
+    def is_left_over(self, posture: str) -> bool:
+        """Whether the hand shows this posture only because a gesture has just left it so."""
+        landed_s = self._reported_s + _LANDING_S * (1 if posture in self.model.held_back else -1)
+        return self._now_s - self._reported_s < _LINGERING_S and self._moved_s < landed_s
 
     @property
     def paused(self) -> bool:

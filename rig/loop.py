@@ -1,4 +1,4 @@
-"""The loop: frames in, posture events out."""
+"""The loop: frames in, and the events of postures and gestures out."""
 
 import time
 from collections.abc import Callable
@@ -117,6 +117,7 @@ def run(
                 if hint := units.alarm(frame, bool(hands)):
                     say("warning", hint)
                 summary.frames += 1
+            tracker.gestures = recognizer.model.gestures
             hands, events = tracker.update(hands, index, time_s)
             for event in events:
                 _track_open(started, event)
@@ -134,4 +135,4 @@ def _track_open(started: list[Event], event: Event) -> None:
     if event.event == "start":
         started.append(event)
     else:
-        started.pop([(e.posture, e.side) for e in started].index((event.posture, event.side)))
+        started.pop([(e.posture, e.hand) for e in started].index((event.posture, event.hand)))

@@ -1,9 +1,11 @@
 """From a corpus, a dataset or both to a model, by one path whatever its stages."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..core.errors import HandfarmError
@@ -31,6 +33,7 @@ from .features.outliers import without_outliers
 from .isosom.index import fit_maps
 from .joints.fit import fit_joint_classifier
 from .labelled import Dataset, posture_names
+from .motion.fit import ClipSource, fit_gestures
 from .plan import Plan, plan
 from .rejection.classifier import fit_classifier
 from .rejection.distance import fit_distance_ratio
@@ -55,7 +58,7 @@ def _opened(source: Corpus | str | Path) -> Corpus | None:
         if not is_corpus(source) and camera_file_in(Path(source)):
             return None
         source = Corpus.open(source)
-    if not source.names:
+    if not source.recipe.vocabulary:
         raise HandfarmError(f"{source.path}: its poses are unlabelled. Use a recipe with postures.")
     if len(source) < len(source.names):
         raise HandfarmError(
@@ -105,6 +108,20 @@ def _fit(chosen: Plan, training: Training, provenance: dict[str, Any]) -> Model:
     )
 
 
+def _without_postures(
+    chosen: Plan, training: Training, side: str, provenance: dict[str, Any]
+) -> Model:
+    pipeline = Pipeline.without_postures(training.extractor.finder, training.extractor.descriptor)
+    icons, depth = np.empty((0, 1, 1), np.uint8), np.empty((0, 1, 1), np.uint16)
+    return Model([], chosen.stages, 1.0, side, provenance, pipeline, icons, depth, np.empty((0, 4)))
+
+
+def _with_gestures(model: Model, corpus: Corpus, training: Training) -> Model:
+    source = ClipSource.of_corpus(corpus)
+    gestures = fit_gestures(source, training.cache, training.runner)
+    return replace(model, gestures=gestures, provenance=model.provenance | {"clips": source.count})
+
+
 def train(
     corpus: Corpus | str | Path,
     output: str | Path | None = None,
@@ -124,6 +141,12 @@ def train(
     chosen = plan(from_dataset=renders is None, **options)
     if renders is None and real is not None:
         raise HandfarmError(f"{corpus}: this is a dataset already. Drop `real=`, or give a corpus.")
+    given = [name for name, value in options.items() if value is not None and name != "networks"]
+    if renders and renders.recipe.gestures_alone and given:
+        raise HandfarmError(
+            f"{renders.path}: `{given[0]}=` is for still postures, and this corpus has only "
+            "gestures. Drop it."
+        )
     if output is not None:
         refuse_foreign(output, is_model, "model")
     networks = None if (folder := options.get("networks")) is None else Networks.load(folder)
@@ -145,7 +168,15 @@ def train(
             dataset = without_outliers(dataset, renders, graphs, cache, runner)
         extractor = EXTRACTORS[chosen.stages.finder].of(chosen.descriptor, chosen.variant, graphs)
         training = Training(names, renders, dataset, extractor, chosen.negatives, cache, runner)
-        model = _fit(chosen, training, provenance)
+        if renders and not names:
+            model = _without_postures(
+                chosen, training, renders.recipe.settings.hands.side, provenance
+            )
+        else:
+            model = _fit(chosen, training, provenance)
+        # As with joints, models of other descriptors are spared the time.
+        if renders and renders.recipe.gestures and chosen.stages.descriptor == Stages.descriptor:
+            model = _with_gestures(model, renders, training)
         if output is not None:
             model.save(output)
     return model

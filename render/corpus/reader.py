@@ -84,6 +84,9 @@ class Corpus:
     def __reduce__(self) -> tuple[type, tuple[Place, bytes]]:
         return Corpus, (self.folder, self._record)  # A task is the same whatever has been cached.
 
+    def __bool__(self) -> bool:
+        return True  # A corpus of gestures alone has clips, but no samples.
+
     def __len__(self) -> int:
         return int(self.attributes["samples"])
 

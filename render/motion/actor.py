@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Floats
+from ...handmodel import skeleton as sk
 from .repertoire import Handshapes, Repertoire, style
 from .timeline import ANGLES, ATTITUDE, POSE_SIZE, POSITION, SWING, Timeline, Timing
 
@@ -13,6 +14,7 @@ Span = tuple[float, float]
 
 FINGER_MM = 90.0
 UP, FORWARD = np.array([0.0, -1, 0]), np.array([0.0, 0, -1])
+_INDEX_BENDS = [ANGLES.start + sk.MCP[0], ANGLES.start + sk.PIP[0]]
 _HOME_MM = np.array([-160.0, -60, 450]), np.array([20.0, 120, 900])
 
 
@@ -70,12 +72,14 @@ class Lever:
     limb: Floats  # from the pivot towards the fingertips, of unit length
     length_mm: float
     fingers: Floats  # the hand's own axis
+    flexion: float = 0.0  # radians that the index bends for each millimetre that it goes down
 
     def carry(self, by_mm: Floats) -> Floats:
         """The change of pose that moves the fingertips so far, by swinging about the pivot."""
         change = np.zeros(POSE_SIZE)
         change[SWING] = swing = cross(self.limb, by_mm) / self.length_mm
         change[POSITION] = by_mm - FINGER_MM * cross(swing, self.fingers)
+        change[_INDEX_BENDS] = self.flexion * by_mm[1]
         return change
 
 
@@ -119,9 +123,7 @@ class Actor:
 
     def timing(self, seconds: float) -> Timing:
         """A submovement that starts now."""
-        return Timing(
-            self.line.now_s, seconds, self.uniform(-0.25, 0.35), self.random.random() ** 3
-        )
+        return Timing(self.line.now_s, seconds, self.uniform(-0.45, 0.4), self.random.random() ** 3)
 
     def wait(self, least_s: float, most_s: float) -> None:
         self.line.now_s += self.uniform(least_s, most_s)

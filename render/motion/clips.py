@@ -16,7 +16,7 @@ from .actor import Actor, shift
 from .idling import idle, lowered_pose
 from .performing import Performance
 from .repertoire import Repertoire, Variant
-from .timeline import POSE_SIZE, POSITION, SWING, Timing, joints_at
+from .timeline import ANGLES, POSE_SIZE, POSITION, SWING, Timing, joints_at
 
 CLIP_FPS, CLIP_FRAMES, MOST_GESTURES = 30, 360, 8
 CLIP_S = CLIP_FRAMES / CLIP_FPS
@@ -114,7 +114,7 @@ class _Script:
     def _arrive(self) -> float:
         """Bring the hand into view, and give the time at which it is first seen."""
         actor, line = self._actor, self._line
-        way, seen_s = actor.pick({"ready": 0.58, "rising": 0.16, "idle": 0.26}), line.now_s
+        way, seen_s = actor.pick({"ready": 0.52, "rising": 0.16, "idle": 0.32}), line.now_s
         if way == "ready":  # The tracker finds it only as its gesture begins.
             number, performance = self._next_performance()
             away = actor.resting_pose()[POSITION] - performance.opening[POSITION]
@@ -160,6 +160,9 @@ class _Script:
         while self._staying and line.now_s < CLIP_S:
             while actor.chance(0.55) and line.now_s < CLIP_S:
                 idle(actor)
+                if actor.chance(0.08):
+                    self._leave(seen_s)
+                    return
                 if actor.chance(0.1):  # It is lost in the middle of a movement.
                     self._vanish(seen_s, line.now_s - actor.uniform(0, 0.6))
                     return
@@ -175,15 +178,31 @@ class _Script:
         elif actor.chance(0.7):
             self._vanish(seen_s, self.spans[-1][-1] + actor.uniform(-0.12, 0.25))
         else:
-            actor.go(lowered_pose(actor), seconds := actor.uniform(0.4, 0.9))
-            self._vanish(seen_s, line.now_s - seconds * actor.uniform(0.1, 0.6))
+            if actor.chance(0.5):
+                actor.go(actor.resting_pose(), actor.uniform(0.4, 1))
+            self._leave(seen_s)
 
-    def _vanish(self, seen_s: float, last_s: float) -> None:
-        """End a visit. The tracker may go on showing the pose of `last_s` for a moment."""
-        lost_s = last_s + self._actor.uniform(0, 0.5) * self._actor.chance(0.75)
+    def _leave(self, seen_s: float) -> None:
+        """Drop the hand out of view."""
+        actor = self._actor
+        actor.go(lowered_pose(actor), seconds := actor.uniform(0.25, 0.9))
+        self._vanish(seen_s, self._line.now_s - seconds * actor.uniform(0.1, 0.6), held=0.25)
+
+    def _vanish(self, seen_s: float, last_s: float, held: float = 0.75) -> None:
+        """End a visit. The share `held` of trackers keep showing the last pose for a moment."""
+        lost_s = last_s + self._actor.uniform(0, 0.5) * self._actor.chance(held)
         self._freeze(last_s, lost_s, last_s)
         self.visible |= (seen_s <= _TIMES) & (lost_s >= _TIMES)
         self._line.now_s = max(self._line.now_s, lost_s + 0.55) + 0.1
+
+
+def _with_own_range(actor: Actor, poses: Floats) -> Floats:
+    """Some people bend more at the knuckles and less beyond. Many trackers show all hands so."""
+    if actor.chance(0.5):
+        angles, middle = poses[:, ANGLES], np.radians(40)
+        angles[:, [*sk.PIP, *sk.DIP]] *= actor.uniform(0.6, 1)
+        angles[:, sk.MCP] = middle + (angles[:, sk.MCP] - middle) * actor.uniform(1, 1.3)
+    return poses
 
 
 @lru_cache(maxsize=2)
@@ -205,7 +224,9 @@ def draw_clips(repertoire: Repertoire, seed: int, indices: Ints, side: str = "ei
         actor = Actor(np.random.default_rng([seed, index]), repertoire)
         script = _Script(actor, left=bool(lefts[row]))
         times = np.maximum.accumulate(script.times)
-        posed: Floats = joints_at(actor.line.poses(times), shapes.points[row])
+        posed: Floats = joints_at(
+            _with_own_range(actor, actor.line.poses(times)), shapes.points[row]
+        )
         posed[~script.visible] = np.nan
         clips.joints[row] = (posed * (MIRROR if lefts[row] else 1)).astype(np.float32)
         clips.spans[row, : len(script.spans)] = np.reshape(script.spans, (-1, len(SPAN)))

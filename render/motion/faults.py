@@ -40,9 +40,9 @@ def _palm(joints: Array) -> Floats:
 
 def _misfit(random: np.random.Generator, joints: Array, others: Array) -> None:
     """Give stretches of frames the fingers of (k, 21, 3) `others`, and a wrong turn."""
-    count, size = random.integers(2, 26), random.uniform(0.3, 1.3)
+    count, size = random.integers(2, 22), random.uniform(0.3, 1.2)
     starts = random.integers(len(joints), size=count)
-    lengths = np.exp(random.uniform(0, 3.7, count)).astype(int)
+    lengths = np.exp(random.uniform(0, 3.5, count)).astype(int)
     others = others[random.integers(len(others), size=count)]
     palms, whole = _palm(joints), random.random(count) < 0.4
     fingers = (others - others[:, :1]) @ _palm(others)
@@ -75,6 +75,7 @@ def _seen(random: np.random.Generator, clip: Array, others: Array, *, in_pixels:
     fingers = joints[:, 1:].reshape(-1, 5, 4, 3)
     stretch = random.uniform(-0.12, 0.12) + 0.05 * random.standard_normal((5, 1, 1))
     joints[:, 1:] += ((fingers - fingers[:, :, :1]) * stretch.astype(np.float32)).reshape(-1, 20, 3)
+    joints[:, 1:3] += np.float32(random.uniform(-0.15, 0.4)) * (joints[:, 2:3] - joints[:, 5:6])
     turn = rotation_from_euler(np.radians([11, 9, 3.5]) * random.standard_normal(3))
     middle = joints[0, 0].copy()
     joints = (joints.reshape(-1, 3) @ turn.astype(np.float32)).reshape(joints.shape)

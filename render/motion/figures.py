@@ -64,10 +64,12 @@ def draw_plane(actor: Actor, *, diagonal_only: bool = False, single: bool = Fals
     lean, width = (0.21 if single else 0.13) * noise[0], math.exp(0.2 * noise[1])
     if diagonal_only and not single:  # A V or a zigzag is usually narrower than its words.
         width = actor.typical(0.24, 1.3)
+    # A single stroke that swings from the elbow also goes a long way in depth.
+    deep = 1.7 if single else 1.0
     return np.array(
         [
-            [width, width * (lean + 0.07 * noise[2]), width * 0.27 * noise[3]],
-            [-lean * (0.5 if single else 1), 1, 0.27 * noise[4]],
+            [width, width * (lean + 0.07 * noise[2]), width * 0.22 * deep * noise[3]],
+            [-lean * (0.5 if single else 1), 1, 0.28 * deep * noise[4]],
             [0.18 * noise[5], 0.22 * noise[6], 1],
         ]
     )

@@ -58,7 +58,7 @@ def _oscillation(actor: Actor, fingers: Floats) -> Floats:
     for part, share in zip(parts, (1, roundness), strict=True):
         swing = cross(fingers, actor.scatter(0.42 * wrist * share))
         part[SWING] = swing + fingers * roll * share * actor.uniform(-0.8, 0.8)
-        part[POSITION] = actor.scatter(48 * arm * share) * [0.7, 1, 1]
+        part[POSITION] = actor.scatter(62 * arm * share) * [0.7, 1, 1]
         part[POSITION] += _HAND_MM * cross(swing, fingers) * actor.uniform(-0.5, 1)
         part[_THUMB] = bend * actor.uniform(-0.4, 0.4)
     phases = actor.uniform(0, 2 * math.pi) + np.arange(4) * actor.uniform(-1, 1) ** 3 * 2
@@ -95,7 +95,7 @@ def fidget(actor: Actor) -> None:
     for share in (1, actor.uniform(0.1, 0.7), actor.uniform(0, 0.4)):
         _oscillate(actor, when, _oscillation(actor, fingers) * share * size, hertz)
         hertz *= actor.log_uniform(0.55, 1.5)
-    line.now_s = when.end_s - actor.uniform(0, 0.4)
+    line.now_s = when.end_s - actor.uniform(0, 0.55)
 
 
 def wander(actor: Actor) -> None:
@@ -137,6 +137,22 @@ def stray(actor: Actor) -> None:
         actor.wait(-0.35 * seconds, 0.15)
         actor.go(pose + shift(actor.scatter(30)), seconds * actor.uniform(0.8, 1.2))
         actor.wait(-0.3 * seconds, 0.3)
+
+
+def flex(actor: Actor) -> None:
+    """Open and close the fingers absently, or rub the thumb on them, and hold none of it."""
+    changes = [v.steps for v in actor.repertoire.variants if len(v.steps) > 1]
+    steps = changes[actor.index(len(changes))] if changes else (style("flat"), style("free"))
+    pose, pace = actor.resting_pose(), actor.log_uniform(0.2, 0.8)
+    pose[ATTITUDE] = attitude(*actor.random.uniform([-50, -20, -10, -20], [35, 50, 10, 130]))
+    relaxed, fullness = pose[ANGLES].copy(), actor.uniform(0.35, 0.85)
+    actor.go(pose, actor.uniform(0.4, 0.8))
+    for turn in range(2 + actor.index(5)):
+        pose[ANGLES] = relaxed + fullness * (actor.angles(steps[turn % len(steps)]) - relaxed)
+        pose[POSITION] += actor.scatter(18)
+        actor.go(pose, pace * actor.uniform(0.7, 1.4))
+        actor.wait(-0.2 * pace, 0.15 if fullness > 0.6 else 0.8)
+    actor.go(_near(actor, 0.8), actor.uniform(0.3, 0.8))
 
 
 def talk(actor: Actor) -> None:
@@ -244,10 +260,10 @@ def nearly_gesture(actor: Actor) -> None:
 
 ACTIVITIES: dict[str, Callable[[Actor], None]] = {
     activity.__name__: activity
-    for activity in (rest, settle, fidget, wander, stray, talk, reach, show, nearly_gesture)
+    for activity in (rest, settle, fidget, wander, stray, flex, talk, reach, show, nearly_gesture)
 }
-_ODDS = {"rest": 0.07, "settle": 0.12, "fidget": 0.2, "wander": 0.24, "stray": 0.07, "talk": 0.12,
-         "reach": 0.05, "show": 0.1, "nearly_gesture": 0.07}  # fmt: skip
+_ODDS = {"rest": 0.06, "settle": 0.1, "fidget": 0.2, "wander": 0.24, "stray": 0.07, "talk": 0.12,
+         "flex": 0.08, "reach": 0.05, "show": 0.1, "nearly_gesture": 0.07}  # fmt: skip
 _SPELLING_ODDS = _ODDS | {"show": 0.6, "nearly_gesture": 0.2}
 
 

@@ -12,9 +12,9 @@ from .figures import corners, draw_plane, draw_size, draw_strokes
 from .repertoire import Variant, style
 from .timeline import ANGLES, ATTITUDE, POSE_SIZE, POSITION, SWING, Timing
 
-_STROKE_S, _SWIPE_S, _BEAT_S, _CIRCLE_S = (0.15, 1.4), (0.2, 1.35), (0.09, 0.5), (0.6, 3.0)
+_STROKE_S, _SWIPE_S, _BEAT_S, _CIRCLE_S = (0.13, 1.3), (0.16, 1.3), (0.09, 0.5), (0.6, 3.0)
 _CHANGE_S, _TWIST_S, _TWIST_DEG = (0.12, 0.9), (0.25, 1.2), (55.0, 130.0)
-_LONGEST_S, _FASTEST_MM_S = 5.0, 1900.0  # The second is a mean. The peak is nearly twice that.
+_LONGEST_S, _FASTEST_MM_S = 5.0, 2300.0  # The second is a mean. The peak is nearly twice that.
 _MOST_SWING_DEG = 115.0
 _NEARLY_OVER = 0.9  # Of the last stroke's time, by when it has all but arrived.
 
@@ -48,6 +48,7 @@ class Performance:
         self._plane = draw_plane(actor) * self._size_mm / 2.15
         self._phase = actor.uniform(0, 2 * math.pi)
 
+        self._seconds = self._durations()
         self.opening = pose = np.zeros(POSE_SIZE)
         self._shape_hand(pose)
         self._lever = self._draw_lever(finger_axis(pose))
@@ -84,7 +85,9 @@ class Performance:
             and (single or actor.chance(0.8))
         ):
             elevation = actor.uniform(35, 100)  # A hand that lies flat and level is idle.
-        if self._to_and_fro:
+        if steps and (words.path or words.twist) and actor.chance(0.6):
+            elevation = actor.uniform(50, 100)  # Upright, as the still posture is shown.
+        elif self._to_and_fro:
             elevation = actor.uniform(25 if name == "pointing" else 50, 100)
         elif single and STROKES[single][2]:
             elevation = actor.uniform(0 if name == "pointing" else 50, 100)
@@ -107,7 +110,11 @@ class Performance:
         if self._to_and_fro or (self._variant.steps and actor.chance(0.4)):
             limb, reach = fingers + actor.uniform(0, 0.4) * FORWARD, actor.log_uniform(100, 550)
         most = math.radians(_MOST_SWING_DEG if len(self._path) == 1 else 0.7 * _MOST_SWING_DEG)
-        return Lever(limb / max(length(limb), 0.1), max(reach, self._size_mm / most), fingers)
+        flexion = 0.0
+        if self._path and not self._variant.steps and actor.chance(0.3):
+            flexion = actor.uniform(0, 0.8) / self._size_mm  # The finger joins in, as with a pen.
+        reach = max(reach, self._size_mm / most)
+        return Lever(limb / max(length(limb), 0.1), reach, fingers, flexion)
 
     def _draw_twist(self, fingers: Floats) -> Floats:
         """The change of pose that turns the hand about the forearm."""
@@ -126,9 +133,11 @@ class Performance:
             actor.go(actor.resting_pose(), actor.uniform(0.4, 0.8))
             actor.wait(0.1, 0.4)
         far_mm = length(self.opening[POSITION] - actor.line.pose[POSITION])
-        seconds = actor.log_uniform(0.25, 0.9) + far_mm / _FASTEST_MM_S
+        # Someone who is quick about the gesture is quick about the wind-up too.
+        seconds = actor.log_uniform(0.25, 0.9) * min(self._seconds[0] / 0.5, 1.2) ** 0.5
+        seconds += 0.7 * far_mm / _FASTEST_MM_S
         actor.go(self.opening, seconds, fingers=(actor.uniform(0, 0.5), actor.uniform(0.8, 1.1)))
-        if actor.chance(0.5):
+        if actor.chance(0.7 if self._seconds[0] < 0.35 else 0.45):
             actor.wait(-0.35 * seconds, 0.05)
         else:
             actor.wait(0.05, 0.5 if self._path else 0.9)
@@ -208,7 +217,7 @@ class Performance:
 
     def perform(self) -> Moments:
         actor, line, words = self._actor, self._actor.line, self._variant.words
-        start_s, durations = line.now_s, self._durations()
+        start_s, durations = line.now_s, self._seconds
         # Quick strokes run into each other. Careful ones have a pause at each corner.
         overlap = actor.uniform(0.1, 0.5) if actor.chance(0.65) else actor.uniform(-0.4, 0.1)
         if words.repeat > 1:
@@ -236,7 +245,7 @@ class Performance:
             elif not (self._path and self._path[0] in TURNS):
                 line.now_s = last.end_s
                 actor.go(before, durations[0] * actor.uniform(1, 1.5))
-        line.now_s, self._pace_s = last.end_s, last.seconds
+        line.now_s = last.end_s
         return Moments(start_s, complete_s, end_s)
 
     def retrace(self) -> None:
@@ -252,4 +261,4 @@ class Performance:
             actor.uniform(0.7, 1) if len(self._variant.steps) > 1 else actor.random.random() ** 3
         )
         pose[ANGLES] = actor.line.pose[ANGLES] + slack * (relaxed - actor.line.pose[ANGLES])
-        actor.go(pose, max(self._pace_s * actor.uniform(0.75, 1.6), 0.35))
+        actor.go(pose, max(self._seconds[-1] * actor.uniform(0.75, 1.6), 0.35))

@@ -15,6 +15,7 @@ from ...core.errors import HandfarmError, choices
 from ...core.jobs.runner import Progress, Runner, silent
 from ...render.hands import HandSampler
 from ...render.recipe import Recipe, load_recipe
+from ..motion.overlaps import GestureFindings, check_gestures
 from .confusion import Examples, PostureSpace, draw_examples, error, margins
 from .suggestions import CONFUSABLE, Separator, Suggestion, reachable
 
@@ -56,10 +57,13 @@ class Findings:
     recipe: Recipe
     unreachable: list[Unreachable]
     pairs: list[Pair]
+    gestures: GestureFindings
 
     @property
     def confusable(self) -> list[tuple[str, str]]:
-        return sorted(pair.postures for pair in self.pairs if pair.error >= CONFUSABLE)
+        """The pairs of postures, and of gestures, that a model would confuse."""
+        postures = [pair.postures for pair in self.pairs if pair.error >= CONFUSABLE]
+        return sorted([*postures, *self.gestures.confusable])
 
     def to_json(self) -> dict[str, Any]:
         def plain(found: Unreachable | Pair) -> dict[str, Any]:
@@ -70,7 +74,7 @@ class Findings:
             "confusable": [list(pair) for pair in self.confusable],
             "unreachable": list(map(plain, self.unreachable)),
             "pairs": list(map(plain, self.pairs)),
-        }
+        } | ({"begins": list(map(list, self.gestures.beginnings))} if self.recipe.gestures else {})
 
     def _lines(self) -> Iterator[str]:
         for one in self.unreachable:
@@ -78,7 +82,8 @@ class Findings:
             yield f'"{one.posture}"{f", variant {one.variant}," * several} is unreachable.'
             yield "  The thumb cannot reach its place, or fingers would pass through each other."
             yield from _suggestion_lines(one.suggestions, "Change its degrees.")
-        for pair in self.pairs[: len(self.confusable)]:
+        confused = len(self.confusable) - len(self.gestures.confusable)
+        for pair in self.pairs[:confused]:
             first, second = pair.postures
             yield f'"{first}" and "{second}" are confusable: {pair.error:.0%} of hands.'
             if pair.hidden:
@@ -90,11 +95,13 @@ class Findings:
             yield from _suggestion_lines(
                 pair.suggestions, "No change to a single word separates them. Change several."
             )
-        if close := self.pairs[len(self.confusable) :]:
+        if close := self.pairs[confused:]:
             listed = ('"{}" and "{}" ({:.0%})'.format(*pair.postures, pair.error) for pair in close)
             yield f"Close, and likely to be worse on a real camera: {choices(listed, 'and')}."
+        yield from self.gestures.lines()
+        moving = f", gestures {len(self.recipe.gestures)}" if self.recipe.gestures else ""
         yield (
-            f"{self.recipe.source}: postures {len(self.recipe.names)}, unreachable "
+            f"{self.recipe.source}: postures {len(self.recipe.names)}{moving}, unreachable "
             f"{len({one.posture for one in self.unreachable})}, confusable pairs "
             f"{len(self.confusable)}. These are estimates from renders."
         )
@@ -181,11 +188,12 @@ def check(
     `jobs` is the number of threads, on which the findings do not depend.
     """
     runner = Runner(jobs, progress)
-    if not (recipe := load_recipe(recipe)).postures:
+    if not (recipe := load_recipe(recipe)).vocabulary:
         raise HandfarmError(
             f"{recipe.source}: its poses are unlabelled. Use a recipe with postures."
         )
-    possible, unreachable = iter(HandSampler(recipe).possible()), []
+    gestures = check_gestures(recipe)
+    possible, unreachable = iter(HandSampler(recipe.with_a_posture()).possible()), []
     numbers: dict[str, list[int]] = {}
     for name, variants in recipe.postures.items():
         for number, variant in enumerate(variants, 1):
@@ -197,8 +205,8 @@ def check(
         name: tuple(recipe.postures[name][k - 1] for k in own) for name, own in numbers.items()
     }
     if len(formed) < 2:
-        return Findings(recipe, unreachable, [])
+        return Findings(recipe, unreachable, [], gestures)
     # Threads, because kernels and networks release the interpreter, and processes start slowly.
     with threadpool_limits(1), ThreadPoolExecutor(runner.processes) as pool:
         pairs = _pairs(replace(recipe, postures=formed), numbers, partial(_each, pool, progress))
-    return Findings(recipe, unreachable, pairs)
+    return Findings(recipe, unreachable, pairs, gestures)

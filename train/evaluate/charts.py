@@ -27,9 +27,11 @@ def percent(share: float) -> str:
     return f"{share:.1%}"
 
 
-def bars(rows: Mapping[str, tuple[int, int]], subject: str, success: str) -> Element:
+def bars(
+    rows: Mapping[str, tuple[int, int]], subject: str, success: str, unit: str = "frames"
+) -> Element:
     """A table of (successes, frames) by name."""
-    head = tag("th", subject), tag("th", success, colspan=2), tag("th", "frames", class_="number")
+    head = tag("th", subject), tag("th", success, colspan=2), tag("th", unit, class_="number")
     lines = [
         tag(
             "tr",

@@ -124,7 +124,8 @@ class Metrics:
 
     def _name(self, truth: Truth, hands: list[Hand]) -> object:
         """Count what is known of the posture, and give it with the first candidate."""
-        first, reported = (hands[0].candidates[0][0], hands[0].posture) if hands else (None, None)
+        named = hands and hands[0].candidates  # A model of gestures alone has no candidates.
+        first, reported = (hands[0].candidates[0][0], hands[0].posture) if named else (None, None)
         step = int(STEPS * max((hand.confidence for hand in hands), default=0))
         if (posture := truth["posture"]) is None:
             self._note("false_postures", any(hand.posture is not None for hand in hands))

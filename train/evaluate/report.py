@@ -15,7 +15,9 @@ from ...core.jobs.runner import Progress
 from ...core.storage.files import refuse_foreign, replacing
 from ...recognize.model import Model
 from ...recognize.recognizer import Hand, Recognizer
+from ..motion.scoring import GestureScore
 from .charts import bars, confusion, curves, percent, tag
+from .gestures import gesture_section
 from .lookalikes import Lookalikes, frame_picture, hand_picture
 from .metrics import FOUND_MM, MISS_MM, Case, Metrics
 
@@ -40,7 +42,7 @@ class Subject(NamedTuple):
     model: str
     data: str
     origin: Origin
-    read: Callable[[str | int], Frame]  # a `Case`'s frame
+    read: Callable[[str | int], Frame] | None = None  # a `Case`'s frame, if there are frames
     short: Callable[[str], str] = str  # a text without this machine's folders
 
 
@@ -58,7 +60,12 @@ def check_report_path(path: str | Path) -> None:
 
 def _origin(metrics: Metrics, subject: Subject) -> Element:
     count = f"{metrics.frames:,}"
-    if subject.origin == "renders":
+    if not metrics.frames and subject.origin == "renders":
+        kind, text = "Generated clips.", "These figures are from generated people and simulated "
+        text += "trackers. Expect real people to do worse: evaluate recordings of your own."
+    elif not metrics.frames and subject.read is None:
+        kind, text = "Real clips.", "These figures hold for the people and tracker that they show."
+    elif subject.origin == "renders":
         kind, text = "Renders.", f"These figures are from {count} rendered samples, and from no "
         text += "camera. Expect real frames to do worse: evaluate a dataset of your own."
     elif subject.origin == "simulated":
@@ -160,6 +167,8 @@ def _case(case: Case, title: str, frame: Frame, hands: list[Hand], renders: Look
 def _worst(
     model: Model, metrics: Metrics, subject: Subject, progress: Progress
 ) -> Iterator[Element]:
+    if subject.read is None or not (metrics.frames and model.postures):
+        return
     recognizer, renders, cases, cards = Recognizer(model), Lookalikes(model), metrics.worst(), []
     for done, case in enumerate(cases):
         progress("Drawing the report", done, len(cases))
@@ -187,7 +196,12 @@ def _unreadable(errors: list[str]) -> Element:
 
 
 def write_report(
-    path: str | Path, model: Model, metrics: Metrics, subject: Subject, progress: Progress
+    path: str | Path,
+    model: Model,
+    metrics: Metrics,
+    subject: Subject,
+    progress: Progress,
+    moving: GestureScore | None = None,
 ) -> None:
     """Write the page, over nothing but another report."""
     stages, title = model.stages, f"{subject.model} on {subject.data}"
@@ -195,6 +209,8 @@ def write_report(
         f"{len(model.postures)} postures from {model.provenance.get('samples', 0):,} samples. "
         f"Finder: {stages.finder}. Descriptor: {stages.descriptor}. Index: {stages.method}."
     )
+    if gestures := model.gestures:
+        made = made * bool(model.postures) + f" {len(gestures.names)} moving gestures."
     body = [tag("h1", title), tag("p", made, class_="faint"), _origin(metrics, subject)]
     errors = list(map(subject.short, metrics.errors))
     body += [_summary(model, metrics), *([_unreadable(errors)] if errors else [])]
@@ -205,6 +221,8 @@ def write_report(
     body.append(tag("div", *left, tag("div", *sides), class_="columns"))
     if metrics.guesses:
         body.append(_section("confusion", "Confusion", *confusion(metrics.guesses, model.postures)))
+    if moving:
+        body.append(_section("gestures", "Moving gestures", *gesture_section(moving)))
     body += _worst(model, metrics, subject, progress)
 
     head = [

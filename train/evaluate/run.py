@@ -23,9 +23,12 @@ from ...recognize.model import Model
 from ...recognize.recognizer import Hand, Recognizer
 from ...render.corpus.reader import Corpus, is_corpus, split
 from ..labelled import NONE, labelled_frames, posture_folders
+from ..motion.recordings import is_recording, read_recordings, score_recordings
+from ..motion.scoring import GestureScore
+from .gestures import gestures_of, score_clips
 from .labels import LABELS, read_labels
 from .metrics import Metrics, Truth
-from .overlap import corpus_overlap, frames_overlap
+from .overlap import Overlap, corpus_overlap, frames_overlap
 from .report import Origin, Subject, check_report_path, write_report
 
 _FRAMES_A_TASK = 200
@@ -140,6 +143,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Recognise every frame of a corpus or dataset, and give the figures that its labels allow.
 
+    Moving gestures are scored on a corpus's clips, or on a folder of recorded ones.
     What trained the model is left out, unless the data is the training set itself.
     `depth_unit_mm` overrides a dataset's. `report` names an HTML page to write. Workers fetch the
     model from a work folder: `work`, or one that is removed in the end.
@@ -150,13 +154,23 @@ def evaluate(
     name = "A model" if isinstance(model, Model) else Path(model).name
     model = model if isinstance(model, Model) else Model.load(model)
     content = {"model": np.frombuffer(model.to_bytes(), np.uint8)}
-    if isinstance(data, Corpus) or is_corpus(data) or not isinstance(place(data), OnDisk):
+    moving: GestureScore | None = None
+    if not isinstance(data, Corpus) and is_recording(data):
+        moving = score_recordings(gestures_of(model, data), read_recordings(data))
+        metrics, overlap = Metrics(), Overlap()
+        subject = Subject(name, Path(data).absolute().name, "real")
+    elif isinstance(data, Corpus) or is_corpus(data) or not isinstance(place(data), OnDisk):
         corpus = data if isinstance(data, Corpus) else Corpus.open(data)
         if depth_unit_mm is not None:
             raise HandfarmError(
                 f"{corpus.path}: a corpus is in millimetres. Drop `depth_unit_mm=`."
             )
-        overlap = corpus_overlap(model.provenance, corpus)
+        warning = None
+        if corpus.recipe.gestures_alone or (corpus.recipe.gestures and model.gestures):
+            moving, warning = score_clips(model, corpus, runner)
+        overlap = (
+            corpus_overlap(model.provenance, corpus) if len(corpus) else Overlap(warning=warning)
+        )
         first = len(overlap.left_out)
         fresh = [slice(max(r.start, first), r.stop) for r in corpus.shards() if r.stop > first]
         with workspace_for(corpus.folder, None, work, runner) as cache:
@@ -186,5 +200,7 @@ def evaluate(
     for warning in metrics.warnings:
         _log.warning("%s", warning)
     if report is not None:
-        write_report(report, model, metrics, subject, progress)
-    return metrics.figures()
+        write_report(report, model, metrics, subject, progress, moving)
+    if moving is None:
+        return metrics.figures()
+    return (metrics.figures() if metrics.frames else {}) | moving.to_json()

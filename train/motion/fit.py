@@ -19,9 +19,9 @@ from ...render.series import CLIP_JOINTS, CLIP_SPANS, clip_count
 from .learning import learn, waits
 from .scoring import score_traces, traces
 
-_NETWORKS, _PASSES, _FEWEST_SEEN, _MOST_PASSES = 2, 2.4, 2400, 8.0
+_NETWORKS, _PASSES, _FEWEST_SEEN, _MOST_PASSES = 2, 2.3, 2400, 8.0
 _TEST_SEED, _TEST_SHARE, _TEST_CLIPS = 2**63 + 1, 0.05, (24, 320)  # No corpus has this seed.
-_THRESHOLDS = (0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
+_THRESHOLDS = (0.65, 0.72, 0.8, 0.9, 0.95, 0.98)
 _FALSE_PER_MINUTE = 1.0  # Of generated idle time, which is made to be hard.
 _CLIPS_A_SECOND, _CLIPS_A_PIECE = 100, 256
 
@@ -80,9 +80,8 @@ def assembled(recipe: Recipe, networks: Sequence[Weights]) -> GestureModel:
         [any(b.undoes(a) for a in own for b in then) for then in gestures] for own in gestures
     ]
     held_back = repertoire_of(recipe).opening_postures()
-    return GestureModel(
-        list(recipe.gestures), _THRESHOLDS[0], held_back, np.array(returns), tuple(networks)
-    )
+    names, side = list(recipe.gestures), recipe.settings.hands.side
+    return GestureModel(names, _THRESHOLDS[0], side, held_back, np.array(returns), tuple(networks))
 
 
 def _calibrated(model: GestureModel, source: ClipSource) -> GestureModel:

@@ -13,7 +13,7 @@ from ...render.motion.clips import CLIP_S, Clips
 from ...render.motion.faults import Stream, tracked_streams
 from .descent import MEMORY, Optimiser, gradients, initial_weights
 
-_TICKS, _STREAMS, _UNROLLED = round(CLIP_S * TICK_HZ), 24, 60
+_TICKS, _STREAMS, _UNROLLED = round(CLIP_S * TICK_HZ), 24, 45
 _REPORTED_S, _AFTER_RETURN_S, _FADING_S = 0.55, 0.4, 0.5
 _WAIT_S, _STROKE_WAIT_S, _BEGINNING_WAIT_S = 0.11, 0.25, 0.4
 _USUAL_S = 0.6
@@ -34,7 +34,7 @@ def waits(gestures: Sequence[Sequence[Gesture]]) -> Floats:
 
     def wait_s(words: Gesture) -> float:
         if any(words.begins(other) for other in longer):
-            return _BEGINNING_WAIT_S
+            return _BEGINNING_WAIT_S if len(words.strokes) == 1 else _STROKE_WAIT_S
         return _STROKE_WAIT_S if len(words.strokes) == 1 and words.path[0] in STROKES else _WAIT_S
 
     return np.array([max(map(wait_s, variants)) for variants in gestures])

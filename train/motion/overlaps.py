@@ -12,7 +12,6 @@ from ...core.arrays import Floats
 from ...handmodel import skeleton as sk
 from ...handmodel.kinematics import reference_joints
 from ...render.motion.actor import Actor
-from ...render.motion.clips import repertoire_of
 from ...render.motion.performing import Performance
 from ...render.motion.repertoire import Repertoire, Variant
 from ...render.motion.timeline import ANGLES, POSITION, SWING, rotations
@@ -101,7 +100,7 @@ def _is_special_case(a: Variant, b: Variant) -> bool:
 
 def check_gestures(recipe: Recipe) -> GestureFindings:
     """A pair is confusable if a performance is often nearest to one of the other gesture's."""
-    repertoire, confusable = repertoire_of(recipe), {}
+    repertoire, confusable = Repertoire(recipe.gestures, {}, recipe.source), {}
     names, numbers = repertoire.names, range(len(recipe.gestures))
     made = [
         [_summary(repertoire, gesture, person) for person in range(_PERFORMANCES)]

@@ -61,7 +61,7 @@ class GestureScore:
                     :1
                 ]
         self.false.update(report.name for report in unexplained)
-        self.idle_s += frame_s * int(idle.sum())
+        self.idle_s += float(frame_s * idle.sum())
 
     def __iadd__(self, other: "GestureScore") -> "GestureScore":
         self.outcomes += other.outcomes
