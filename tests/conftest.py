@@ -17,6 +17,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.modules["triton"] = None
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"small_corpus", "browser"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def small_corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("small") / "corpus"

@@ -66,8 +66,8 @@ def plan(*, from_dataset: bool = False, **options: Unpack[TrainOptions]) -> Plan
     if finder not in descriptor.finders:
         raise conflict(with_descriptor, with_finder)
     for option in _foreign_options(finder, given):
-        forced = not asked and len(descriptor.finders) == 1 and "descriptor" in given
-        raise conflict(keyword(option), with_descriptor if forced else with_finder)
+        rivals = [keyword(own) for own in extractor.options if own in given]
+        raise conflict(keyword(option), with_finder if asked else [*rivals, with_descriptor][0])
     for option, suits in {
         "size": descriptor.default_size,
         "components": descriptor.reduced,

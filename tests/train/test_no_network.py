@@ -116,7 +116,7 @@ def test_the_grids_have_the_papers_sizes():
         ({"descriptor": "learned", "finder": "clusters"}, 'finder="clusters"'),
         ({"descriptor": "fourier", "finder": "network"}, 'finder="network"'),
         ({"descriptor": "fourier", "components": 9}, "`components=`"),
-        ({"pca": "c", "networks": "run"}, "`networks=`"),
+        ({"pca": "c", "networks": "run"}, "`pca=` cannot go with `networks=`"),
         ({"pca": "c", "views": 81}, "`views=`"),
         ({"pca": "a", "views": 80}, "81, 405 or 2025"),
         ({"pca": "b", "size": 640}, "8 to 64"),

@@ -45,7 +45,7 @@ def test_only_a_sure_reading_counts_against_a_label():
         ([1.3, 3.0], -1, False),  # a near miss under none/
     ]
     distances, labels, stray = map(np.array, zip(*cases, strict=True))
-    rows = outliers._strays(distances, labels, np.linspace(0.5, 1.5))
+    rows = outliers._outliers(distances, labels, np.linspace(0.5, 1.5))
     assert rows.tolist() == np.flatnonzero(stray).tolist()
 
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from handfarm.cli import sweeps
 from handfarm.core.errors import HandfarmError
-from handfarm.core.jobs.runner import silent
+from handfarm.core.jobs.runner import Runner
 from handfarm.core.storage.places import place
 from handfarm.recognize.model import Model
 from handfarm.render.generate import generate
@@ -220,7 +220,7 @@ def test_another_samplers_corpus_is_not_reused(tmp_path, monkeypatch):
     for sampler in 2, 2, 3:
         for module in "train.sweep.run", "render.generate":
             monkeypatch.setattr(f"handfarm.{module}.SAMPLER", sampler)
-        (corpus,) = sweeping._corpora(trials, place(tmp_path / "out"), 1, silent)
+        (corpus,) = sweeping._corpora(trials, place(tmp_path / "out"), Runner(1))
         assert corpus.attributes["sampler"] == sampler
         paths.add(corpus.path)
     assert len(paths) == 2
