@@ -104,7 +104,7 @@ class _Track:
     ) -> list[Event]:
         """The start and the end of the gesture that the hand has just made, if any."""
         if gestures is not (self._watch and self._watch.model):
-            self._watch = gestures and GestureWatch(gestures)
+            self._watch = GestureWatch(gestures) if gestures else None
         if not self._watch or not (name := self._watch.update(time_s, seen, self.hand)):
             return []
         self._held_back = None

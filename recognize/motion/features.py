@@ -80,7 +80,7 @@ def _copy(source: Floats, target: Floats) -> None:
 @kernel
 def _key_points(joints: Floats, known: Bools, reach: Floats, points: Floats) -> float:
     """Fill in `points`, and give the hand's finger length, or 0 if too little of it is known."""
-    measured, expected, some = 0.0, 0.0, np.argmax(known)
+    measured, expected, some = 0.0, 0.0, int(np.argmax(known))
     points[_MIDDLE] = 0.0
     for digit in range(5):
         root, first, second, previous, end = 1 + 4 * digit, some, some, some, -1

@@ -4,7 +4,7 @@ For each tick it gives the probability that the hand is idle, that each gesture 
 that each has just been completed.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Activations(NamedTuple):
 
 
 @summing_kernel
-def _tanh(x: float) -> float:
+def _tanh(x: Any) -> Any:
     """A Padé approximant, within 1e-4, which vectorises where the library's does not."""
     x = min(max(x, np.float32(-4.9)), np.float32(4.9))
     s = x * x

@@ -44,7 +44,7 @@ def with_postures(given: Any, postures: dict[str, Any], where: str) -> list[Any]
             f"{f'Use {choices(postures)}' if postures else advice}."
         )
 
-    def filled(table: Any) -> dict[str, Any]:
+    def filled(table: dict[str, Any]) -> dict[str, Any]:
         _checked(table, where)
         table = {key.strip().casefold(): value for key, value in table.items()}
         steps = table.get("posture", [])

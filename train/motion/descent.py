@@ -14,7 +14,7 @@ _MATRICES = ("entry", "gates", "recurrent", "head")
 
 def initial_weights(random: np.random.Generator, gestures: int) -> Weights:
     def matrix(rows: int, columns: int, gain: float) -> Array:
-        return random.standard_normal((rows, columns)) * gain / np.sqrt(rows)
+        return random.normal(0, gain / rows**0.5, (rows, columns))
 
     # The units start with memories of many lengths (Tallec and Ollivier 2018).
     gates_bias = np.zeros((3, MEMORY))

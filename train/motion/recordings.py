@@ -75,7 +75,7 @@ def score_recordings(model: GestureModel, recordings: Iterator[Recording]) -> Ge
     score = GestureScore()
     for clip in recordings:
         detector, reports = GestureDetector(model), []
-        unseen = np.isnan(clip.joints[..., 0]).all(axis=1)
+        unseen = np.asarray(np.isnan(clip.joints[..., 0]).all(axis=1))
         for time_s, joints, lost in zip(clip.times.tolist(), clip.joints, unseen, strict=True):
             if name := detector.update(time_s, None if lost else joints, in_pixels=clip.in_pixels):
                 reports.append(Report(time_s, name))
