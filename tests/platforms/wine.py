@@ -110,6 +110,7 @@ def install_handfarm(home, scratch):
     )  # fmt: skip
     (home / "Lib/site-packages/sitecustomize.py").write_text(COARSE_CLOCK)
     call("uv", "build", "-q", "--wheel", "--python", sys.executable, source)
+    shutil.rmtree(home / "Lib/site-packages/handfarm", ignore_errors=True)  # an earlier run's
     (wheel,) = source.glob("dist/*.whl")
     pip = "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--force-reinstall"
     wine(home / "python.exe", *pip, "--no-compile", wheel.name, cwd=wheel.parent)
