@@ -50,7 +50,8 @@ class Recognizer:
         """The hands in a frame, taken alone. Those of a joint stream keep their order."""
         if isinstance(frame, JointFrame):
             self.require_joints()
-            return [joint_hand(self.model, hand) for hand in frame.hands]
+            model = self.model
+            return [joint_hand(h, model.joints, model.postures, model.side) for h in frame.hands]
         return self._hands(self._pipeline.finder.find(frame), frame)
 
     def track(self, frame: Frame | JointFrame) -> list[Hand]:

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.joints import TrackedHand, joint_rows
 from ...handmodel import skeleton as sk
 from ..hand import Hand, Ranking
-from ..model import Model
+from .classifier import JointClassifier
 from .features import SIGNS, describe_joints
 
 _SURE_OF_SIDE_MM = 10.0  # A flatter hand could be either.
@@ -28,8 +28,13 @@ class JointHand(Hand):
         return super().to_json() | {key: joint_rows(self.tracked.joints)}
 
 
-def joint_hand(model: Model, hand: TrackedHand) -> JointHand:
-    """A side that the tracker gives is believed. Otherwise it is inferred, where it can be."""
+def joint_hand(
+    hand: TrackedHand, classifier: JointClassifier | None, postures: list[str], reported_side: str
+) -> JointHand:
+    """The answer of a model with these `postures`, which it reports for one side or "either".
+
+    A side that the tracker gives is believed. Otherwise it is inferred, where it can be.
+    """
     described = describe_joints(
         hand.joints[None], np.array([hand.in_pixels]), np.array([SIGNS[hand.side]])
     )
@@ -45,10 +50,10 @@ def joint_hand(model: Model, hand: TrackedHand) -> JointHand:
     side = likeliest if hand.side or abs(rightness) > _SURE_OF_SIDE_MM else None
 
     ranking = Ranking(None, [], 0.0)
-    if classifier := model.joints:
+    if classifier:
         scores = classifier.scores(described.vectors)
-        ranking = Ranking.of(model.postures, scores, classifier.threshold)
-    if side and model.side not in ("either", side):
+        ranking = Ranking.of(postures, scores, classifier.threshold)
+    if side and reported_side not in ("either", side):
         ranking = Ranking(None, ranking.candidates, 0.0)
     return JointHand(
         *ranking,

@@ -68,4 +68,4 @@ def draw_examples(recipe: Recipe, seed: int, count: int) -> Examples:
         hands = draw_hands(sampler, seed + 1, rows)
         if len(outside := np.flatnonzero(~territory.holds(hands))):
             negatives.append(_seen(hands[outside], seed + 1, rows.start + outside))
-    return Examples(*map(np.concatenate, (vectors, labels, negatives)))
+    return Examples(np.concatenate(vectors), np.concatenate(labels), np.concatenate(negatives))
