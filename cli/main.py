@@ -53,7 +53,8 @@ for command in (
     sweeps.sweep,
     training.learn,
 ):
-    app.command()(command)
+    # Given as `short_help`, a long summary is wrapped and not cut short.
+    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 app.command("map")(recognition.draw_map)
 app.add_typer(rig.app, name="rig")
 
