@@ -1,10 +1,12 @@
 """What recognition says of a hand."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..core.arrays import Bools, Floats
-from .matches import Match
+from ..core.transforms import mirrored
 from .rejection import Scores
 
 CANDIDATES = 5
@@ -23,6 +25,40 @@ class Ranking(NamedTuple):
         (row,), (confidence,) = scores.postures.tolist(), scores.confidence.tolist()
         best = sorted(zip(names, row, strict=True), key=lambda pair: -pair[1])[:CANDIDATES]
         return cls(best[0][0] if confidence >= threshold else None, best, confidence)
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """One unit of a map."""
+
+    posture: str
+    distance: float
+    side: str
+    angles_deg: dict[str, float]
+    rotation: Floats  # (3, 3) `camera_from_hand`: the view
+    features: Floats = field(repr=False)  # along the axes of the model's eigenspace
+
+    @property
+    def parameters(self) -> Floats:
+        """The pose as the ISOSOM paper's (51,) parameters."""
+        from ..handmodel.parameters import paper_parameters  # It is slow to import.
+
+        angles = np.radians([list(self.angles_deg.values())])
+        return np.asarray(paper_parameters(angles, self.rotation[None])[0])
+
+    def seen(self, turn: Floats, *, mirror: bool) -> "Match":
+        """The match for a crop with this `camera_from_view`, or its mirror image."""
+        side = {"left": "right", "right": "left"}[self.side] if mirror else self.side
+        return replace(self, side=side, rotation=turn @ mirrored(self.rotation, mirror))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "posture": self.posture,
+            "distance": round(self.distance, 4),
+            "side": self.side,
+            "rotation": self.rotation.round(6).tolist(),
+            "angles_deg": {name: round(value, 1) for name, value in self.angles_deg.items()},
+        }
 
 
 @dataclass(frozen=True, eq=False)

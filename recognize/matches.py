@@ -1,55 +1,19 @@
 """Retrieval from a model's maps: any part of a hand's description gives the rest."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import HandfarmError, choices
-from ..core.transforms import mirrored
 from ..handmodel import skeleton as sk
+from .hand import Match
 from .index.pose_maps import ANGLES, FEATURES, LEFT, VIEW, PoseMaps
 from .model import Model
 
 TOP, MOST_MATCHES = 20, 1000
 _KNOWN_DEG = 15.0  # Missing a known angle by this much counts as the features' whole spread.
 _KNOWN_VIEW = 16.0  # A view that is given counts so many times what it does in training.
-
-
-@dataclass(frozen=True, eq=False)
-class Match:
-    """One unit of a map."""
-
-    posture: str
-    distance: float
-    side: str
-    angles_deg: dict[str, float]
-    rotation: Floats  # (3, 3) `camera_from_hand`: the view
-    features: Floats = field(repr=False)  # along the axes of the model's eigenspace
-
-    @property
-    def parameters(self) -> Floats:
-        """The pose as the ISOSOM paper's (51,) parameters."""
-        from ..handmodel.parameters import paper_parameters  # It is slow to import.
-
-        angles = np.radians([list(self.angles_deg.values())])
-        return np.asarray(paper_parameters(angles, self.rotation[None])[0])
-
-    def seen(self, turn: Floats, *, mirror: bool) -> "Match":
-        """The match for a crop with this `camera_from_view`, or its mirror image."""
-        side = {"left": "right", "right": "left"}[self.side] if mirror else self.side
-        return replace(self, side=side, rotation=turn @ mirrored(self.rotation, mirror))
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "posture": self.posture,
-            "distance": round(self.distance, 4),
-            "side": self.side,
-            "rotation": self.rotation.round(6).tolist(),
-            "angles_deg": {name: round(value, 1) for name, value in self.angles_deg.items()},
-        }
 
 
 def pose_maps_of(model: Model) -> PoseMaps:

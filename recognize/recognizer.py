@@ -13,9 +13,9 @@ from ..core.transforms import mirrored, rotation_towards
 from .descriptors import DESCRIPTORS
 from .detection import Detection
 from .finders import MOST_HANDS
-from .hand import Hand, Naming, Ranking
+from .hand import Hand, Match, Naming, Ranking
 from .joints.hands import joint_hand
-from .matches import TOP, Match, check_top, known_angles, pose_maps_of, retrieve
+from .matches import TOP, check_top, known_angles, pose_maps_of, retrieve
 from .model import Model
 
 __all__ = ["Hand", "Naming", "Recognizer"]

@@ -15,6 +15,7 @@ from ..core.frames.cameras.file import read_camera_file
 from ..core.frames.reader import SIMULATED_MARK, Frame, is_simulated_dataset
 from ..core.imaging.stored_depth import stored_depth
 from ..core.interrupts import until_interrupted
+from ..core.joints import is_joint_file
 from ..core.storage.files import refuse_foreign, replacing
 from ..recognize.finders.network.finding import find_hands
 from ..recognize.finders.network.networks import Networks
@@ -147,6 +148,8 @@ def record(
         raise HandfarmError("`frames=` must be 1 or more, and `ready_s=` 0 or more.")
     for name in postures:
         _check_name(name, output)
+    if is_joint_file(source):
+        raise HandfarmError(f"{source}: a joint stream has no depth frames to record.")
     dataset = _Dataset(output, is_simulated(source))
     with (
         until_interrupted(),

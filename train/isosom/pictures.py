@@ -16,8 +16,9 @@ from ...core.transforms import MIRROR
 from ...handmodel.population import Shapes
 from ...recognize.edge_pictures import draw_edges, read_edges
 from ...recognize.files import recognize_files
+from ...recognize.hand import Match
 from ...recognize.index.search import UNUSED
-from ...recognize.matches import TOP, Match, pose_maps_of, unit_match
+from ...recognize.matches import TOP, pose_maps_of, unit_match
 from ...recognize.model import Model
 from ...recognize.overlay import draw_overlay
 from ...recognize.recognizer import Hand

@@ -130,6 +130,8 @@ def test_a_released_model_and_options_for_depth_are_refused(model, performance, 
         list(recognize_files(RELEASED, path))
     with pytest.raises(HandfarmError, match="no camera"):
         list(recognize_files(model, path, depth_unit_mm=2))
+    with pytest.raises(HandfarmError, match="no depth frames to record"):
+        app(["rig", "record", str(path), "-o", str(tmp_path / "frames")], standalone_mode=False)
 
 
 def test_a_model_whose_joint_arrays_do_not_fit_is_refused(model):
