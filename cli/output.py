@@ -3,26 +3,16 @@
 import io
 import logging
 import os
-import re
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 
-from ..core.errors import HandfarmError
+from ..core.errors import HandfarmError, as_flags
 from ..core.jobs.progress import Progress
 
 _LINE_EVERY_S = 10.0  # where there is no terminal, as in a batch job's log
-_KEYWORD = re.compile(r'`([a-z_]+?)(?:_mm|_s)?=(?:True|"([^`]*)"|([^`]*))`')
-
-
-def as_flags(message: str) -> str:
-    """Rewrite the library's keywords as flags: `depth_unit_mm=0.25` becomes --depth-unit 0.25."""
-    return _KEYWORD.sub(
-        lambda found: f"--{found[1].replace('_', '-')} {found[2] or found[3] or ''}".strip(),
-        message,
-    )
 
 
 def say(kind: str, message: str) -> None:

@@ -1,6 +1,9 @@
 """The one exception that stands for a user's mistake."""
 
+import re
 from collections.abc import Iterable
+
+_KEYWORD = re.compile(r'`([a-z_]+?)(?:_mm|_s)?=(?:True|"([^`]*)"|([^`]*))`')
 
 
 class HandfarmError(Exception):
@@ -13,6 +16,14 @@ class HandfarmError(Exception):
 
 class UnreachableError(HandfarmError):
     """This machine gets no answer from a store. Another machine might."""
+
+
+def as_flags(message: str) -> str:
+    """Rewrite the library's keywords as flags: `depth_unit_mm=0.25` becomes --depth-unit 0.25."""
+    return _KEYWORD.sub(
+        lambda found: f"--{found[1].replace('_', '-')} {found[2] or found[3] or ''}".strip(),
+        message,
+    )
 
 
 def choices(words: Iterable[str], joiner: str = "or") -> str:

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, tostring
 import numpy as np
 
 from ...core.arrays import Bytes
-from ...core.errors import HandfarmError
+from ...core.errors import HandfarmError, as_flags
 from ...core.frames.reader import Frame
 from ...core.imaging.pictures import data_url
 from ...core.jobs.runner import Progress
@@ -75,7 +75,9 @@ def _origin(metrics: Metrics, subject: Subject) -> Element:
         kind, text = "Real frames.", f"These figures are from a dataset's {count} frames, and hold "
         text += "for the people, camera and room that those show."
     colour = "real" if subject.origin == "real" else "renders"
-    warnings = (tag("p", subject.short(text), class_="warning") for text in metrics.warnings)
+    warnings = (
+        tag("p", as_flags(subject.short(text)), class_="warning") for text in metrics.warnings
+    )
     return tag("div", tag("strong", kind), f" {text}", *warnings, id="origin", class_=colour)
 
 

@@ -97,7 +97,7 @@ def test_a_report_warns_of_a_wrong_unit(model_file, fives, tmp_path, folder, dep
     write_dataset(tmp_path, {folder: [replace(fives[0], depth=0 * fives[0].depth + depth)]})
     (warning,) = evaluate(model_file, tmp_path, report=tmp_path / "a.html")["warnings"]
     page = (tmp_path / "a.html").read_text("utf-8")
-    assert "--depth-unit" in warning and "--depth-unit" in page and str(tmp_path) not in page
+    assert "`depth_unit_mm=" in warning and "--depth-unit" in page and str(tmp_path) not in page
 
 
 def test_a_report_names_no_folder_of_this_machine(model_file, fives, tmp_path):

@@ -54,8 +54,8 @@ def test_before_quantising_onnx_answers_as_pytorch_does(made, size):
 
 def test_the_shipped_descriptor_answers_as_its_checkpoint_does():
     made, draws = (
-        Sampler(Recipe.from_dict(plainly({"free": True}))).draw(range(256)),
-        Draws.of(0, range(256)),
+        Sampler(Recipe.from_dict(plainly({"free": True}))).draw(range(1024)),
+        Draws.of(0, range(1024)),
     )
     joints = made.hands[0].joints
     framing = Framing.draw(
@@ -63,7 +63,7 @@ def test_the_shipped_descriptor_answers_as_its_checkpoint_does():
     )
     network, (crops, turns) = Descriptor("large").eval(), framing.crops(made.depth, made.lenses)
     network.load_state_dict(torch.load(SHIPPED / "checkpoint.pt", map_location="cpu")[0])
-    readings = Networks.load().read(crops, np.zeros((256, 3)), np.tile(np.eye(3), (256, 1, 1)))
+    readings = Networks.load().read(crops, np.zeros((1024, 3)), np.tile(np.eye(3), (1024, 1, 1)))
     with torch.no_grad():
         exact = network(torch.from_numpy(crops))[2].numpy()
     assert np.linalg.norm(readings.joints - exact, axis=2).mean() < 1.5
@@ -121,7 +121,7 @@ def test_tuning_a_run_of_format_1_keeps_what_it_knew(tmp_path, made):
 
     def error(networks):
         crops, wanted = made.hand_crops[:256], made.hand_targets[:256, ex.JOINTS]
-        read = networks.read(crops, np.zeros((256, 3)), np.tile(np.eye(3), (256, 1, 1)))
+        read = networks.read(crops, np.zeros((1024, 3)), np.tile(np.eye(3), (1024, 1, 1)))
         return np.linalg.norm(read.joints - wanted.reshape(-1, 21, 3), axis=2).mean()
 
     assert error(Networks.load(tmp_path)) < 1.05 * error(Networks.load())
