@@ -1,6 +1,7 @@
 import pytest
 
-from handfarm.cli.output import as_flags, pace
+from handfarm.cli.output import pace
+from handfarm.core.errors import as_flags
 
 
 def test_progress_gives_the_rate_and_the_time_left():
