@@ -48,6 +48,9 @@ class Surfaces(NamedTuple):
         signs = np.where(draws.chance(0.5, len(_SHARES)), 1, -1)
         return cls(draws.integers(_PATTERNS, len(_SHARES)), (heights * signs).astype(np.float32))
 
+    def of(self, rows: Ints) -> "Surfaces":
+        return Surfaces(self.patterns[rows], self.heights_mm[rows])
+
     def relief(self, rows: Ints) -> Floats:
         """(rows, V) mm along the normals, as `skin` takes it."""
         chosen = _patterns()[np.arange(len(_SHARES)), self.patterns[rows]]

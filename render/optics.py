@@ -32,7 +32,7 @@ class Optics:
             math.tan(math.radians(WIDEST_DEG / 2)), (LARGEST_SIDE_PX / 2 - 2) / max(fx, fy)
         )
         # Where the lens's formula has no inverse, a pixel sees nothing.
-        seen = (abs(self._pixels(rays) - pixels) < _MISS_PX).all(axis=1)
+        seen = np.asarray((abs(self._pixels(rays) - pixels) < _MISS_PX).all(axis=1))
         seen &= (abs(rays) < widest).all(axis=1)
         places = np.where(seen[:, None], rays, 0) * lens[:2]
         first, last = np.floor(places.min(axis=0)), np.ceil(places.max(axis=0))
@@ -45,7 +45,9 @@ class Optics:
     def _rays(self, pixels: Floats) -> Floats:
         arguments = pixels[:, None], self._matrix, self._coefficients
         undistort = cv2.fisheye.undistortPoints if self._fisheye else cv2.undistortPoints
-        return np.nan_to_num(undistort(*arguments, criteria=_CONVERGED).reshape(-1, 2))
+        return np.nan_to_num(
+            np.asarray(undistort(*arguments, criteria=_CONVERGED), float).reshape(-1, 2)
+        )
 
     def _pixels(self, rays: Floats) -> Floats:
         """In pieces, because OpenCV also works out derivatives, which take much memory."""

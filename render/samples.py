@@ -216,7 +216,7 @@ class Sampler:
                     edges[i] = self._enlarged(edges[i, :height, :width])
                 _round(image, depth[i])
         sensors = np.array([SENSORS.index(model) for model in sensor.model])[chosen]
-        hands = placed[: shots.stage.count]
+        hands = placed[: shots.stage.most_shown]
         return Samples(
             depth, edges, parts, lenses, sensors, hands, held_mm2, shots.stage.shown, kept
         )

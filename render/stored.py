@@ -86,7 +86,7 @@ def _every_hand(sampler: Sampler, every: list[Shown], count: int) -> dict[str, A
         if shown.surfaces:
             own["surface"] = np.hstack(shown.surfaces)
         if k < sampler.settings.hands.count[1]:  # The other hand in a crop is drawn empty.
-            held = shown.hands.things[..., :3].any(axis=(2, 3))
+            held = np.asarray(shown.hands.things[..., :3].any(axis=(2, 3)))
             number = held.argmax(axis=1) * bool(sampler.hands.objects) + 1
             own["holds"] = number * held.any(axis=1)
         for name, values in own.items():

@@ -64,7 +64,7 @@ def _annotation(batch: Batch, i: int, hand: int) -> Json:
     instances, box = batch["instances"][i], batch.listed("boxes")[i][hand]
     mask, area = run_lengths(instances, HAND + hand, box)
     points, states = batch.listed("keypoints")[i][hand], batch.listed("visibility")[i][hand]
-    keypoints = []
+    keypoints: list[float] = []
     for point, state in zip(points, states, strict=True):
         keypoints += (*point, state) if state else (0, 0, 0)
     annotation = {

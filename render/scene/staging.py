@@ -66,7 +66,7 @@ class Stage(NamedTuple):
     placed: list[Hands]  # those that the scene is built around, whether they are shown or not
     shown: list[Shown]  # and after them the person's other hand, if any crop shows it
     meshes: list[Posed]
-    count: int  # the most of `placed` that an image shows
+    most_shown: int  # of `placed`, in any one image
 
 
 @cache
@@ -152,9 +152,7 @@ def stage(
     height_mm = settings.hands.surface_mm * (settings.hands.vary and not settings.hands.mesh)
     for k, hands in enumerate([first, *further][:most]):
         own, rows = draws.fork(f"owner {k}"), np.flatnonzero(counts > k)
-        bumps = (
-            Surfaces(*(part[rows] for part in Surfaces.draw(own, height_mm))) if height_mm else None
-        )
+        bumps = Surfaces.draw(own, height_mm).of(rows) if height_mm else None
         shown.append(Shown(hands[rows] if k else hands, rows, bumps))
         if not len(rows):
             continue
