@@ -1,4 +1,6 @@
-"""Generating and exporting labelled 640x480 frames, on one core: python benchmarks/whole_frames.py
+"""Generating and exporting labelled 640x480 frames, on one core.
+
+    python benchmarks/whole_frames.py [generate|export]
 
 Times are the process's CPU time. The contenders take turns, and each counts its best round.
 pyrender is given each scene as one mesh, already posed, and draws depth only. The libraries that
@@ -35,7 +37,7 @@ from handfarm.render.samples import Sampler
 
 sys.modules["triton"] = None  # It crashes on import once Mesa has loaded its own LLVM.
 RECIPE = Recipe.from_dict({"free": True, "camera": {"frames": "whole"}})
-SCENES, FRAMES, CROPS, ROUNDS = 48, 384, 2048, 3
+SCENES, FRAMES, CROPS, ROUNDS = 48, 1040, 2048, 3
 IMAGES = ("depth", "parts", "instances")
 
 
@@ -93,7 +95,7 @@ def generating():
     )
     theirs, ours = best.values()
     print(f"generate {ours:.0f}/s, bare pyrender {theirs:.0f}/s: {ours / theirs:.2f}x (target 3x)")
-    for samples in (96, 480):
+    for samples in (208, 832):
         with tempfile.TemporaryDirectory() as folder:
             tracemalloc.start()
             generate(RECIPE, folder, samples=samples, jobs=1)
@@ -133,16 +135,17 @@ def exporting(name, corpus, scratch):
         theirs, ours = rates(
             {"library": (library, len(corpus)), kind: (ours, len(corpus))}
         ).values()
-        print(
-            f"{name}, {kind}: {ours:.0f}/s, library {theirs:.0f}/s: {ours / theirs:.2f}x (target 0.7x)"
-        )
+        rate = f"{ours:.0f}/s, library {theirs:.0f}/s"
+        print(f"{name}, {kind}: {rate}: {ours / theirs:.2f}x (target 0.7x)")
 
 
 def main():
     if "export" not in sys.argv:
         generating()
+    if "generate" in sys.argv:
+        return
     for name, recipe, count in (
-        ("whole frames", RECIPE, FRAMES // 2),
+        ("whole frames", RECIPE, 4 * SCENES),
         ("crops", load_recipe("asl"), CROPS),
     ):
         with tempfile.TemporaryDirectory() as folder:

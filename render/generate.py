@@ -6,6 +6,7 @@ it sees that.
 """
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -44,6 +45,7 @@ from .series import Origin, Series, sampler_of, series_of
 MOST_SAMPLES, MOST_SHARD_SAMPLES = 10**9, 8192
 
 _TRIAL_SAMPLES, _TRIAL_ERROR = 64, 0.15  # so many show a sample's size to within about this share
+_TRIAL_BYTES = 24 << 20
 _RECEIPTS_A_TASK = 1024
 _log = logging.getLogger(__name__)
 
@@ -80,8 +82,9 @@ def _estimate(shards: Shards, series: Series, origin: Origin, finished: int) -> 
         return
     if origin.renderer != "raster":  # One that cannot start fails here, before anything is written.
         series.draw(origin, range(1))
+    row_bytes = sum(np.dtype(a.dtype).itemsize * math.prod(a.row) for a in layout.arrays)
     # The kernels compile here, once, and the workers load them.
-    count = min(samples, _TRIAL_SAMPLES, layout.shard_samples)
+    count = min(samples, _TRIAL_SAMPLES, layout.shard_samples, max(_TRIAL_BYTES // row_bytes, 8))
     trial = layout.stored(series.draw(replace(origin, renderer="raster"), range(count)))
     size = sum(len(layout.encode(*pair)) for pair in trial.items()) * samples // count
     need = f"{samples:,} samples need about {decimal(size)}"

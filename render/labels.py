@@ -69,7 +69,7 @@ class Labeller:
     """
 
     def __init__(self, joints: Floats, shape: tuple[int, int], *, cropped: bool) -> None:
-        self.joints, self.instances = joints, np.empty((len(joints), *shape), np.uint8)
+        self.joints, self.instances = joints, np.zeros((len(joints), *shape), np.uint8)
         self._depths = np.full(joints.shape[:-1], np.inf)
         self._hits = np.zeros(joints.shape[:-1], np.uint8)
         hand, code = np.divmod(np.arange(256), _CODES_A_HAND)

@@ -4,27 +4,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Array, Bytes, Floats, Ints, kernel
+from ..core.arrays import Array, Bytes, Floats, Ints
 from ..core.camera import project, unproject
 from ..core.draws import Draws
 from ..core.frames.reader import Frame
-from ..core.imaging.edges import depth_edges
 from ..handmodel import skeleton as sk
-from ..handmodel.mesh import SCENE_PART
 from . import views
 from .backends.raster import Layer, Renderer, rasterise
+from .exposures import Exposures, Sensing
 from .hands import Hands, HandSampler, people_of
-from .labels import HELD_PART, Labeller, in_front, keypoints_of
+from .labels import Labeller, in_front, keypoints_of
 from .optics import Optics, optics_of
 from .recipe import SENSORS, Recipe
 from .replay import Replay
 from .scene.props import furthest_depth
 from .scene.staging import Shown, Stage, stage
-from .sensors.artefacts import NOISE_FIELDS, TILE_PX, sense
+from .sensors.artefacts import NOISE_FIELDS, TILE_PX
 from .sensors.masks import Masks
 from .sensors.models import draw_faults
 
@@ -52,14 +50,6 @@ class Samples:
         """Each image as recognition takes it."""
         for depth, lens in zip(self.depth, self.lenses, strict=True):
             yield Frame.of(depth, lens)
-
-
-@kernel
-def _round(image: Floats, out: Array) -> None:
-    height, width = out.shape
-    for y in range(height):
-        for x in range(width):
-            out[y, x] = np.int32(image[y, x] + np.float32(0.5))
 
 
 def _crop_lenses(centres: Floats, pixels: Ints) -> Floats:
@@ -103,7 +93,8 @@ class Sampler:
     def draw(self, indices: ArrayLike, hands: int = 1) -> Samples:
         """The samples with these indices. Whole frames may also show no hand, or up to four."""
         indices = np.asarray(indices, np.int64)
-        return self._finish(indices, self._shots(indices, np.full(len(indices), hands), False))
+        shots = self._shots(indices, np.full(len(indices), hands), labelled=False)
+        return self._finish(indices, shots, None, Exposures(len(indices), self.shape, self.whole))
 
     def _counts(self, indices: Ints) -> Ints:
         least, most = self.settings.hands.count
@@ -126,7 +117,8 @@ class Sampler:
                 joints[shown.images, k] = shown.hands.points[:, : len(sk.JOINTS)]
             labeller = Labeller(joints, self.shape, cropped=not self.whole)
         optics, clean = optics_of(self.settings.camera), self.settings.labels.clean_depth
-        samples = self._finish(indices, shots, optics, labeller, keep_clean=clean)
+        exposures = Exposures(len(indices), self.shape, self.whole, labeller, keep_clean=clean)
+        samples = self._finish(indices, shots, optics, exposures)
         if labeller and optics:
             samples.labels.update(labeller.labels(optics.project(in_front(labeller.joints))))
         elif labeller:
@@ -154,13 +146,7 @@ class Sampler:
         return _Shots(draws, scene, lenses, centres, usual[:, 2])
 
     def _finish(
-        self,
-        indices: Ints,
-        shots: _Shots,
-        optics: Optics | None = None,
-        labeller: Labeller | None = None,
-        *,
-        keep_clean: bool = False,
+        self, indices: Ints, shots: _Shots, optics: Optics | None, exposures: Exposures
     ) -> Samples:
         """Draw the scenes, and read them through the sensor model."""
         draws, lenses, centres, placed = (
@@ -180,46 +166,25 @@ class Sampler:
         pitch_mm = (shots.usual_mm if self.whole else centres[:, 2]) / drawn[:, 0]
         chosen, faults = draw_faults(draws.fork("sensor"), sensor, shots.usual_mm, pitch_mm)
         masks = Masks.draw(draws.fork("masks"), placed, furthest_depth(placed), sensor)
-        holding = np.any([hand.holding for hand in placed], axis=0)
         # The frames of a clip share all but their noise.
         noise = Draws.of(self.seed, indices).fork("noise") if self.replay else draws
-        offsets, held_mm2 = noise.integers(TILE_PX, NOISE_FIELDS, 2), np.zeros(count)
-        depth = np.empty((count, *self.shape), np.uint16)
-        edges, parts = np.empty((2, *depth.shape), np.uint8)
-        kept = {"clean_depth": np.empty_like(depth)} if keep_clean else {}
+        offsets = noise.integers(TILE_PX, NOISE_FIELDS, 2)
+        holding = np.any([hand.holding for hand in placed], axis=0)
+        sensing = Sensing(faults, masks, offsets, drawn, centres[:, 2], holding)
         step = max(_CACHED_PX // (self.shape[0] * self.shape[1]), 1)
-        for start in range(0, count, step):
-            rows = slice(start, min(start + step, count))
+        for rows in (slice(start, min(start + step, count)) for start in range(0, count, step)):
             layers = [layer for mesh in shots.stage.meshes for layer in mesh.layers(rows)]
-            clean, parts[rows] = self._render(layers, drawn[rows], sizes[rows], optics)
-            if labeller:
-                labeller.cast(rows, layers)
-            for i, (width, height) in enumerate(sizes[rows].tolist(), start):
-                image, labels = clean[i - start, :height, :width], parts[i, :height, :width]
-                if labeller:
-                    labels[:], instances = labeller.decode(labels)
-                    labeller.instances[i] = self._enlarged(instances)
-                if keep_clean:
-                    _round(self._enlarged(image), kept["clean_depth"][i])
-                outlines = depth_edges(clean[i - start, None])[0]
-                if (own := faults[i]) is not None:
-                    masks.lose_forearm(i, image, labels, drawn[i])
-                    image = sense(image, own, offsets[i], drawn[i, 0], centres[i, 2], self.shape)
-                    masks.clear_background(i, image, labels)
-                if holding[i]:
-                    held = labels == HELD_PART
-                    held_mm2[i] = held.sum() * (centres[i, 2] / drawn[i, 0]) ** 2
-                    labels[held] = SCENE_PART
-                np.multiply(outlines, (parts[i] > SCENE_PART).view(np.uint8), edges[i])
-                if image.shape != self.shape:
-                    image, parts[i] = self._enlarged(image), self._enlarged(labels)
-                    edges[i] = self._enlarged(edges[i, :height, :width])
-                _round(image, depth[i])
-        sensors = np.array([SENSORS.index(model) for model in sensor.model])[chosen]
-        hands = placed[: shots.stage.most_shown]
+            if exposures.labeller:
+                exposures.labeller.cast(rows, layers)
+            images = zip(*self._render(layers, drawn[rows], sizes[rows], optics), strict=True)
+            for i, (clean, codes) in enumerate(images, rows.start):
+                exposures.add(i, clean, codes, sizes[i].tolist(), sensing)
         return Samples(
-            depth, edges, parts, lenses, sensors, hands, held_mm2, shots.stage.shown, kept
-        )
+            exposures.depth, exposures.edges, exposures.parts, lenses,
+            np.array([SENSORS.index(model) for model in sensor.model])[chosen],
+            placed[: shots.stage.most_shown], exposures.held_mm2, shots.stage.shown,
+            {} if exposures.clean_depth is None else {"clean_depth": exposures.clean_depth},
+        )  # fmt: skip
 
     def _render(
         self, layers: list[Layer], lenses: Floats, sizes: Ints, optics: Optics | None
@@ -231,8 +196,3 @@ class Sampler:
             layers, np.tile(optics.pinhole, each), np.tile(shape[::-1], each), shape
         )
         return optics.distorted(depth), optics.distorted(parts)
-
-    def _enlarged(self, image: Array) -> Array:
-        if image.shape == self.shape:
-            return image
-        return cv2.resize(image, self.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)

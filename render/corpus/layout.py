@@ -24,7 +24,7 @@ OF_A_HAND = ("posture", "angles", "joints", "shape", "side", "rotation")
 HASH_BYTES = 16
 CHUNKS_A_SHARD = 8
 
-_CHUNK_PIXELS = 128**3
+_CHUNK_PIXELS, _CHUNK_IMAGES = 2 * 128**3, 128
 _ABSENT = 2**64 - 1  # in a shard's index, a chunk that lies beyond the last sample
 _CRC, _CRC_BYTES = CRC32C(), 4
 # On noisy depth, zstd takes twice as long as LZ4 to save a quarter of the bytes.
@@ -38,8 +38,8 @@ def split(rows: slice, step: int) -> list[slice]:
 
 
 def images_a_shard(image: Sequence[int]) -> int:
-    """1,024 crops, or as many whole frames as have about the same number of pixels."""
-    return max(1, _CHUNK_PIXELS // math.prod(image)) * CHUNKS_A_SHARD
+    """1,024 crops, or as many larger frames as have twice the pixels: 104 of 640 by 480."""
+    return min(max(1, _CHUNK_PIXELS // math.prod(image)), _CHUNK_IMAGES) * CHUNKS_A_SHARD
 
 
 @dataclass(frozen=True)

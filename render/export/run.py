@@ -11,6 +11,7 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from ...core.errors import HandfarmError, choices
 from ...core.jobs.runner import Progress, Runner, silent
 from ...core.storage.files import fetched, replacing
 from ...core.storage.owned import Owned
-from ...core.storage.places import SHARE_IT, Place, is_partial, place
+from ...core.storage.places import SHARE_IT, OnDisk, Place, is_partial, place
 from ..corpus.reader import Corpus
 from ..corpus.shards import seal, unseal
 from .batch import Batch, File, Section
@@ -44,7 +45,7 @@ class _Job:
     folder: Place
     format: str
     shares: dict[str, float]
-    resumed: bool  # Only then may files be there already.
+    resumed: bool  # Only then is a bucket asked whether each file is there already.
 
 
 def _changed(file: Place) -> HandfarmError:
@@ -54,9 +55,23 @@ def _changed(file: Place) -> HandfarmError:
     )
 
 
-def _write(file: Place, content: bytes, resumed: bool) -> None:
-    """A file that is the start of its content was cut short, as by a power cut."""
-    if (old := file.read() if resumed else None) is not None and not content.startswith(old):
+def _create(folder: Place, name: str, content: bytes) -> bool:
+    """Try to add a file to a disk in one step, which is several times faster for small files."""
+    if isinstance(folder, OnDisk):
+        with suppress(OSError), open(f"{folder.path}/{name}", "xb") as file:  # noqa: PTH123
+            file.write(content)
+            file.flush()
+            return True
+    return False
+
+
+def _write(job: _Job, name: str, content: bytes) -> None:
+    """A file that is the start of its content was cut short, as by a kill, and is completed."""
+    if _create(job.folder, name, content):
+        return
+    file = job.folder / name
+    old = file.read() if job.resumed or isinstance(file, OnDisk) else None
+    if old is not None and not content.startswith(old):
         raise _changed(file)
     if old != content:
         file.write(content, replace=old is not None, sync=False)
@@ -78,7 +93,7 @@ def _export_shard(job: _Job, shard: int) -> dict[str, int]:
         counts[split] = len(samples)
         for piece in FORMATS[job.format].shard(batch, samples, split) if samples else ():
             if isinstance(piece, File):
-                _write(job.folder / piece.name, piece.content, job.resumed)
+                _write(job, piece.name, piece.content)
                 files[piece.name] = len(piece.content)
             else:
                 name = _entry_name(shard, split, piece.section)

@@ -11,9 +11,12 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from scipy.ndimage import gaussian_filter
 
 from ...core.arrays import Array, Floats, Ints, kernel
+from ...core.imaging.windows import window_around
 
 TILE_PX = 512
 NOISE_FIELDS = 9
+NEVER = 9.0
+"""A threshold that unit noise does not reach."""
 _FAR_MM, _EDGE_MM = np.float32(2e4), np.float32(14)
 _FADE_MM = np.float32(55)  # Readings fade out in patches around the end of the range.
 _BOUNCING_MM, _DEEPEST_MM = 110.0, np.float32(32)  # behind the hand; the most that light is late
@@ -54,6 +57,11 @@ class Faults(NamedTuple):
     sunk_mm: float  # it also sinks into skin
     fill_px: float  # holes are filled for so many pixels
     fill_from: float  # 0 for the left, 1 for the furthest neighbour and 2 for the nearest
+
+    @property
+    def furthest_mm(self) -> float:
+        """Nothing beyond this changes the readings. It is infinite if there may be false ones."""
+        return np.inf if self.speckle_above < NEVER else self.range_mm + 5 * float(_FADE_MM)
 
 
 _FAULTS = len(Faults._fields)
@@ -140,16 +148,18 @@ def _misshape(
 
 @kernel
 def _blur(image: Floats, passes: int, limit: float) -> None:
-    flat, spare = image.reshape(-1), np.empty(image.size, np.float32)
-    for step in range(2 * passes):
+    source, target = image.reshape(-1), np.empty(image.size, np.float32)
+    for step in range(2 * passes):  # An even number of swaps leaves the result in the image.
         stride = image.shape[1] if step % 2 else 1
-        before, here, after = flat[: -2 * stride], flat[stride:-stride], flat[2 * stride :]
-        for i in range(len(here)):
-            a, b = before[i] - here[i], after[i] - here[i]
+        before, own, after = source[: -2 * stride], source[stride:-stride], source[2 * stride :]
+        blurred = target[stride:-stride]
+        for i in range(len(own)):
+            a, b = before[i] - own[i], after[i] - own[i]
             a, b = a if abs(a) < limit else np.float32(0), b if abs(b) < limit else np.float32(0)
-            spare[i] = (a + b) * np.float32(0.27)
-        for i in range(len(here)):
-            here[i] += spare[i]
+            blurred[i] = own[i] + (a + b) * np.float32(0.27)
+        for i in range(stride):
+            target[i], target[len(source) - 1 - i] = source[i], source[len(source) - 1 - i]
+        source, target = target, source
 
 
 @kernel
@@ -224,15 +234,40 @@ def _fill_holes(depth: Floats, reach: int, source: int) -> None:
                 depth[y, x] = above if upwards else left
 
 
+@kernel
+def _hollows(near: Floats, lid: Floats, limit: Any) -> None:
+    """Turn `lid` into the depth of the hollows under it."""
+    for y in range(len(near)):
+        for x in range(near.shape[1]):
+            lid[y, x] = min(near[y, x] - lid[y, x], _DEEPEST_MM) * np.float32(near[y, x] < limit)
+
+
+@kernel
+def _delay(depth: Floats, hollows: Floats, top: int, left: int, gain: Any, sunk_mm: Any) -> None:
+    """`hollows` covers the part of the image from (top, left)."""
+    extra = np.empty(depth.shape[1], np.float32)
+    for y in range(len(depth)):
+        extra[:] = sunk_mm
+        if top <= y < top + len(hollows):
+            row, part = hollows[y - top], extra[left:]
+            for x in range(len(row)):
+                late = gain * row[x]
+                share = late / _DEEPEST_MM
+                part[x] += late / np.sqrt(np.float32(1) + share * share)
+        for x in range(len(extra)):
+            depth[y, x] += extra[x]
+
+
 def _deepen_hollows(depth: Floats, faults: Faults, hand_mm: float) -> None:
     """Light that has bounced between facing surfaces comes back late."""
-    limit, width = hand_mm + _BOUNCING_MM, int(faults.hollow_px) | 1
-    near = np.minimum(depth, np.float32(limit))
-    lid = cv2.morphologyEx(near, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
-    hollow = np.where(depth < limit, np.minimum(near - lid, _DEEPEST_MM), 0)
-    soft = (width // 3 | 1,) * 2
-    late = faults.hollow_gain * cv2.blur(cv2.blur(hollow, soft), soft)
-    depth += late / np.sqrt(1 + np.square(late / _DEEPEST_MM)) + faults.sunk_mm
+    limit, width = np.float32(hand_mm + _BOUNCING_MM), int(faults.hollow_px) | 1
+    rows, columns = window_around(depth < limit, width)
+    near, soft = np.minimum(depth[rows, columns], limit), (width // 3 | 1,) * 2
+    lid: Array = cv2.morphologyEx(near, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
+    _hollows(near, lid, limit)
+    hollows: Array = cv2.blur(cv2.blur(lid, soft), soft)
+    gain, sunk_mm = np.float32(faults.hollow_gain), np.float32(faults.sunk_mm)
+    _delay(depth, hollows, rows.start, columns.start, gain, sunk_mm)
 
 
 @kernel

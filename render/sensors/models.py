@@ -7,11 +7,10 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints
 from ...core.draws import Draws
 from ..recipe import SensorSettings
-from .artefacts import Faults
+from .artefacts import NEVER, Faults
 
 Columns = dict[str, Floats]
 _PITCH_MM = 2.4
-_NEVER = 9.0  # A threshold that unit noise does not reach.
 
 
 def _sometimes(draws: Draws, share: float, low: float, high: float, otherwise: float = 0) -> Floats:
@@ -33,8 +32,8 @@ def _structured_light(draws: Draws, depth: Floats) -> Columns:
         "blurs": np.floor(blocky * draws.uniform(1.5, 8)),
         "blur_mm": draws.uniform(9, 30),
         "baseline_mm": _baseline(draws, 20, 85) * np.minimum(depth / 600, 1),
-        "rim_above": _sometimes(draws, 0.4, -0.5, 2.0, _NEVER),
-        "hole_above": _sometimes(draws, 0.25, 2.0, 3.2, _NEVER),
+        "rim_above": _sometimes(draws, 0.4, -0.5, 2.0, NEVER),
+        "hole_above": _sometimes(draws, 0.25, 2.0, 3.2, NEVER),
         "noise_mm": draws.uniform(0.1, 0.7),
         "ripple_mm": draws.uniform(0.1, 1.3),
         # A Kinect v1 steps by 2.9e-6 z squared (Khoshelham and Elberink 2012).
@@ -46,19 +45,19 @@ def _time_of_flight(draws: Draws, depth: Floats) -> Columns:
     """Light timed per pixel: flying pixels, speckle, lost rims and, on cheap ones, coarse steps."""
     return {
         "gap_px": np.ones(len(draws)),
-        "gap_above": _sometimes(draws, 0.4, -1.5, 1.5, _NEVER),
-        "fatten_above": _sometimes(draws, 0.45, -1.5, 1.5, _NEVER),
+        "gap_above": _sometimes(draws, 0.4, -1.5, 1.5, NEVER),
+        "fatten_above": _sometimes(draws, 0.45, -1.5, 1.5, NEVER),
         "ragged_px": draws.uniform(0, 0.35),
         "blurs": np.floor(draws.uniform(0, 3.3)),
         "blur_mm": draws.uniform(15, 60),
         "flying": _sometimes(draws, 0.65, 0.1, 0.7),
         "baseline_mm": _baseline(draws, 0, 30) * draws.chance(0.4),
-        "rim_above": _sometimes(draws, 0.5, -2.0, 1.5, _NEVER),
-        "hole_above": _sometimes(draws, 0.1, 2.2, 3.2, _NEVER),
+        "rim_above": _sometimes(draws, 0.5, -2.0, 1.5, NEVER),
+        "hole_above": _sometimes(draws, 0.1, 2.2, 3.2, NEVER),
         "noise_mm": draws.log_uniform(0.25, 6.0),
         "ripple_mm": draws.log_uniform(0.12, 2.5),
         "sag_mm": _sometimes(draws, 0.6, 0, 9),
-        "speckle_above": _sometimes(draws, 0.5, -1.2, 3.2, _NEVER),
+        "speckle_above": _sometimes(draws, 0.5, -1.2, 3.2, NEVER),
         "speckle_mm": draws.log_uniform(4, 60),
         "step_mm": _sometimes(draws, 0.3, 3, 17),
     }
@@ -75,8 +74,8 @@ def _stereo(draws: Draws, depth: Floats) -> Columns:
         "blur_mm": draws.uniform(12, 45),
         "flying": _sometimes(draws, 0.3, 0.05, 0.3),
         "baseline_mm": _baseline(draws, 18, 95) * np.minimum(depth / 600, 1),
-        "rim_above": _sometimes(draws, 0.6, -0.3, 1.8, _NEVER),
-        "hole_above": _sometimes(draws, 0.6, 1.7, 3.0, _NEVER),
+        "rim_above": _sometimes(draws, 0.6, -0.3, 1.8, NEVER),
+        "hole_above": _sometimes(draws, 0.6, 1.7, 3.0, NEVER),
         "noise_mm": draws.uniform(0.1, 0.8),
         "ripple_mm": draws.uniform(0.5, 2.6),
         "disparity_step": draws.uniform(0.3e-6, 2e-6),
@@ -150,7 +149,7 @@ def draw_faults(
     chosen = draws.integers(len(sensor.model))
     shared = {
         "range_mm": depth + _sometimes(draws, 0.4, 240, 750, 1e4),
-        "dropout_above": _sometimes(draws, 0.05, 0.3, 2.5, _NEVER),
+        "dropout_above": _sometimes(draws, 0.05, 0.3, 2.5, NEVER),
     }
     faults: list[Faults | None] = [None] * len(draws)
     for i, model in enumerate(sensor.model):
@@ -170,4 +169,4 @@ def draw_faults(
     return chosen, faults
 
 
-_UNSET = {name: _NEVER if name.endswith("_above") else 0.0 for name in Faults._fields}
+_UNSET = {name: NEVER if name.endswith("_above") else 0.0 for name in Faults._fields}
