@@ -71,7 +71,7 @@ def bare_pyrender():
     scene.add(camera)
     canvas.viewport_height, canvas.viewport_width = sampler.shape
 
-    def draw(_folder=None):
+    def draw():
         frames = []
         for (points, faces), lens in zip(scenes, made.lenses, strict=True):
             camera.fx, camera.fy, camera.cx, camera.cy = lens + np.array([0, 0, 0.5, 0.5])
@@ -87,9 +87,15 @@ def bare_pyrender():
 
 
 def generating():
+    draw, repeats = bare_pyrender(), 8  # so that both contenders' rounds take about as long
+
+    def peer(_folder):
+        for _ in range(repeats):
+            draw()
+
     best = rates(
         {
-            "pyrender": (bare_pyrender(), SCENES),
+            "pyrender": (peer, repeats * SCENES),
             "generate": (partial(generate, RECIPE, samples=FRAMES, jobs=1), FRAMES),
         }
     )

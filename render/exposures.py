@@ -3,6 +3,7 @@
 Hands fill little of a whole frame, so each step keeps to the rectangle in which it has work to do.
 """
 
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -41,6 +42,23 @@ def _round(image: Floats, out: Array, top: int, left: int) -> None:
             line[x] = np.int32(row[x] + np.float32(0.5))
 
 
+class Buffers(threading.local):
+    """Memory that one batch's images leave to the next batch in the same thread.
+
+    Getting fresh pages from the system would take a fifth of the time of a whole frame.
+    """
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Array] = {}
+
+    def zeros(self, name: str, shape: tuple[int, ...], dtype: type) -> Array:
+        if name in self.arrays and self.arrays[name].shape == shape:
+            self.arrays[name].fill(0)
+        else:
+            self.arrays[name] = np.zeros(shape, dtype)
+        return self.arrays[name]
+
+
 class Exposures:
     """A batch's images, which are filled in one by one."""
 
@@ -52,11 +70,15 @@ class Exposures:
         labeller: Labeller | None = None,
         *,
         keep_clean: bool = False,
+        buffers: Buffers | None = None,
     ) -> None:
         self.shape, self.whole, self.labeller = shape, whole, labeller
-        self.depth = np.zeros((count, *shape), np.uint16)
-        self.edges, self.parts = np.zeros((2, count, *shape), np.uint8)
-        self.clean_depth = np.zeros_like(self.depth) if keep_clean else None
+        zeros, batch = (buffers or Buffers()).zeros, (count, *shape)
+        self.depth = zeros("depth", batch, np.uint16)
+        self.edges, self.parts = zeros("edges", batch, np.uint8), zeros("parts", batch, np.uint8)
+        self.labels = {"instances": zeros("instances", batch, np.uint8)} if labeller else {}
+        if keep_clean:
+            self.labels["clean_depth"] = zeros("clean_depth", batch, np.uint16)
         self.held_mm2 = np.zeros(count)
 
     def add(
@@ -69,9 +91,9 @@ class Exposures:
         labels = codes[hands]
         if self.labeller:
             labels[:], instances = self.labeller.decode(labels)
-            self._put(self.labeller.instances[i], instances, hands)
-        if self.clean_depth is not None:
-            self._put_depth(self.clean_depth[i], clean[used], used)
+            self._put(self.labels["instances"][i], instances, hands)
+        if "clean_depth" in self.labels:
+            self._put_depth(self.labels["clean_depth"][i], clean[used], used)
 
         read, window = clean[used], used
         if (faults := sensing.faults[i]) is not None:

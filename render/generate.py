@@ -41,6 +41,7 @@ from .record import (
 from .samples import CROP_PX
 from .series import RENDERERS as RENDERERS
 from .series import Origin, Series, sampler_of, series_of
+from .stored import BUFFERS
 
 MOST_SAMPLES, MOST_SHARD_SAMPLES = 10**9, 8192
 
@@ -206,6 +207,7 @@ def generate(
         written = _complete(shards, own, origin, begun(shards), runner)
         # An unfinished corpus may hold shards that a killed run never synced.
         shards.sync(shards.numbers() if record["digest"] is None else written)
+    BUFFERS.arrays.clear()
     _finish(every, recipe.names, runner)
     owned_corpus(folder).remove(filter(is_partial, present))
     corpus = Corpus.open(folder)

@@ -68,8 +68,8 @@ class Labeller:
     In crops, the last of the hands is the person's other one, which `parts` counts as scene.
     """
 
-    def __init__(self, joints: Floats, shape: tuple[int, int], *, cropped: bool) -> None:
-        self.joints, self.instances = joints, np.zeros((len(joints), *shape), np.uint8)
+    def __init__(self, joints: Floats, *, cropped: bool) -> None:
+        self.joints = joints
         self._depths = np.full(joints.shape[:-1], np.inf)
         self._hits = np.zeros(joints.shape[:-1], np.uint8)
         hand, code = np.divmod(np.arange(256), _CODES_A_HAND)
@@ -95,12 +95,12 @@ class Labeller:
         parts, instances = cv2.LUT(codes, self._parts), cv2.LUT(codes, self._instances)
         return np.asarray(parts, np.uint8), np.asarray(instances, np.uint8)
 
-    def labels(self, keypoints: Floats) -> dict[str, Array]:
+    def labels(self, instances: Bytes, keypoints: Floats) -> dict[str, Array]:
         ahead = in_front(self.joints)
         behind_mm = (ahead[..., 2] - self._depths) * np.linalg.norm(ahead, axis=-1) / ahead[..., 2]
         own = _OWN_CODES[np.arange(len(sk.JOINTS)), self._hits % _CODES_A_HAND]
         own &= self._hands[self._hits] == np.arange(self.joints.shape[1])[:, None]
-        return _labels(self.instances, self.joints, keypoints, own & (behind_mm < UNDER_SKIN_MM))
+        return _labels(instances, self.joints, keypoints, own & (behind_mm < UNDER_SKIN_MM))
 
 
 def in_front(joints: Floats) -> Floats:

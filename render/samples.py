@@ -14,7 +14,7 @@ from ..core.frames.reader import Frame
 from ..handmodel import skeleton as sk
 from . import views
 from .backends.raster import Layer, Renderer, rasterise
-from .exposures import Exposures, Sensing
+from .exposures import Buffers, Exposures, Sensing
 from .hands import Hands, HandSampler, people_of
 from .labels import Labeller, in_front, keypoints_of
 from .optics import Optics, optics_of
@@ -106,8 +106,11 @@ class Sampler:
         indices = np.asarray(indices, np.int64)
         return self._shots(indices, self._counts(indices), self.settings.labels_every_hand).stage
 
-    def draw_for_corpus(self, indices: ArrayLike) -> Samples:
-        """The samples with the recipe's count of hands, its lens's distortion and its labels."""
+    def draw_for_corpus(self, indices: ArrayLike, buffers: Buffers | None = None) -> Samples:
+        """The samples with the recipe's count of hands, its lens's distortion and its labels.
+
+        Images that are drawn in `buffers` last only until those are used again.
+        """
         indices, labelled = np.asarray(indices, np.int64), self.settings.labels_every_hand
         shots = self._shots(indices, self._counts(indices), labelled)
         labeller = None
@@ -115,14 +118,17 @@ class Sampler:
             joints = np.zeros((len(indices), self.most_hands, len(sk.JOINTS), 3))
             for k, shown in enumerate(shots.stage.shown):
                 joints[shown.images, k] = shown.hands.points[:, : len(sk.JOINTS)]
-            labeller = Labeller(joints, self.shape, cropped=not self.whole)
+            labeller = Labeller(joints, cropped=not self.whole)
         optics, clean = optics_of(self.settings.camera), self.settings.labels.clean_depth
-        exposures = Exposures(len(indices), self.shape, self.whole, labeller, keep_clean=clean)
+        exposures = Exposures(
+            len(indices), self.shape, self.whole, labeller, keep_clean=clean, buffers=buffers
+        )
         samples = self._finish(indices, shots, optics, exposures)
-        if labeller and optics:
-            samples.labels.update(labeller.labels(optics.project(in_front(labeller.joints))))
-        elif labeller:
-            samples.labels.update(labeller.labels(keypoints_of(labeller.joints, samples.lenses)))
+        if labeller:
+            pixels = (
+                optics.project(in_front(joints)) if optics else keypoints_of(joints, samples.lenses)
+            )
+            samples.labels.update(labeller.labels(samples.labels["instances"], pixels))
         return samples
 
     def _shots(self, indices: Ints, counts: Ints, labelled: bool) -> _Shots:
@@ -183,7 +189,7 @@ class Sampler:
             exposures.depth, exposures.edges, exposures.parts, lenses,
             np.array([SENSORS.index(model) for model in sensor.model])[chosen],
             placed[: shots.stage.most_shown], exposures.held_mm2, shots.stage.shown,
-            {} if exposures.clean_depth is None else {"clean_depth": exposures.clean_depth},
+            exposures.labels,
         )  # fmt: skip
 
     def _render(

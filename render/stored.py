@@ -7,6 +7,7 @@ from ..handmodel import skeleton as sk
 from ..handmodel.mesh import PARTS
 from ..handmodel.population import SHAPE
 from .corpus.layout import OF_A_HAND, ArraySpec, basic_arrays
+from .exposures import Buffers
 from .labels import FOREARM, HAND, HELD
 from .recipe import SENSORS
 from .samples import Sampler
@@ -27,6 +28,7 @@ COLUMNS = {
 }
 """What an array's columns, or its values, stand for."""
 
+BUFFERS = Buffers()
 _REPLAY_ARRAYS = (
     ArraySpec.of("pose_row", "<i4"),
     ArraySpec.of("pose_error_mm", "<f4"),
@@ -95,8 +97,8 @@ def _every_hand(sampler: Sampler, every: list[Shown], count: int) -> dict[str, A
 
 
 def sample_arrays(sampler: Sampler, rows: range) -> dict[str, Array]:
-    """At least the arrays that `sample_specs` lists."""
-    samples = sampler.draw_for_corpus(indices := np.array(rows))
+    """At least the arrays that `sample_specs` lists. The images last until the next call."""
+    samples = sampler.draw_for_corpus(indices := np.array(rows), BUFFERS)
     arrays = _of_a_hand(samples.shown[0]) | {
         "depth": samples.depth, "edges": samples.edges, "parts": samples.parts,
         "camera": samples.lenses, "sensor": samples.sensor, "person": sampler.people(indices),
