@@ -12,6 +12,8 @@ from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.render.samples import Sampler
 from handfarm.render.scene.staging import hand_layer
 
+pytestmark = pytest.mark.slow  # They need EGL.
+
 
 def assert_agree(*arguments):
     (ours, our_parts), (theirs, their_parts) = rasterise(*arguments), draw_with_gl(*arguments)
@@ -51,7 +53,7 @@ def test_a_corpus_can_be_drawn_by_pyrender(tmp_path):
 def test_what_is_missing_is_named_in_one_line(tmp_path, module, cure):
     (tmp_path / "pyrender.py").write_text(module)
     script = (
-        "from handfarm.render import gl\n"
+        "from handfarm.render.backends import gl\n"
         "try: gl.context()\n"
         "except gl.HandfarmError as error: print(error)"
     )
