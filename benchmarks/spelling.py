@@ -12,7 +12,7 @@ from handfarm.rig.apps.typist import Typist
 from handfarm.rig.loop import run
 from handfarm.rig.sources.options import SourceOptions
 
-PANGRAM = "the quick brown fox will sleep amid very good hogs"
+PANGRAM = "the quick brown fox jumps over the lazy dog"
 MOVES = "e2e4 g8f6"
 
 
