@@ -12,6 +12,9 @@ from .network import COMPLETED, UNDER_WAY
 _UNSEEN = np.full((1, 21, 3), np.nan, np.float32)
 _OVER, _OVER_TICKS = 0.15, 3  # A gesture is over once its probability has stayed this low so long.
 _SOONEST_S, _SOONEST_RETURN_S = 0.6, 1.7  # From one report to the next.
+# A hand that has just come into view has often come to make a gesture, and one that stays is mostly
+# idle. So for its first seconds, a report may be this many times less certain than the threshold.
+_NEW_S, _NEW_MARGIN = 4.0, 1.8
 
 
 class Trigger:
@@ -19,6 +22,7 @@ class Trigger:
 
     def __init__(self, threshold: float, returns: Bools) -> None:
         self._threshold, self._returns = threshold, returns
+        self._ticks = 0
         self._last, self._last_s, self._low_ticks = 0, -math.inf, _OVER_TICKS
 
     @property
@@ -30,7 +34,10 @@ class Trigger:
         """The gesture to report now, given the probability that each has just been completed."""
         if self.reported:
             self._low_ticks = self._low_ticks + 1 if completed[self._last] < _OVER else 0
-        if (top := max(completed)) < self._threshold:
+        self._ticks += 1
+        settled = min(max((self._ticks / TICK_HZ - _NEW_S) / _NEW_S, 0), 1)
+        margin = (1 - self._threshold) * (_NEW_MARGIN + settled * (1 - _NEW_MARGIN))
+        if (top := max(completed)) < 1 - margin:
             return None
         best = completed.index(top)
         soonest_s = _SOONEST_RETURN_S if self._returns[self._last, best] else _SOONEST_S

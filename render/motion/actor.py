@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from .repertoire import Handshapes, Repertoire, style
 from .timeline import ANGLES, ATTITUDE, POSE_SIZE, POSITION, SWING, Timeline, Timing
 
 Span = tuple[float, float]
+Choice = TypeVar("Choice")
 
 FINGER_MM = 90.0
 UP, FORWARD = np.array([0.0, -1, 0]), np.array([0.0, 0, -1])
@@ -109,7 +111,7 @@ class Actor:
     def index(self, count: int) -> int:
         return int(count * self.random.random())
 
-    def pick(self, odds: dict[str, float]) -> str:
+    def pick(self, odds: dict[Choice, float]) -> Choice:
         left = self.uniform(0, sum(odds.values()))
         return next(
             (key for key, share in odds.items() if (left := left - share) <= 0), next(iter(odds))

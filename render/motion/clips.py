@@ -88,7 +88,8 @@ class _Script:
 
     def _next_performance(self) -> tuple[int, Performance]:
         actor, gestures = self._actor, self._actor.repertoire.gestures
-        number = actor.index(len(gestures))
+        # A gesture with more variants has more to teach.
+        number = actor.pick({n: len(own) ** 0.4 for n, own in enumerate(gestures)})
         if self.spans and actor.chance(0.15):
             number = int(self.spans[-1][0])
         variant = gestures[number][actor.index(len(gestures[number]))]
@@ -114,7 +115,7 @@ class _Script:
     def _arrive(self) -> float:
         """Bring the hand into view, and give the time at which it is first seen."""
         actor, line = self._actor, self._line
-        way, seen_s = actor.pick({"ready": 0.52, "rising": 0.16, "idle": 0.32}), line.now_s
+        way, seen_s = actor.pick({"ready": 0.58, "rising": 0.13, "idle": 0.29}), line.now_s
         if way == "ready":  # The tracker finds it only as its gesture begins.
             number, performance = self._next_performance()
             away = actor.resting_pose()[POSITION] - performance.opening[POSITION]

@@ -40,7 +40,7 @@ def _palm(joints: Array) -> Floats:
 
 def _misfit(random: np.random.Generator, joints: Array, others: Array) -> None:
     """Give stretches of frames the fingers of (k, 21, 3) `others`, and a wrong turn."""
-    count, size = random.integers(2, 22), random.uniform(0.3, 1.2)
+    count, size = random.integers(2, 26), random.uniform(0.3, 1.2)
     starts = random.integers(len(joints), size=count)
     lengths = np.exp(random.uniform(0, 3.5, count)).astype(int)
     others = others[random.integers(len(others), size=count)]
@@ -110,7 +110,7 @@ def tracked_streams(clips: Clips, seed: int, indices: Array) -> list[Stream]:
         in_pixels = bool(kinds.in_pixels[row]) and random.random() < 0.6
         joints = _seen(random, clips.joints[row], others, in_pixels=in_pixels)
         joints[:, np.isnan(kinds.joints[row, :, 0])] = np.nan
-        slower, rate = np.exp(random.uniform(-0.15, 0.15)), _RATES[random.integers(len(_RATES))]
+        slower, rate = np.exp(random.uniform(-0.15, 0.28)), _RATES[random.integers(len(_RATES))]
         # A slower tracker's frames are a choice of the clip's, which also makes their times uneven.
         frames = np.unique(np.arange(0, CLIP_FRAMES, CLIP_FPS / rate / slower).astype(int))
         joints = joints[frames]

@@ -145,13 +145,13 @@ def flex(actor: Actor) -> None:
     steps = changes[actor.index(len(changes))] if changes else (style("flat"), style("free"))
     pose, pace = actor.resting_pose(), actor.log_uniform(0.2, 0.8)
     pose[ATTITUDE] = attitude(*actor.random.uniform([-50, -20, -10, -20], [35, 50, 10, 130]))
-    relaxed, fullness = pose[ANGLES].copy(), actor.uniform(0.35, 0.85)
+    relaxed, fullness = pose[ANGLES].copy(), actor.uniform(0.3, 0.7)
     actor.go(pose, actor.uniform(0.4, 0.8))
     for turn in range(2 + actor.index(5)):
         pose[ANGLES] = relaxed + fullness * (actor.angles(steps[turn % len(steps)]) - relaxed)
         pose[POSITION] += actor.scatter(18)
         actor.go(pose, pace * actor.uniform(0.7, 1.4))
-        actor.wait(-0.2 * pace, 0.15 if fullness > 0.6 else 0.8)
+        actor.wait(-0.2 * pace, 0.15 if fullness > 0.5 else 0.8)
     actor.go(_near(actor, 0.8), actor.uniform(0.3, 0.8))
 
 
@@ -263,7 +263,7 @@ ACTIVITIES: dict[str, Callable[[Actor], None]] = {
     for activity in (rest, settle, fidget, wander, stray, flex, talk, reach, show, nearly_gesture)
 }
 _ODDS = {"rest": 0.06, "settle": 0.1, "fidget": 0.2, "wander": 0.24, "stray": 0.07, "talk": 0.12,
-         "flex": 0.08, "reach": 0.05, "show": 0.1, "nearly_gesture": 0.07}  # fmt: skip
+         "flex": 0.06, "reach": 0.05, "show": 0.1, "nearly_gesture": 0.07}  # fmt: skip
 _SPELLING_ODDS = _ODDS | {"show": 0.6, "nearly_gesture": 0.2}
 
 

@@ -21,7 +21,7 @@ from .scoring import score_traces, traces
 
 _NETWORKS, _PASSES, _FEWEST_SEEN, _MOST_PASSES = 2, 2.3, 2400, 8.0
 _TEST_SEED, _TEST_SHARE, _TEST_CLIPS = 2**63 + 1, 0.05, (24, 320)  # No corpus has this seed.
-_THRESHOLDS = (0.65, 0.72, 0.8, 0.9, 0.95, 0.98)
+_THRESHOLDS = (0.75, 0.85, 0.92, 0.96, 0.99)
 _FALSE_PER_MINUTE = 1.0  # Of generated idle time, which is made to be hard.
 _CLIPS_A_SECOND, _CLIPS_A_PIECE = 100, 256
 

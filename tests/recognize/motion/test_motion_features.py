@@ -71,6 +71,11 @@ def test_a_gesture_is_reported_once_however_its_probability_wavers():
     assert reports((20, high), (5, none), (5, high)) == [0, 0]
 
 
+def test_a_hand_that_has_been_in_view_for_long_needs_more_certainty():
+    unsure = 5, [0.5, 0, 0]
+    assert reports(unsure) == [0] and not reports((10 * TICK_HZ, [0, 0, 0]), unsure)
+
+
 def test_a_prompt_return_is_not_reported_but_another_gesture_is():
     first, pause = (5, [0.9, 0, 0]), (8, [0, 0, 0])
     assert reports(first, pause, (5, [0, 0.9, 0])) == [0]
