@@ -56,7 +56,9 @@ def generate(
             recipe, output, samples=samples, seed=seed, renderer=renderer, jobs=jobs,
             progress=progress,
         )  # fmt: skip
-    print(f"{output}: {len(corpus)} samples, digest {corpus.digest}")
+    stills, *further = corpus.series
+    clips = "".join(f", {series.samples} clips" for series in further)
+    print(f"{output}: {stills.samples} samples{clips}, digest {corpus.digest}")
 
 
 def verify(

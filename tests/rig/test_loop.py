@@ -183,7 +183,9 @@ def test_a_deployed_rig_prints_events_and_imports_no_training_library(model_file
         (kind, name) for name in ("five", "fist") for kind in ("start", "end")
     ]
     side = events[-2]["side"]
-    assert events[-1] == dict(event="end", posture="fist", side=side, frame=19, time_s=0.633)
+    assert events[-1] == dict(
+        event="end", posture="fist", side=side, frame=19, hand=events[-2]["hand"], time_s=0.633
+    )
     assert done.returncode == 1 and done.stderr.startswith("error: in/7.npy: cannot read")
     modules = set(done.stderr.splitlines()[-1].split())
     assert "onnxruntime" in modules and not modules & TRAINING
