@@ -12,11 +12,11 @@ _FAR_MM = 1e9
 
 
 @kernel
-def _drop(before: Any, here: Any, after: Any) -> Any:
+def _drop(before: Any, own: Any, after: Any) -> Any:
     """How much further the surface falls away on one side than its slope on the other explains."""
     zero, far = np.float32(0), np.float32(_FAR_MM)
-    one = (before if before > zero else far) - here
-    other = (after if after > zero else far) - here
+    one = (before if before > zero else far) - own
+    other = (after if after > zero else far) - own
     return max(one, other) + max(min(one, other, zero), np.float32(-STEP_MM))
 
 

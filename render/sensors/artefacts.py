@@ -11,7 +11,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 from scipy.ndimage import gaussian_filter
 
 from ...core.arrays import Array, Floats, Ints, kernel
-from ...core.imaging.windows import window_around
+from .multipath import deepen_hollows
 
 TILE_PX = 512
 NOISE_FIELDS = 9
@@ -19,7 +19,6 @@ NEVER = 9.0
 """A threshold that unit noise does not reach."""
 _FAR_MM, _EDGE_MM = np.float32(2e4), np.float32(14)
 _FADE_MM = np.float32(55)  # Readings fade out in patches around the end of the range.
-_BOUNCING_MM, _DEEPEST_MM = 110.0, np.float32(32)  # behind the hand; the most that light is late
 _VECTOR_PX = 16  # as many as a vector register or a cache line holds
 _SQUARE = np.ones((3, 3), np.uint8)
 _GRAINS_PX = (0.0, 1.1, 2.2, 5.0)
@@ -235,42 +234,6 @@ def _fill_holes(depth: Floats, reach: int, source: int) -> None:
 
 
 @kernel
-def _hollows(near: Floats, lid: Floats, limit: Any) -> None:
-    """Turn `lid` into the depth of the hollows under it."""
-    for y in range(len(near)):
-        for x in range(near.shape[1]):
-            lid[y, x] = min(near[y, x] - lid[y, x], _DEEPEST_MM) * np.float32(near[y, x] < limit)
-
-
-@kernel
-def _delay(depth: Floats, hollows: Floats, top: int, left: int, gain: Any, sunk_mm: Any) -> None:
-    """`hollows` covers the part of the image from (top, left)."""
-    extra = np.empty(depth.shape[1], np.float32)
-    for y in range(len(depth)):
-        extra[:] = sunk_mm
-        if top <= y < top + len(hollows):
-            row, part = hollows[y - top], extra[left:]
-            for x in range(len(row)):
-                late = gain * row[x]
-                share = late / _DEEPEST_MM
-                part[x] += late / np.sqrt(np.float32(1) + share * share)
-        for x in range(len(extra)):
-            depth[y, x] += extra[x]
-
-
-def _deepen_hollows(depth: Floats, faults: Faults, hand_mm: float) -> None:
-    """Light that has bounced between facing surfaces comes back late."""
-    limit, width = np.float32(hand_mm + _BOUNCING_MM), int(faults.hollow_px) | 1
-    rows, columns = window_around(depth < limit, width)
-    near, soft = np.minimum(depth[rows, columns], limit), (width // 3 | 1,) * 2
-    lid: Array = cv2.morphologyEx(near, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
-    _hollows(near, lid, limit)
-    hollows: Array = cv2.blur(cv2.blur(lid, soft), soft)
-    gain, sunk_mm = np.float32(faults.hollow_gain), np.float32(faults.sunk_mm)
-    _delay(depth, hollows, rows.start, columns.start, gain, sunk_mm)
-
-
-@kernel
 def _spoil(
     depth: Floats, closed: Floats, grown: Floats, noise: Floats, offsets: Ints, numbers: Floats
 ) -> Floats:
@@ -298,7 +261,7 @@ def sense(
     """
     noise, depth = _noise(canvas[0] + 2, canvas[1] + 2 + _VECTOR_PX), _far_where_empty(depth)
     if faults.hollow_gain:
-        _deepen_hollows(depth, faults, hand_mm)
+        deepen_hollows(depth, hand_mm, faults.hollow_px, faults.hollow_gain, faults.sunk_mm)
     grown: Array = cv2.erode(depth, _SQUARE)
     wide = grown if faults.gap_px == 1 else cv2.erode(depth, _SQUARE, iterations=int(faults.gap_px))
     closed: Array = cv2.dilate(wide, _SQUARE, iterations=int(faults.gap_px))

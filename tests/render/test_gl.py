@@ -47,10 +47,10 @@ def test_a_corpus_can_be_drawn_by_pyrender(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "cure"),
+    ("module", "advice"),
     [("import absent_module", ".[gl]"), ("raise OSError('no libEGL\\nhere')", "libegl1")],
 )
-def test_what_is_missing_is_named_in_one_line(tmp_path, module, cure):
+def test_what_is_missing_is_named_in_one_line(tmp_path, module, advice):
     (tmp_path / "pyrender.py").write_text(module)
     script = (
         "from handfarm.render.backends import gl\n"
@@ -60,4 +60,4 @@ def test_what_is_missing_is_named_in_one_line(tmp_path, module, cure):
     path = os.pathsep.join([str(tmp_path), *sys.path])
     environment = os.environ | {"PYTHONPATH": path}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert cure in output and output.count("\n") == 1
+    assert advice in output and output.count("\n") == 1

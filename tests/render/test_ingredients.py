@@ -144,6 +144,6 @@ def test_a_second_person_adds_to_the_scene_and_hides_no_hand():
 
 
 def test_a_flat_hand_shows_its_tips_and_the_back_of_a_fist_does_not():
-    assert visible_joints(draw())[:, 4::4].mean() > 0.95
+    assert visible_joints(draw())[:, sk.FINGERTIPS].mean() > 0.95
     behind = visible_joints(draw(posture={"palm": "away"}))
     assert behind[:, 8::4].mean() < 0.05 and behind[:, 5::4].mean() > 0.9

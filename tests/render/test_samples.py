@@ -5,6 +5,7 @@ import pytest
 from scipy.ndimage import binary_dilation, binary_erosion
 
 from handfarm.core.camera import project
+from handfarm.handmodel import skeleton as sk
 from handfarm.handmodel.mesh import PALM_PART, SCENE_PART
 from handfarm.render.recipe import SENSORS, Recipe
 from handfarm.render.samples import Sampler
@@ -110,7 +111,8 @@ def test_joints_lie_within_the_drawn_hand(camera):
     ideal = {"sensor": {"model": "ideal"}, "views": {"distance_mm": [600, 900]}}
     samples = sampler(camera=camera, scene=BARE, **ideal).draw(range(48))
     joints = samples.hands[0].joints.copy()
-    joints[:, 4::4] += 0.3 * (joints[:, 3::4] - joints[:, 4::4])  # A tip is on the outline.
+    tips, before = sk.CHAINS[:, -1], sk.CHAINS[:, -2]
+    joints[:, tips] += 0.3 * (joints[:, before] - joints[:, tips])  # A tip is on the outline.
     x, y = np.rint(project(samples.lenses[:, None], joints)).astype(int).transpose(2, 0, 1)
     seen = (x >= 0) & (y >= 0) & (x < samples.depth.shape[2]) & (y < samples.depth.shape[1])
     at = np.nonzero(seen)[0], y[seen], x[seen]

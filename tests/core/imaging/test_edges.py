@@ -34,8 +34,8 @@ def test_random_images_follow_the_rule_pixel_by_pixel(seed):
     expected = np.zeros_like(depth)
     for n, y, x in itertools.product(range(2), range(1, 10), range(1, 36)):
         for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
-            before, here, after = (depth[n, y + k * dy, x + k * dx] for k in (-1, 0, 1))
-            slope = np.clip(here - before, 0, STEP_MM) if before else 0
-            if here and (not after or after - here > STEP_MM + slope):
+            before, own, after = (depth[n, y + k * dy, x + k * dx] for k in (-1, 0, 1))
+            slope = np.clip(own - before, 0, STEP_MM) if before else 0
+            if own and (not after or after - own > STEP_MM + slope):
                 expected[n, y, x] = 255
     assert np.array_equal(depth_edges(depth.astype(np.float32)), expected)

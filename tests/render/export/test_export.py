@@ -10,11 +10,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from pycocotools import mask as masks
 from pycocotools.coco import COCO
+from support import servers
+from support.commands import handfarm
 from support.corpora import POSTURES, contents, make
 
 from handfarm.core.errors import HandfarmError
 from handfarm.core.frames import FrameReader
 from handfarm.core.frames.datasets import is_simulated_dataset, read_dataset
+from handfarm.core.storage.places import place
 from handfarm.handmodel import skeleton as sk
 from handfarm.render.corpus.reader import Corpus
 from handfarm.render.export.coco import run_lengths
@@ -33,6 +36,7 @@ WHOLE = {
     "labels": {"clean_depth": True},
 }
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")  # of pycocotools
+s3, fresh = servers.s3, servers.fresh
 
 
 @pytest.fixture(scope="module")
@@ -153,6 +157,21 @@ def test_two_processes_write_the_same_files(corpora, tmp_path):
     for jobs in (1, 2):
         export(corpora["whole"].path, tmp_path / str(jobs), jobs=jobs)
     assert contents(tmp_path / "1") == contents(tmp_path / "2")
+
+
+@pytest.mark.slow
+def test_the_command_writes_the_same_to_a_disk_and_a_bucket(corpora, tmp_path, fresh):
+    corpus, output = corpora["crops"], fresh()
+    export(corpus, tmp_path / "expected", split="train=0.5,val=0.5", jobs=1)
+    for _ in range(2):
+        done = handfarm(
+            "export", corpus.path, "-o", output, "--split", "train=.5,val=.5", cwd=tmp_path
+        )
+        assert done.returncode == 0 and "20 samples (10 in train, 10 in val)" in done.stdout, (
+            done.stderr
+        )
+    written = {Path(name): (place(output) / name).read() for name, _ in place(output).files()}
+    assert written == contents(tmp_path / "expected")
 
 
 def test_nothing_is_written_over(corpora, tmp_path):
