@@ -21,7 +21,7 @@ from handfarm.render.labels import OUTSIDE, VISIBLE
 from handfarm.render.recipe import Recipe
 from handfarm.render.samples import Sampler
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.sight import seen_by_trimesh
 
 RECIPES = {

@@ -13,6 +13,7 @@ import numpy as np
 from handfarm.api import Recipe, evaluate, generate, train
 from handfarm.core.imaging.pictures import write_picture
 from handfarm.render.preview import portraits
+from handfarm.render.recipe import load_recipe
 
 
 def main():
@@ -22,6 +23,7 @@ def main():
     parser.add_argument("--samples", type=int, default=2400)
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
+    letters = load_recipe("asl").to_dict()["postures"]
     hands = {
         "sculpted, population": {},
         "rigged, population": {"mesh": options.hand},
@@ -29,10 +31,10 @@ def main():
         "rigged, as it is": {"mesh": options.hand, "vary": False},
     }
     recipes = {
-        name: Recipe.from_dict({"include": "asl", "hands": own}) for name, own in hands.items()
+        name: Recipe.from_dict({"postures": letters, "hands": own}) for name, own in hands.items()
     }
     pairs = [portraits(recipe, np.arange(24), 200) for recipe in list(recipes.values())[2:]]
-    rows = [np.hstack(letters[i : i + 8]) for i in (0, 8, 16) for letters in pairs]
+    rows = [np.hstack(own[i : i + 8]) for i in (0, 8, 16) for own in pairs]
     write_picture(Path("rigged-letters.png"), np.vstack(rows))
 
     with tempfile.TemporaryDirectory() as folder:
@@ -42,8 +44,8 @@ def main():
             corpus = generate(recipe, f"{folder}/{name}", seed=1, **sizes)
             figures = evaluate(model, corpus, jobs=options.jobs)
             worst = sorted(figures["top1_by_posture"].items(), key=lambda pair: pair[1])[:4]
-            letters = ", ".join(f"{letter} {share:.2f}" for letter, share in worst)
-            print(f"{name:22} top1 {figures['top1']:.3f}   worst: {letters}", flush=True)
+            named = ", ".join(f"{letter} {share:.2f}" for letter, share in worst)
+            print(f"{name:22} top1 {figures['top1']:.3f}   worst: {named}", flush=True)
 
 
 if __name__ == "__main__":

@@ -152,7 +152,7 @@ def main():
         return
     for name, recipe, count in (
         ("whole frames", RECIPE, 4 * SCENES),
-        ("crops", load_recipe("asl"), CROPS),
+        ("crops", load_recipe("everyday"), CROPS),
     ):
         with tempfile.TemporaryDirectory() as folder:
             exporting(

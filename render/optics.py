@@ -45,9 +45,8 @@ class Optics:
     def _rays(self, pixels: Floats) -> Floats:
         arguments = pixels[:, None], self._matrix, self._coefficients
         undistort = cv2.fisheye.undistortPoints if self._fisheye else cv2.undistortPoints
-        return np.nan_to_num(
-            np.asarray(undistort(*arguments, criteria=_CONVERGED), float).reshape(-1, 2)
-        )
+        rays = np.nan_to_num(undistort(*arguments, criteria=_CONVERGED))
+        return np.asarray(rays, float).reshape(-1, 2)
 
     def _pixels(self, rays: Floats) -> Floats:
         """In pieces, because OpenCV also works out derivatives, which take much memory."""

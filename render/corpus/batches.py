@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import HandfarmError
+from .derived import DERIVED
 from .reader import Corpus
 
 
@@ -14,7 +15,7 @@ class Batches:
     """Runs of `size` samples, each a dictionary of `arrays`, with depth as float32 mm.
 
     Samples are compressed together, so a batch costs little more than one would. Postures take
-    turns and all else is random, so any run is a fair batch.
+    turns and all else is random, so any run is a fair batch, unless the corpus has clips.
     """
 
     def __init__(
@@ -34,6 +35,10 @@ class Batches:
     def __getitem__(self, batch: int) -> dict[str, Array]:
         rows = slice(self._starts[batch], self._starts[batch] + self._starts.step)
         kinds = {"depth": np.float32, "posture": np.int64}  # as PyTorch's layers and losses want
-        return {
-            name: np.array(self.corpus.read(name, rows), kinds.get(name)) for name in self._arrays
-        }
+        derived = [
+            name for name in self._arrays if name in DERIVED and name not in self.corpus.arrays
+        ]
+        read = {name: self.corpus.read(name, rows) for name in self._arrays if name not in derived}
+        if derived:
+            read |= self.corpus.labels(rows, read)
+        return {name: np.array(read[name], kinds.get(name)) for name in self._arrays}

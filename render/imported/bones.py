@@ -71,6 +71,7 @@ def _stated(
 
 
 def listed(names: Sequence[str]) -> str:
+    names = list(filter(None, names))
     more = f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else ""
     return ", ".join(f'"{clipped(name, 30)}"' for name in names[:_SHOWN]) + more
 

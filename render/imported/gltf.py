@@ -27,12 +27,12 @@ NO_SKIN = (
 
 @dataclass(frozen=True, eq=False)
 class Rig:
-    """Skinned meshes as one, in the pose in which the file leaves them. Its nodes are its bones."""
+    """Skinned meshes as one, in the pose in which the file leaves them."""
 
     vertices: Floats  # (V, 3) in the file's metres
     faces: Ints
     weights: csr_array  # (V, nodes)
-    names: list[str]
+    names: list[str]  # empty for a node that is not a bone
     parents: Ints  # -1 for a root
     positions: Floats  # (nodes, 3)
 
@@ -153,7 +153,8 @@ def _rig(document: _Document) -> Rig:
             raise _too_many_triangles()
     if not all(np.isfinite(values).all() for values in (*vertices, matrices)):
         raise ValueError("it holds numbers that are not finite")
-    names = [str(node.get("name", f"node {number}")) for number, node in enumerate(nodes)]
+    bones = {bone for _, skin in skinned for bone in skin["joints"]}
+    names = [str(node.get("name", k)) if k in bones else "" for k, node in enumerate(nodes)]
     joined = csr_array(vstack(weights))
     return Rig(np.vstack(vertices), np.vstack(faces), joined, names, parents, matrices[:, :3, 3])
 

@@ -12,6 +12,7 @@ from handfarm.core.errors import HandfarmError
 from handfarm.core.frames import FrameReader
 from handfarm.handmodel import skeleton as sk
 from handfarm.handmodel.mesh import PALM_PART, posed_hand
+from handfarm.render.corpus.batches import Batches
 from handfarm.render.corpus.reader import Corpus
 from handfarm.render.generate import generate
 from handfarm.render.labels import HAND, HELD, HIDDEN, OUTSIDE, VISIBLE
@@ -105,6 +106,7 @@ def test_a_row_gives_back_the_mesh_that_the_clean_depth_shows(busy):
         sample_mesh(busy, 0, 3)
 
 
+@pytest.mark.slow
 def test_labels_change_no_sample_and_those_worked_out_are_nearly_the_same(tmp_path):
     plain = {"include": "everyday", "scene": {"other_hand": 0.5}}
     basic, full = (
@@ -117,6 +119,8 @@ def test_labels_change_no_sample_and_those_worked_out_are_nearly_the_same(tmp_pa
     assert on_masks(worked_out).mean() > 0.99 and on_masks(stored).mean() > 0.97
     assert np.allclose(basic.read("keypoints", ALL)[:, 0], stored["keypoints"][:, 0], atol=0.01)
     assert np.mean(worked_out["visibility"][:, 0] == stored["visibility"][:, 0]) > 0.93
+    batch = Batches(basic, 16, ("keypoints", "depth"))[1]
+    assert np.array_equal(batch["keypoints"], worked_out["keypoints"][16:32])
     other = stored["instances"] == HAND + 1  # The person's other hand is scene in `parts`.
     assert other.any() and (full.read("parts", ALL)[other] < PALM_PART).all()
 

@@ -36,7 +36,10 @@ def bone_names(naming):
 
 
 def write_rig(path, names, *, metres=1e-3, mirrored=False, nested=True, skinned=True):
-    """The flat hand with no forearm, turned and moved, with each vertex on one of 16 bones."""
+    """The flat hand with no forearm, turned and moved, with each vertex on one bone.
+
+    A seventeenth name is that of a bone with no parent, which carries the thumb's mound.
+    """
     mesh, flat = hand_mesh(), np.zeros((1, len(sk.ANGLES)))
     owner = np.zeros(len(mesh.vertices), int)
     owner[mesh.faces] = np.maximum(mesh.parts.astype(int) - PALM_PART, 0)[:, None]
@@ -45,7 +48,10 @@ def write_rig(path, names, *, metres=1e-3, mirrored=False, nested=True, skinned=
     faces = mesh.faces[mesh.parts > FOREARM_PART][:, :: -1 if mirrored else 1]
     joints = sk.POINTS_MM[[0, *sk.CHAINS[:, 1:4].ravel()]] * flip
     parents = [None, *((0 if k % 3 == 0 else k) if nested else None for k in range(15))]
-    unbind = np.tile(np.eye(4), (16, 1, 1))
+    if len(names) > len(joints):
+        owner[(owner == 0) & (mesh.vertices[:, 0] > 15)] = len(joints)
+        joints, parents = np.vstack([joints, np.multiply([20, 45, 5], flip)]), [*parents, None]
+    unbind = np.tile(np.eye(4), (len(names), 1, 1))
     unbind[:, 3, :3] = -joints  # glTF stores columns.
     arrays = [
         (vertices.astype("<f4"), 5126, "VEC3"),
@@ -74,7 +80,7 @@ def write_rig(path, names, *, metres=1e-3, mirrored=False, nested=True, skinned=
         "asset": {"version": "2.0"},
         "nodes": [*nodes, armature, {"mesh": 0} | ({"skin": 0} if skinned else {})],
         "meshes": [{"primitives": [{"attributes": attributes, "indices": 3}]}],
-        "skins": [{"joints": list(range(16)), "inverseBindMatrices": 4}],
+        "skins": [{"joints": list(range(len(names))), "inverseBindMatrices": 4}],
         "accessors": [
             {"bufferView": k, "componentType": component, "type": kind, "count": len(array)}
             | {"normalized": k == 2}

@@ -72,6 +72,15 @@ def test_a_bad_rig_is_refused_with_what_to_do(tmp_path, naming, file, keys, word
     assert not (tmp_path / "corpus").exists()
 
 
+def test_an_unmatched_bone_in_the_hand_is_named_and_can_be_listed(tmp_path):
+    path = write_rig(tmp_path / "hand.glb", [*bone_names("mano"), "Ballen"])
+    with pytest.raises(HandfarmError, match=r'not matched: "Ballen".*\[hands.bones\]'):
+        HandSampler(recipe_with(path)).check()
+    listed = HandSampler(recipe_with(path, bones={"wrist": ["wrist", "Ballen"]})).skin.mesh
+    plain = HandSampler(recipe_with(write_rig(tmp_path / "plain.glb", bone_names("mano"))))
+    assert np.array_equal(listed.parts, plain.skin.mesh.parts)
+
+
 def test_a_damaged_rig_is_read_or_refused_but_never_crashes(tmp_path):
     whole = write_rig(tmp_path / "hand.glb", bone_names("mano")).read_bytes()
     random, refused = np.random.default_rng(0), 0
