@@ -13,8 +13,11 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from handfarm.core.jobs.cache import workspace
+from handfarm.core.jobs.runner import Runner
 from handfarm.recognize.joints.features import describe_joints
 from handfarm.render.recipe import load_recipe
+from handfarm.train.generated import Group
 from handfarm.train.joints.fit import fit_joint_classifier
 
 # By set: its recipe, and the least top1 and reported_right.
@@ -44,7 +47,9 @@ def main(data, seed):
     for name, (recipe, least_top1, least_reported) in SETS.items():
         recipe, arrays = load_recipe(recipe), np.load(data / name / "hands.npz")
         start = time.process_time()
-        classifier = fit_joint_classifier(recipe, seed, recipe.default_samples)
+        with workspace() as cache:
+            group = Group.of(recipe, seed, recipe.default_samples)
+            classifier = fit_joint_classifier([group], cache, Runner(1))
         print(f"{name}: trained in {time.process_time() - start:.1f} s")
         in_pixels = "joints_px" in arrays
         for case, lacking in TAKEN_AWAY.items():

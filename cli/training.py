@@ -1,6 +1,7 @@
 """The commands that make and measure models."""
 
 import json
+import os
 from collections.abc import Callable
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Unpack
@@ -42,19 +43,30 @@ def _with_training_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @_with_training_options
 def train(
-    corpus: Annotated[str, typer.Argument(help="A corpus or, with --finder clusters, a dataset.")],
+    source: Annotated[
+        str, typer.Argument(help="A recipe, a corpus or, with --finder clusters, a dataset.")
+    ],
     output: Destination,
+    samples: Annotated[
+        int | None, typer.Option(help="How many of a recipe to render. [default: 500 a posture]")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="A recipe's samples derive from this.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     wait: Wait = WAIT_S,
     work: WorkFolder = None,
     **options: Unpack[TrainOptions],
 ) -> None:
-    """Fit a model to a corpus."""
-    with farm(jobs, scheduler, wait, "train.fit") as progress:
+    """Fit a model to a recipe or a corpus."""
+    # A recipe may be mostly cached, and then need no workers.
+    needed = "train.fit" if os.path.isdir(source) else None  # noqa: PTH112  (Path's may raise)
+    with farm(jobs, scheduler, wait, needed) as progress:
         from ..train.fit import train
 
-        model = train(corpus, output, work=work, jobs=jobs, progress=progress, **options)
+        model = train(
+            source, output, samples=samples, seed=seed, work=work, jobs=jobs, progress=progress,
+            **options,
+        )  # fmt: skip
     if model.postures:
         print(
             f"{output}: {len(model.postures)} postures from {model.provenance['samples']} samples"

@@ -141,7 +141,7 @@ def _complete(
     return todo
 
 
-def _whole_number(option: str, value: int, least: int, most: int) -> int:
+def whole_number(option: str, value: int, least: int, most: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most:
         raise HandfarmError(f"{option} is {value!r}. Give a whole number from {least} to {most:,}.")
     return int(value)
@@ -173,12 +173,12 @@ def generate(
     """
     recipe, folder, runner = load_recipe(recipe), place(output), Runner(jobs, progress)
     if samples is not None:
-        samples = _whole_number("`samples=`", samples, 1, MOST_SAMPLES)
+        samples = whole_number("`samples=`", samples, 1, MOST_SAMPLES)
     if shard_samples is not None:
-        _whole_number("`shard_samples=`", shard_samples, CHUNKS_A_SHARD, MOST_SHARD_SAMPLES)
+        whole_number("`shard_samples=`", shard_samples, CHUNKS_A_SHARD, MOST_SHARD_SAMPLES)
         if shard_samples % CHUNKS_A_SHARD:
             raise HandfarmError(f"`shard_samples=` is {shard_samples}. Give a multiple of 8.")
-    origin = Origin(recipe, _whole_number("`seed=`", seed, 0, 2**63 - 1), renderer)
+    origin = Origin(recipe, whole_number("`seed=`", seed, 0, 2**63 - 1), renderer)
     sampler = sampler_of(origin)
     usual = sampler.replay.rows if sampler.replay else recipe.default_samples
     series = series_of(origin, samples or usual, shard_samples)

@@ -17,6 +17,14 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.modules["triton"] = None
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """No test, nor any command that one starts, touches the user's real cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HANDFARM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if {"small_corpus", "browser"} & set(item.fixturenames):

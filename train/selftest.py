@@ -82,16 +82,16 @@ def _icon(depth: Array) -> Bytes:
 
 
 def pictures(training: Training, pipeline: Pipeline) -> Pictures:
-    """From renders if there is a corpus, and otherwise from the dataset's frames."""
-    corpus, postures = training.corpus, len(training.postures)
-    if corpus:
-        candidates = _rendered_frames(corpus.recipe)
+    """From renders if there is a recipe, and otherwise from the dataset's frames."""
+    generated, postures = training.generated, len(training.postures)
+    if generated:
+        candidates = _rendered_frames(generated.recipe)
     elif training.dataset:
         candidates = _captured_frames(pipeline.finder, training.dataset, postures)
     best = [_best(pipeline, posture, frames) for posture, frames in enumerate(candidates)]
     depths = stored_depth(np.array([frame.depth for frame in best]))
-    if corpus:
-        icons = portraits(corpus.recipe, np.arange(postures), _ICON_PX)
+    if generated:
+        icons = portraits(generated.recipe, np.arange(postures), _ICON_PX)
     else:
         icons = np.array([_icon(depth) for depth in depths])
     return Pictures(icons, depths, np.array([frame.camera.lens for frame in best]))

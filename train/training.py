@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 from ..core.jobs.cache import Cache
 from ..core.jobs.runner import Runner
-from ..render.corpus.reader import Corpus
 from .features import Extractor
+from .generated import Generated
 from .labelled import Dataset
 
 
 @dataclass(frozen=True)
 class Training:
-    """It has a corpus, a dataset or both."""
+    """It has generated samples, a dataset or both."""
 
     postures: list[str]
-    corpus: Corpus | None
+    generated: Generated | None
     dataset: Dataset | None
     extractor: Extractor
     negatives: int | None  # how many to generate, if the user said
@@ -23,8 +23,8 @@ class Training:
 
     @property
     def seed(self) -> int:
-        return self.corpus.seed if self.corpus else 0
+        return self.generated.seed if self.generated else 0
 
     @property
     def renders_a_posture(self) -> int:
-        return len(self.corpus) // len(self.postures) if self.corpus else 0
+        return self.generated.samples // len(self.postures) if self.generated else 0

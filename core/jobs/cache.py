@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -36,7 +36,7 @@ _LONGEST_RUN_S = 7 * 24 * 3600
 _ADVICE = "Choose another with `work=`"
 
 
-def _owned(folder: Place) -> Owned:
+def work_folder(folder: Place) -> Owned:
     names = rf"[0-9a-f]{{40}}\.npz|{_TEMPORARY}|{_RUN}[0-9a-f]{{16}}"
     return Owned(folder, "work folder", "handfarm-work-1", names)
 
@@ -64,10 +64,19 @@ class Part:
                 "Run the command again."
             ) from error
 
-    def save(self, arrays: Arrays) -> None:
+    def save(self, arrays: Arrays, *, sync: bool = True) -> None:
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **arrays)
-        self.file.write(buffer.getvalue())
+        self.file.write(buffer.getvalue(), sync=sync)
+
+
+class Work(NamedTuple):
+    """Tasks that are yet to be done, and the parts that will hold their results."""
+
+    tasks: list[Task]
+    parts: list[Part]
+    stage: str
+    steps: list[int] | None
 
 
 @dataclass(frozen=True)
@@ -77,8 +86,8 @@ class Cache:
     @classmethod
     def open(cls, folder: Place) -> "Cache":
         """Make the folder, or go on with one that an earlier run left. It is kept for good."""
-        _owned(folder).claim(_ADVICE)
-        _owned(folder).remove([_TEMPORARY])
+        work_folder(folder).claim(_ADVICE)
+        work_folder(folder).remove([_TEMPORARY])
         return cls(folder)
 
     def put(self, arrays: Arrays) -> Part:
@@ -94,45 +103,80 @@ class Cache:
         tasks: Sequence[Task],
         stage: str,
         steps: Sequence[int] | None = None,
+        step_s: float | None = None,
     ) -> list[Part]:
         """`Runner.map` for tasks that give arrays. Workers save them, and no task is done twice.
 
         `function` must be importable, and all that decides its result must be in the task: the
-        content of a file that it names does not count.
+        content of a file that it names does not count. Given about how many seconds a step takes,
+        no workers are started if little is left to do.
         """
-        finished = dict(self.folder.files())
         names = [_part_name((function, task)) for task in tasks]
-        parts = [Part(self.folder / name) for name in names]
+        parts, finished = [Part(self.folder / name) for name in names], self._finished(names)
         left = [i for i, name in enumerate(names) if name not in finished]
-        todo = [(self, parts[i], function, tasks[i]) for i in left]
-        steps = steps and [steps[i] for i in left]
-        list(runner.map(_run_and_save, todo, stage, steps))
+        todo = [steps[i] for i in left] if steps else None
+        if step_s is not None:
+            runner = runner.sized_for(step_s * (sum(todo) if todo else len(left)))
+        work = Work([tasks[i] for i in left], [parts[i] for i in left], stage, todo)
+        self._make(runner, function, work)
         return parts
+
+    def remember(self, key: Any, make: Callable[[], Arrays]) -> dict[str, Array]:
+        """The arrays that `key` decides. If they are not kept, this process makes them."""
+        part = Part(self.folder / (name := _part_name(key)))
+        if name not in self._finished([name]):
+            part.save(make())
+        return part.load()
+
+    def reading(self, runner: Runner) -> Runner:
+        """The runner for tasks that read or write parts themselves."""
+        return runner
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Tell other runs, for as long as the block lasts, that this one uses the folder."""
+        run = self.folder / f"{_RUN}{secrets.token_hex(8)}"
+        try:
+            run.write(json.dumps([socket.gethostname(), os.getpid(), time.time()]).encode())
+            yield
+        finally:
+            with suppress(HandfarmError):  # The first fault is the one to report.
+                run.delete()
+
+    def _finished(self, names: Sequence[str]) -> set[str]:
+        return {name for name, _ in self.folder.files()}.intersection(names)
+
+    def _make(self, runner: Runner, function: Callable[..., Arrays], work: Work) -> None:
+        pairs = zip(work.parts, work.tasks, strict=True)
+        todo = [(self, part, function, task) for part, task in pairs]
+        list(runner.map(_run_and_save, todo, work.stage, work.steps))
 
 
 def _run_and_save(work: Cache, part: Part, function: Callable[..., Arrays], task: Task) -> None:
     arrays = function(*task)
-    if not _owned(work.folder).is_marked():
+    if not work_folder(work.folder).is_marked():
         raise HandfarmError(f"{work.folder}: the work folder is not there. {SHARE_IT}.")
     part.save(arrays)
 
 
-def _is_running(run: Place) -> bool:
-    """A run that was killed leaves its file. One on another machine is given the longest time."""
-    with suppress(ValueError, TypeError):
-        host, process, began_s = json.loads(run.read() or b"")
-        alive = host != socket.gethostname() or psutil.pid_exists(process)
-        return bool(alive and time.time() < began_s + _LONGEST_RUN_S)
-    return False
+def running_in(folder: Place) -> Iterator[float]:
+    """When each run began that still uses this folder.
+
+    A run that was killed leaves its file. One on another machine is given the longest time.
+    """
+    for name in [name for name, _ in folder.files() if name.startswith(_RUN)]:
+        with suppress(ValueError, TypeError):
+            host, process, began_s = json.loads((folder / name).read() or b"")
+            alive = host != socket.gethostname() or psutil.pid_exists(process)
+            if alive and time.time() < began_s + _LONGEST_RUN_S:
+                yield began_s
 
 
-def _leave(owned: Owned, run: str, *, keep_parts: bool) -> None:
+def _leave(owned: Owned, *, keep_parts: bool) -> None:
     """The last run to leave a temporary work folder clears it."""
-    owned.remove([run])
     names = [name for name, _ in owned.folder.files()]
     wanted = keep_parts and any(name.endswith(".npz") for name in names)
-    others = (owned.folder / name for name in names if name.startswith(_RUN))
-    if _TEMPORARY in names and not wanted and not any(map(_is_running, others)):
+    if _TEMPORARY in names and not wanted and not any(running_in(owned.folder)):
         owned.clear()
 
 
@@ -147,19 +191,19 @@ def workspace(folder: Place | None = None, *, resumable: bool = True) -> Iterato
         with tempfile.TemporaryDirectory(prefix="handfarm-") as scratch:
             yield Cache.open(place(scratch))
         return
-    owned, run = _owned(folder), f"{_RUN}{secrets.token_hex(8)}"
+    owned, cache = work_folder(folder), Cache(folder)
     if not owned.is_marked():
         owned.check(_ADVICE)
         (folder / _TEMPORARY).write(b"handfarm removes its files here when it has finished.\n")
     try:
-        (folder / run).write(json.dumps([socket.gethostname(), os.getpid(), time.time()]).encode())
-        owned.claim(_ADVICE)
-        yield Cache(folder)
+        with cache.in_use():
+            owned.claim(_ADVICE)
+            yield cache
     except BaseException:
         with suppress(HandfarmError):  # The first fault is the one to report.
-            _leave(owned, run, keep_parts=resumable)
+            _leave(owned, keep_parts=resumable)
         raise
-    _leave(owned, run, keep_parts=False)
+    _leave(owned, keep_parts=False)
 
 
 def workspace_for(

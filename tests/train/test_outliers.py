@@ -3,7 +3,7 @@ import pytest
 from support.datasets import write_dataset
 
 from handfarm.core.errors import HandfarmError
-from handfarm.train.features import outliers
+from handfarm.train import outliers
 from handfarm.train.fit import train
 
 BARE = dict.fromkeys(("body", "wall", "desk", "clutter", "face", "other_hand", "second_person"), 0)

@@ -30,15 +30,10 @@ def _digests(frames: Iterable[Path]) -> list[str | None]:
     return [_digest(frame) if frame.is_file() else None for frame in frames]
 
 
-def training_record(corpus: Corpus | None, frames: Iterable[Path]) -> Provenance:
+def training_record(generated: Provenance | None, frames: Iterable[Path]) -> Provenance:
     """What a model must keep to know these again."""
-    return {
-        "recipe": corpus and corpus.recipe.to_dict(),
-        "corpus_digest": corpus and corpus.digest,
-        "seed": corpus and corpus.seed,
-        "sampler": corpus and corpus.attributes.get("sampler"),
-        "frame_digests": " ".join(sorted(set(filter(None, _digests(frames))))),
-    }
+    made = generated or dict.fromkeys(("recipe", "corpus_digest", "seed", "sampler"))
+    return made | {"frame_digests": " ".join(sorted(set(filter(None, _digests(frames)))))}
 
 
 def _of_training(count: int, total: int, whole: bool, what: str, refusal: str) -> str:
@@ -51,7 +46,7 @@ def _of_training(count: int, total: int, whole: bool, what: str, refusal: str) -
 
 def corpus_overlap(made: Provenance, corpus: Corpus) -> Overlap:
     """A sample depends on the recipe, the seed and its row alone, so corpora share first rows."""
-    if not (recipe := made.get("recipe")):
+    if not (recipe := made.get("recipe")) or made.get("corpus_digest", "") is None:
         return Overlap()
     trained = made.get("samples") or 1
     same_recipe = recipe in (corpus.attributes["recipe"], corpus.recipe.to_dict())

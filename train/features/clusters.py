@@ -21,7 +21,6 @@ from ...recognize.finders.clusters.finder import PCAS, POSE_FEATURES, ClusterFin
 from ...recognize.finders.clusters.hands import cut_out_hands
 from ...recognize.finders.clusters.pose import Sighting, sight
 from ...recognize.index.space import Space
-from ...render.corpus.reader import Corpus
 from ..labelled import Dataset
 from ..moments import Moments
 from .batches import FOLDS, Batch
@@ -114,8 +113,8 @@ class ClusterExtractor(Extractor):
     def describe_renders(self, renders: Renders) -> Batch:
         return self.describe_captures(_rendered(renders))
 
-    def samples_needed(self, corpus: Corpus) -> int:
-        return self.variant.views * len(corpus.names) or len(corpus)
+    def samples_needed(self, postures: int, samples: int) -> int:
+        return self.variant.views * postures or samples
 
     def describe_frames(self, dataset: Dataset, renders: int, runner: Runner) -> Iterator[Batch]:
         counts, seen, placed = Counter(frame.label for frame in dataset.frames), Counter[int](), []

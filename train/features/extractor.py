@@ -83,14 +83,20 @@ class Renders(NamedTuple):
         return cls(draws, *seen, np.full(count, NONE), poses, np.arange(count), count)
 
 
-def shard_poses(corpus: Corpus, rows: slice, *, as_right: bool = False) -> Floats:
-    """The poses of some samples as maps keep them, seen along the ray to each hand."""
-    names = "angles", "rotation", "joints", "side"
-    angles, rotation, joints, left = (corpus.read(name, rows) for name in names)
-    view = rotation_towards(sk.crop_centre(joints)).mT @ rotation
+def viewed_poses(
+    angles: Floats, rotation: Floats, joints: Floats, left: Array, as_right: bool
+) -> Floats:
+    """Poses as maps keep them, seen along the ray to each hand."""
+    view: Floats = rotation_towards(sk.crop_centre(joints)).mT @ rotation
     if as_right:
         view, left = mirrored(view, left > 0), 0 * left
     return pose_vectors(angles, view, left)
+
+
+def shard_poses(corpus: Corpus, rows: slice, *, as_right: bool = False) -> Floats:
+    names = "angles", "rotation", "joints", "side"
+    angles, rotation, joints, left = (corpus.read(name, rows) for name in names)
+    return viewed_poses(angles, rotation, joints, left, as_right)
 
 
 @dataclass(frozen=True)
@@ -130,8 +136,8 @@ class Extractor(ABC):
     @abstractmethod
     def metric(self, moments: Moments, components: int) -> Metric: ...
 
-    def samples_needed(self, corpus: Corpus) -> int:
-        return len(corpus)
+    def samples_needed(self, postures: int, samples: int) -> int:
+        return samples
 
     def describe_shard(self, corpus: Corpus, rows: slice) -> Batch:
         indices, postures = np.arange(rows.start, rows.stop), len(corpus.names)
@@ -152,7 +158,8 @@ class Extractor(ABC):
         self, corpus: Corpus, cache: Cache, runner: Runner, samples: int | None = None
     ) -> list[Part]:
         """A `Batch` for each shard that is needed, or that holds any of the first `samples`."""
-        shards = [r for r in corpus.shards() if r.start < (samples or self.samples_needed(corpus))]
+        needed = samples or self.samples_needed(len(corpus.names), len(corpus))
+        shards = [rows for rows in corpus.shards() if rows.start < needed]
         tasks, steps = [(self, corpus, r) for r in shards], [r.stop - r.start for r in shards]
         return cache.run(runner, _shard_arrays, tasks, "Describing", steps)
 

@@ -1,22 +1,26 @@
 """A recipe's hands, and hands in none of its postures, as trackers would report them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.draws import Draws
+from ...core.jobs.cache import Arrays, Cache
+from ...core.jobs.runner import Runner
 from ...core.transforms import rotation_from_euler
 from ...recognize.joints.features import SIGNS, describe_joints
 from ...render import views
 from ...render.corpus.reader import split
 from ...render.hands import Hands, HandSampler
-from ...render.recipe import Recipe
 from ...render.trackers import track
-from ..rejection.negatives import negative_source
+from ..generated import Group
+from ..rejection.negatives import Territory, near_misses, negative_arrays, outside_all
 
 _TRACKERS_A_HAND, _BATCH = 3, 1000
-_NEGATIVES_A_HAND = 0.65
+_MOST_HANDS, _LEAST_HANDS_A_POSTURE, _NEGATIVES_A_HAND = 16_000, 100, 0.65
+_HANDS_A_SECOND = 5000
 _MARGIN = 1.4  # Trackers are coarser than the depth networks, so near misses lie further off.
 _IMAGE_PX, _FOCAL_PX, _DISTANCE_MM = (640, 480), (450.0, 900.0), (300.0, 900.0)
 _MOUNT_SD = np.radians(8)  # A tracker is seldom quite level, or square to the person.
@@ -53,19 +57,41 @@ def _seen(hands: Hands, seed: int, indices: Ints) -> Floats:
     return np.stack(seen, axis=1).reshape(-1, seen[0].shape[1])
 
 
-def draw_examples(recipe: Recipe, seed: int, count: int) -> Examples:
-    """From `count` of the recipe's hands, and somewhat fewer negatives. Nothing is rendered."""
-    sampler, vectors, labels = HandSampler(recipe), [], []
-    for rows in split(slice(0, count), _BATCH):
-        hands = draw_hands(sampler, seed, rows)
-        vectors.append(_seen(hands, seed, np.arange(rows.start, rows.stop)))
-        labels.append(np.repeat(hands.posture, _TRACKERS_A_HAND))
+def _hands(group: Group) -> int:
+    """About as many as it has samples, up to a limit."""
+    return max(min(group.samples, _MOST_HANDS), _LEAST_HANDS_A_POSTURE * len(group.recipe.names))
 
-    negatives, count = [vectors[0][:0]], round(_NEGATIVES_A_HAND * count)
-    near_misses, territory = negative_source(recipe, seed, _MARGIN, count)
-    sampler = HandSampler(near_misses)
+
+def _positives(group: Group) -> Arrays:
+    sampler, vectors, labels = HandSampler(group.recipe), [], []
+    for rows in split(slice(0, _hands(group)), _BATCH):
+        hands = draw_hands(sampler, group.seed, rows)
+        vectors.append(_seen(hands, group.seed, np.arange(rows.start, rows.stop)))
+        labels.append(np.repeat(hands.posture, _TRACKERS_A_HAND))
+    return {"vectors": np.concatenate(vectors), "labels": np.concatenate(labels)}
+
+
+def _negatives(group: Group) -> Arrays:
+    recipe, seed, count = group.recipe, group.seed, round(_NEGATIVES_A_HAND * _hands(group))
+    sampler = HandSampler(near_misses(recipe, seed, min(count, group.near_misses)))
+    territory, batches = Territory(recipe, seed, _MARGIN), []
     for rows in split(slice(0, count), _BATCH):
         hands = draw_hands(sampler, seed + 1, rows)
         if len(outside := np.flatnonzero(~territory.holds(hands))):
-            negatives.append(_seen(hands[outside], seed + 1, rows.start + outside))
-    return Examples(np.concatenate(vectors), np.concatenate(labels), np.concatenate(negatives))
+            batches.append((_seen(hands[outside], seed + 1, rows.start + outside), hands[outside]))
+    return negative_arrays(batches)
+
+
+def draw_examples(groups: Sequence[Group], cache: Cache, runner: Runner) -> Examples:
+    """From the groups' hands, and somewhat fewer negatives. Nothing is rendered."""
+    tasks, steps = [(group,) for group in groups], [_hands(group) for group in groups]
+    shown, missed = (
+        cache.run(runner.quiet, function, tasks, "Tracking", steps, 1 / _HANDS_A_SECOND)
+        for function in (_positives, _negatives)
+    )
+    drawn = [part.load() for part in shown]
+    firsts = np.cumsum([0, *(len(group.recipe.names) for group in groups)])
+    labels = [own["labels"] + first for own, first in zip(drawn, firsts, strict=False)]
+    vectors = np.concatenate([own["vectors"] for own in drawn])
+    negatives = np.concatenate([vectors[:0], *outside_all(groups, missed, _MARGIN, cache)])
+    return Examples(vectors, np.concatenate(labels), negatives)

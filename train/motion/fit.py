@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from ...recognize.motion.network import Weights
 from ...render.corpus.reader import Corpus
 from ...render.motion.clips import Clips, clips_of, repertoire_of
 from ...render.motion.faults import Stream, tracked_streams
-from ...render.recipe import Recipe
+from ...render.recipe import HandSettings, Recipe, Settings
 from ...render.series import CLIP_JOINTS, CLIP_SPANS, clip_count
 from .learning import learn, waits
 from .scoring import score_traces, traces
@@ -41,7 +42,10 @@ class ClipSource:
 
     @classmethod
     def of_recipe(cls, recipe: Recipe, samples: int | None = None, seed: int = 0) -> "ClipSource":
-        return cls(recipe, seed, clip_count(recipe, samples or recipe.default_samples))
+        """Of the recipe it keeps only what decides a clip, so that other edits find it cached."""
+        count = clip_count(recipe, samples) if samples else recipe.default_clips
+        settings = Settings(hands=HandSettings(side=recipe.settings.hands.side))
+        return cls(Recipe("recipe", settings, recipe.postures, recipe.gestures), seed, count)
 
     @property
     def pieces(self) -> list[range]:
@@ -96,9 +100,8 @@ def _calibrated(model: GestureModel, source: ClipSource) -> GestureModel:
     return model
 
 
-def fit_gestures(source: ClipSource, cache: Cache, runner: Runner) -> GestureModel:
+def _fit(source: ClipSource, cache: Cache, runner: Runner) -> dict[str, Array]:
     """The networks learn side by side, from the same clips in different orders."""
-    repertoire_of(source.recipe)  # An impossible posture is refused before any worker starts.
     runner, pieces = runner.sized_for(source.count / _CLIPS_A_SECOND), source.pieces
     drawn = []
     if source.corpus is None:
@@ -110,7 +113,17 @@ def fit_gestures(source: ClipSource, cache: Cache, runner: Runner) -> GestureMod
             [*map(len, pieces)],
         )
     tasks = [(source, drawn, seed) for seed in range(_NETWORKS)]
-    learnt = cache.run(runner, _train_network, tasks, "Learning gestures")
+    learnt = cache.run(cache.reading(runner), _train_network, tasks, "Learning gestures")
     with one_thread():
         networks = [Weights(**part.load()) for part in learnt]
-        return _calibrated(assembled(source.recipe, networks), source)
+        threshold = _calibrated(assembled(source.recipe, networks), source).threshold
+    layers = zip(Weights._fields, zip(*networks, strict=True), strict=True)
+    return {name: np.stack(own) for name, own in layers} | {"threshold": np.array(threshold)}
+
+
+def fit_gestures(source: ClipSource, cache: Cache, runner: Runner) -> GestureModel:
+    """A detector that is in the cache needs none of its clips, which are far larger."""
+    repertoire_of(source.recipe)  # An impossible posture is refused before any worker starts.
+    kept = cache.remember((_fit, source), partial(_fit, source, cache, runner))
+    networks = list(map(Weights, *(kept[name] for name in Weights._fields)))
+    return replace(assembled(source.recipe, networks), threshold=float(kept["threshold"]))

@@ -17,7 +17,6 @@ from .fitted import Fitted
 from .negatives import describe_negatives
 
 _MOST_EXAMPLES = 100_000
-_NEGATIVES_A_SAMPLE, _NEGATIVES = 0.45, (300, 16_000)
 _UNITS, _BATCH, _PENALTY = 192, 256, 0.3
 _EPOCHS_AND_RATES = ((7, 2e-3), (3, 3e-4))
 _LEAST_STEPS = 700  # A small corpus gets more epochs.
@@ -57,11 +56,10 @@ def fit_layers(
 
 
 def _negatives(training: Training) -> list[Floats]:
-    """Batches of vectors: near misses of the corpus's postures, and the dataset's none/."""
+    """Batches of vectors: near misses of the recipe's postures, and the dataset's none/."""
     found = []
-    if corpus := training.corpus:
-        count = training.negatives or int(np.clip(_NEGATIVES_A_SAMPLE * len(corpus), *_NEGATIVES))
-        found += describe_negatives(training, corpus.recipe, count)
+    if generated := training.generated:
+        found += describe_negatives(training, generated.groups)
     if dataset := training.dataset:
         renders, runner = training.renders_a_posture, training.runner
         batches = training.extractor.describe_frames(dataset.negatives, renders, runner)

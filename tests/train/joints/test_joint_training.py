@@ -3,9 +3,12 @@ import pytest
 from support.streams import posed
 
 from handfarm.core.draws import Draws
+from handfarm.core.jobs.cache import workspace
+from handfarm.core.jobs.runner import Runner
 from handfarm.recognize.joints.features import describe_joints
 from handfarm.render.recipe import Recipe
 from handfarm.render.trackers import track
+from handfarm.train.generated import Group
 from handfarm.train.joints.fit import fit_joint_classifier
 
 pytestmark = pytest.mark.slow
@@ -22,9 +25,14 @@ POSTURES = {
 RECIPE = Recipe.from_dict({"postures": POSTURES})
 
 
+def fitted(recipe, seed, samples):
+    with workspace() as cache:
+        return fit_joint_classifier([Group.of(recipe, seed, samples)], cache, Runner(1))
+
+
 @pytest.fixture(scope="module")
 def classifier():
-    return fit_joint_classifier(RECIPE, 0, 2500)
+    return fitted(RECIPE, 0, 2500)
 
 
 def answers(classifier, hands, lacking=()):
@@ -55,6 +63,6 @@ def test_postures_outside_the_recipe_are_rejected(classifier):
 
 def test_one_posture_is_enough_and_the_same_seed_gives_the_same_bytes():
     recipe = Recipe.from_dict({"postures": {"point": POSTURES["point"]}})
-    first, second = (fit_joint_classifier(recipe, 3, 300) for _ in range(2))
+    first, second = (fitted(recipe, 3, 300) for _ in range(2))
     assert first.files() == second.files()
     assert np.mean(answers(first, posed(100, {"point": POSTURES["point"]})) == 0) > 0.8

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ...core.arrays import Floats, Ints, stacked
-from ...core.errors import HandfarmError
-from ...core.jobs.cache import Cache, Part
-from ...core.jobs.runner import Runner
-from ...recognize.descriptors.learned import Learned
-from ...recognize.index.search import nearest
-from ...render.corpus.reader import Corpus
-from ..eigenspace import Eigenspace
-from ..labelled import NONE, Dataset
-from .batches import Batch
-from .network import NetworkExtractor
+from ..core.arrays import Floats, Ints, stacked
+from ..core.errors import HandfarmError
+from ..core.jobs.cache import Cache, Part
+from ..core.jobs.runner import Runner
+from ..recognize.descriptors.learned import Learned
+from ..recognize.index.search import nearest
+from .eigenspace import Eigenspace
+from .features.batches import Batch
+from .features.network import NetworkExtractor
+from .generated import Generated
+from .labelled import NONE, Dataset
 
 _RENDERS = (25, 400)  # a posture: with fewer nothing is sure, and more tell no more
 _COMPONENTS, _AXES, _NEIGHBOURS, _KEPT_BACK = 96, 24, 5, 5
@@ -70,21 +70,22 @@ def _wrong_folders(distances: Floats, labels: Ints, outliers: Ints) -> dict[int,
 
 
 def without_outliers(
-    dataset: Dataset, corpus: Corpus, networks: Part | None, cache: Cache, runner: Runner
+    dataset: Dataset, generated: Generated, networks: Part | None, cache: Cache, runner: Runner
 ) -> Dataset:
     """The frames, less those that the renders surely read as another posture, which are named.
 
     A folder that is mostly such frames is refused. Frames are read by the best descriptor that
     there is, whichever the model will have.
     """
-    names, (fewest, enough) = corpus.names, np.multiply(_RENDERS, len(corpus.names))
-    if len(corpus) < fewest:
+    names = generated.recipe.names
+    fewest, enough = (count * len(names) for count in _RENDERS)
+    if generated.samples < fewest:
         return dataset
     extractor, frames = NetworkExtractor(Learned(), networks), dataset.frames
     views = extractor.frame_views(dataset, [2] * len(frames), runner)
     if not (found := {row: vectors for row, vectors in enumerate(views) if vectors is not None}):
         return dataset
-    parts = extractor.describe_corpus(corpus, cache, runner, enough)
+    parts = generated.describe(extractor, cache, runner, enough)
     with threadpool_limits(1):
         renders = Batch(*stacked(map(Batch.read, parts)))
         space, usual = _fitted(renders.vectors, renders.labels, len(names))
