@@ -155,7 +155,8 @@ def test_a_page_does_what_it_says(page, desk, tmp_path, monkeypatch, capsys):
 def test_a_walk_needs_no_unix_shell(page):
     for block in blocks(page):
         for line, _ in block.commands():
-            assert re.fullmatch(r"(handfarm|python) [\w ,.:/-]+", line.split(" #")[0]), line
+            plain = r'(handfarm|python)( +([\w.:/-]+|"[\w ,:-]+"))+ *'
+            assert re.fullmatch(plain, line.split(" #")[0]), line
 
 
 @pytest.mark.parametrize(
