@@ -43,7 +43,8 @@ class Frame:
                 f"{name}: its camera is a {type(self.camera).__name__}. "
                 "Give Camera(fx, fy, cx, cy)."
             )
-        if not all(LEAST_FOCAL_PX <= f < math.inf for f in (self.camera.fx, self.camera.fy)):
+        fx, fy = self.camera.fx, self.camera.fy
+        if not (LEAST_FOCAL_PX <= fx < math.inf and LEAST_FOCAL_PX <= fy < math.inf):
             raise FrameError(f"{name}: it has {self.camera}. Give the focal lengths in pixels.")
         if not (math.isfinite(self.camera.cx) and math.isfinite(self.camera.cy)):
             raise FrameError(f"{name}: it has {self.camera}. Give the centre in pixels.")

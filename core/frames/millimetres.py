@@ -1,5 +1,7 @@
 """From a camera's stored values to millimetres."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..arrays import Array, Floats, kernel
@@ -25,20 +27,26 @@ def _limit(unit_mm: float) -> float:
     return min(_SENZ3D_NO_READING / min(unit_mm, 1.0), 1e30)
 
 
+@lru_cache(maxsize=8)
+def _bounds(unit_mm: float, of_floats: bool) -> tuple[np.number, ...]:
+    """The limit and the saturated value, as keys."""
+    if of_floats:
+        return tuple(np.array([_limit(unit_mm), _SATURATED], np.float32).view(np.uint32))
+    return np.uint16(min(np.ceil(_limit(unit_mm)), _SATURATED)), np.uint16(_SATURATED)
+
+
 def millimetres(array: Array, depth_unit_mm: float | None) -> Floats:
     """A new float32 array, 0 for no reading. Integers default to millimetres, floats to metres."""
     unit = depth_unit_mm or (1000.0 if array.dtype.kind == "f" else 1.0)
     if array.dtype == np.uint16:
-        keys = values = np.ravel(array)
-        bounds = np.array([min(np.ceil(_limit(unit)), _SATURATED), _SATURATED], np.uint16)
+        keys = values = array.ravel()
     else:
         with np.errstate(over="ignore", invalid="ignore"):
             values = np.ravel(array).astype(np.float32, copy=False)
         # As integers, negative floats, infinities and NaNs lie above all other floats.
         keys = values.view(np.uint32)
-        bounds = np.array([_limit(unit), _SATURATED], np.float32).view(np.uint32)
     depth = np.empty(array.shape, np.float32)
-    limit, saturated = bounds
+    limit, saturated = _bounds(unit, keys is not values)
     _scale(values, keys, limit, saturated, np.float32(unit), depth.ravel())  # type: ignore[arg-type]
     return depth
 

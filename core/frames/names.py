@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterable
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from .formats import is_picture
 
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _DOTTED = re.compile(r"(?<!\d)(\d+)\.(\d+)")
 # Seconds since 1970, from 2001 to 2096: with a fraction, or in thousandths down to billionths.
 _CLOCK = re.compile(r"(?<![\d.])([1-3]\d{9})(?:\.(\d+)|((?:\d{3}){0,3}))(?!\d)")
@@ -34,8 +36,9 @@ def in_order(names: Collection[str]) -> list[str]:
     number = re.compile(r"(\d+(?:\.\d+)?)" if _has_fractions(names) else r"(\d+)")
 
     def key(name: str) -> tuple[list[str | Decimal], str]:
-        pieces = number.split(name.casefold())
-        return [Decimal(piece) if i % 2 else piece for i, piece in enumerate(pieces)], name
+        pieces: list[Any] = number.split(name.casefold())
+        pieces[1::2] = map(Decimal, pieces[1::2])
+        return pieces, name
 
     return sorted(names, key=key)
 
@@ -72,7 +75,7 @@ def other_folders(names: Collection[str]) -> set[str]:
 
 def stream_of(name: str) -> str:
     """Names that differ only in their numbers are one stream."""
-    return re.sub(r"\d+(\.\d+)?", "0", name)
+    return _NUMBER.sub("0", name)
 
 
 def other_files(folder: Path, names: Iterable[str]) -> set[str]:

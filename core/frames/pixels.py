@@ -1,21 +1,20 @@
 """What makes an array a frame of depth, and the errors for those that are not."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, kernel
 from ..camera import LARGEST_SIDE_PX
 from ..errors import HandfarmError
 
 RECORDINGS = (".bag", ".db3", ".mcap", ".mkv")
 MOST_CHANNELS = 4
 _ROWS_SAMPLED = 8
+_LOGGING = cv2.utils.logging
 
 
 class FrameError(HandfarmError):
@@ -39,14 +38,14 @@ def split_part(path: Path) -> Part:
     return Part(path, None)
 
 
-@contextmanager
-def quiet_opencv() -> Iterator[None]:
-    """Keep OpenCV from printing about a fault that we name ourselves."""
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    try:
-        yield
-    finally:
-        cv2.utils.logging.setLogLevel(level)
+class QuietOpenCV:
+    """A block in which OpenCV does not print about a fault that we name ourselves."""
+
+    def __enter__(self) -> None:
+        self._level = _LOGGING.setLogLevel(_LOGGING.LOG_LEVEL_SILENT)
+
+    def __exit__(self, *_: object) -> None:
+        _LOGGING.setLogLevel(self._level)
 
 
 def picture_error(source: str | Path, *, colour: bool) -> PictureError:
@@ -82,19 +81,31 @@ def _is_grey(pixels: Array) -> bool:
     )
 
 
+@kernel
+def _is_noise(rows: Array) -> bool:
+    """Whether nearly every change from one reading to the next is of 255 or more."""
+    last = changes = jumps = 0
+    for row in rows:
+        for value in row:
+            if value:
+                step = abs(np.int64(value) - last) if last else 0
+                changes, jumps, last = changes + (step > 0), jumps + (step >= 255), np.int64(value)
+    return jumps > max(0.9 * changes, 50)
+
+
 def is_byte_swapped(pixels: Array) -> bool:
     """Whether 16-bit depth is noise as it stands, but a smooth surface with its bytes swapped."""
     if pixels.dtype.kind == "f" or pixels.itemsize != 2:
         return False
-    rows = pixels[:: max(len(pixels) // _ROWS_SAMPLED, 1)].astype(np.uint16)
-    readings = rows[rows != 0]
-    steps = abs(np.diff(readings.astype(np.int32)))
-    if np.count_nonzero(steps >= 255) <= max(0.9 * np.count_nonzero(steps), 50):
+    rows = pixels[:: max(len(pixels) // _ROWS_SAMPLED, 1)].astype(np.uint16, order="C")
+    if not _is_noise(rows):
         return False
+    readings = rows[rows != 0]
+    steps = np.diff(readings)
     swapped = readings.byteswap().astype(np.int32)
     # A few flat surfaces may pass by chance, and so would 8 bits shifted into the high byte.
     varied = len(np.unique(swapped)) > 16 and np.median(swapped) > 255
-    return bool(varied and np.median(abs(np.diff(swapped))[steps > 0]) <= 64)
+    return bool(varied and np.median(abs(np.diff(swapped))[steps != 0]) <= 64)
 
 
 def check_unit(depth_unit_mm: float | None) -> None:

@@ -47,12 +47,12 @@ class FrameReader:
         self._unit, self._mount = depth_unit_mm, mount
         self._outer = [] if dataset is None else [dataset]
         self._given = None if camera is None else Cameras.read(camera)
-        self._by_folder: dict[Path, Cameras | None] = {}
+        self._by_folder: dict[str, Cameras | None] = {}
 
     def read(self, path: str | Path) -> Frame:
         """Raises `FrameError` for a bad frame, and plain `HandfarmError` for a bad camera file."""
-        path = Path(path)
-        cameras = self._given or self._cameras_near(path.parent)
+        path = path if isinstance(path, Path) else Path(path)
+        cameras = self._given or self._cameras_near(path)
         pixels, stated = decode(path, cameras)
         if stated is None:
             if cameras is None:
@@ -86,9 +86,9 @@ class FrameReader:
             with suppress(FrameError):
                 self.read(path)
 
-    def _cameras_near(self, folder: Path) -> Cameras | None:
-        if folder not in self._by_folder:
-            places = folder, Path(os.path.normpath(folder / "..")), *self._outer
+    def _cameras_near(self, frame: Path) -> Cameras | None:
+        if (folder := str(frame).removesuffix(frame.name)) not in self._by_folder:
+            places = frame.parent, Path(os.path.normpath(frame.parent / "..")), *self._outer
             found = next(filter(None, map(camera_file_in, places)), None)
             self._by_folder[folder] = None if found is None else Cameras.read(found)
         return self._by_folder[folder]

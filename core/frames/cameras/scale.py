@@ -6,7 +6,9 @@ from typing import Any
 from .values import Settings, agreed, loosely, number, shown, under
 
 UNIT_KEYS = "(depth(map)?|z)(scal(e|ing)(factor)?|factor|units?)m?|scale(factor)?|units?"
-UNIT_KEYS += "|depthtomet(er|re)s|met(er|re)sperunit|depthscalemet(er|re)s(perunit)?"
+UNIT_KEYS += "|depthtomet(er|re)s|met(er|re)sperunit|depthscale(to|in)?m(et(er|re)s)?(perunit)?"
+UNIT_KEYS += "|(png|integer)depthscale|factordepth|depthunitscalefactor"
+MILLIMETRE_KEYS = "depth(unit|scale)mm(perunit)?"
 _NAMED_UNITS = {"mm|millimet(er|re)s?": 1.0, "cm|centimet(er|re)s?": 10.0, "m|met(er|re)s?": 1000.0}
 _COARSEST_MM = 10.0
 
@@ -36,7 +38,7 @@ def stated_unit(loose: Settings) -> Any:
     named = ((name, value) for name, value in loose.items() if not name.isdecimal())  # not BOP's
     sections = {name: loosely(value) for name, value in named if isinstance(value, dict)}
     tables = [loose, *sections.values()]
-    if own := [number(*pair) for table in tables for pair in under(table, "depth(unit|scale)mm")]:
+    if own := [number(*pair) for table in tables for pair in under(table, MILLIMETRE_KEYS)]:
         return agreed("depth_unit_mm", own)
     inner = {
         key if key.startswith("depth") else name + key: value

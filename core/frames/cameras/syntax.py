@@ -75,15 +75,25 @@ def _ini(text: str) -> Settings:
     return {name: dict(parser[name]) for name in parser.sections()}
 
 
+def _one_or_several(value: str) -> str | list[str]:
+    """A line's value, as a list if it is four or more numbers."""
+    listed = _ENTRY.findall(value)
+    return listed if len(listed) >= 4 and not re.search(r"[^-+.\deE]", "".join(listed)) else value
+
+
 def _plain_text(text: str) -> Any:
     """JSON, printed intrinsics, a name and a value on each line, or a bare matrix's entries."""
     if text.startswith("{"):
         return _json(text)
     if printed := _PRINTED.fullmatch(text):
         return printed.groupdict() | {"coeffs": printed["coeffs"].split()}
+    if re.match(r"header:\s", text):  # a message that ROS has printed
+        return _yaml(text)
+    if re.fullmatch(r"width: .*, ppx: .*", text):  # as pyrealsense2 once printed them
+        return _yaml(f"{{{text}}}")
     text = re.sub("#.*", "", text)
     if pairs := _PAIR.findall(text):
-        return lower_keys((key, value.strip(' ,;"')) for key, value in pairs)
+        return lower_keys((key, _one_or_several(value.strip(' ,;"'))) for key, value in pairs)
     decimal_commas = _ENTRY.findall(re.sub(r"(?<=\d),(?=\d)", ".", text))
     return decimal_commas if len(decimal_commas) in (9, 12, 16) else _ENTRY.findall(text)
 

@@ -58,7 +58,7 @@ def _stored(path: Path, cameras: Cameras | None) -> Stored:
         raise FrameError(
             f"{path}: the file holds {count} frames. Name one of {file.name}#0 to #{count - 1}."
         )
-    pixels, camera = form.decode(Request(file, int(index), cameras))
+    pixels, camera = form.decode(Request(file, facts.st_size, int(index), cameras))
     return Stored(one_channel(pixels, path), camera)
 
 
@@ -97,18 +97,18 @@ def frames_in(file: Path) -> list[Path]:
     return [file] if count == 1 else [file.with_name(f"{file.name}#{i}") for i in range(count)]
 
 
-def _fault(file: Path) -> HandfarmError | None:
+def depth_shape(file: Path) -> tuple[int, ...] | None:
+    """The height and width of the file's first frame, if it holds depth."""
     try:
-        decode(frames_in(file)[0])
-    except HandfarmError as error:
-        return error
-    return None
-
-
-def holds_depth(file: Path) -> bool:
-    return _fault(file) is None
+        return decode(frames_in(file)[0]).pixels.shape
+    except HandfarmError:
+        return None
 
 
 def is_picture(file: Path) -> bool:
     """Whether the file is intact, but holds colour or 8 bits."""
-    return isinstance(_fault(file), PictureError)
+    try:
+        decode(frames_in(file)[0])
+    except HandfarmError as error:
+        return isinstance(error, PictureError)
+    return False

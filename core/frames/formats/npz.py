@@ -1,6 +1,5 @@
 """NumPy's .npz: the array that holds depth, or numbered arrays of one frame each."""
 
-import math
 import re
 import zipfile
 from contextlib import suppress
@@ -15,7 +14,7 @@ from ...settings import clipped
 from ..cameras.file import read_camera_file
 from ..pixels import FrameError, PictureError
 from .base import Request, Stored, check_bytes, version_of
-from .npy import frame_at, frames_of
+from .npy import frame_at, frames_of, read_header
 
 _LARGEST_MB = 512  # An array in an archive cannot be read in parts.
 _LEAST_SIDE_PX = 16  # Smaller arrays are matrices, poses and lists of points.
@@ -29,17 +28,11 @@ def _could_be_depth(file: Path) -> Shapes:
     with zipfile.ZipFile(file) as archive:
         for name in (name for name in archive.namelist() if name.endswith(".npy")):
             with archive.open(name) as member:
-                is_first = np.lib.format.read_magic(member) == (1, 0)
-                read = (
-                    np.lib.format.read_array_header_1_0
-                    if is_first
-                    else np.lib.format.read_array_header_2_0
-                )
-                shape, _, dtype = read(member)
-            is_image = sum(side >= _LEAST_SIDE_PX for side in shape[-3:]) >= 2
-            if is_image and dtype.kind in "iuf" and dtype.itemsize > 1:
-                check_bytes(file, math.prod(shape) * dtype.itemsize, _LARGEST_MB)
-                shapes[name] = shape
+                header = read_header(member)
+            is_image = sum(side >= _LEAST_SIDE_PX for side in header.shape[-3:]) >= 2
+            if is_image and header.dtype.kind in "iuf" and header.dtype.itemsize > 1:
+                check_bytes(file, header.data_bytes, _LARGEST_MB)
+                shapes[name] = header.shape
     return shapes
 
 
@@ -77,8 +70,8 @@ def count(file: Path) -> int:
 
 def decode(request: Request) -> Stored:
     file, version = request.file, version_of(request.file)
-    names = list(_depth_arrays(file, version))
-    if len(names) == count(file):
+    names = list(shapes := _depth_arrays(file, version))
+    if frames_of(shapes[names[0]]) == 1:
         pixels = _array(file, names[request.number])
     else:
         pixels = frame_at(_stack(file, version, names[0]), request.number)

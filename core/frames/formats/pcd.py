@@ -1,5 +1,6 @@
 """PCL's point clouds, organised or not."""
 
+import io
 from itertools import islice
 
 import numpy as np
@@ -20,7 +21,8 @@ def decode(request: Request) -> Stored:
     with request.file.open("rb") as file:
         lines = []
         for line in islice(iter(lambda: file.readline(_LONGEST_LINE), b""), _HEADER_LINES):
-            lines.append(line.decode(errors="replace").strip())
+            if not line.startswith((b"#", b"VERSION")):  # The library refuses versions before 0.7.
+                lines.append(line.decode(errors="replace").strip())
             if line.startswith(b"DATA"):
                 break
         else:
@@ -31,11 +33,12 @@ def decode(request: Request) -> Stored:
             raise ValueError(f"it needs the fields x, y and z, among at most {_MOST_FIELDS}")
         size = header.points * header.build_dtype().itemsize
         check_bytes(request.file, size)
-        # The library would unpack as many bytes as the second number after the header claims.
-        if "compressed" in header.data.value and int.from_bytes(file.read(8)[4:], "little") > size:
-            raise ValueError("it claims more data than its points need")
-        file.seek(0)
-        fields = PointCloud.from_fileobj(file).pc_data
+        data = file.read()
+    # The library would unpack as many bytes as the second number after the header claims.
+    if "compressed" in header.data.value and int.from_bytes(data[4:8], "little") > size:
+        raise ValueError("it claims more data than its points need")
+    content = io.BytesIO("\n".join([*lines, ""]).encode() + data)
+    fields = PointCloud.from_fileobj(io.BufferedReader(content)).pc_data
     if fields.size != header.points:
         raise ValueError(f"it has {fields.size} of its {header.points} points")
     points = np.column_stack([fields[axis] for axis in "xyz"])

@@ -1,5 +1,6 @@
 """PLY: the points of one depth frame. Faces and colours are ignored."""
 
+import io
 import re
 
 import numpy as np
@@ -8,6 +9,8 @@ from .base import Request, Stored
 from .clouds import check_points, image_of
 
 _HEADER_BYTES = 1 << 14
+# PCL declares faces with no properties, on which trimesh fails.
+_EMPTY_ELEMENT = re.compile(rb"(?m)^element +\w+ +0\s*\n(?!property)")
 
 
 def decode(request: Request) -> Stored:
@@ -18,8 +21,9 @@ def decode(request: Request) -> Stored:
         if not (end and (stated := re.search(rb"element +vertex +(\d+)", header))):
             raise ValueError("its header is damaged or cut short")
         check_points(request, count := int(stated[1]))
-        file.seek(0)
-        loaded = load_ply(file, fix_texture=False, skip_materials=True)
+        file.seek(len(header))
+        content = io.BytesIO(_EMPTY_ELEMENT.sub(b"", header) + file.read())
+    loaded = load_ply(content, fix_texture=False, skip_materials=True)
     points = np.asarray(loaded.get("vertices", ()), float).reshape(-1, 3)
     if len(points) != count:
         raise ValueError(f"it has {len(points)} of its {count} points")

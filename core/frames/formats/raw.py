@@ -54,7 +54,7 @@ def decode(request: Request) -> Stored:
             f'{file.stem}_metadata.csv beside it, or give a camera file with "width" and "height".'
         )
     check_size(file, width, height)
-    if (size := file.stat().st_size) != 2 * width * height:
+    if (size := request.size) != 2 * width * height:
         raise FrameError(
             f"{file}: this has {size} bytes, but 16-bit depth of {width}x{height} has "
             f"{2 * width * height}. Copy it again, or correct the size."

@@ -15,7 +15,8 @@ _LEAST_SIDE_PX = 16  # A narrower table is a matrix or a list of points.
 
 
 def _spaced(line: str) -> str:
-    """Beside semicolons or tabs, a comma is a decimal one."""
+    """Between semicolons or tabs, a comma is a decimal one. OpenCV prints `[1, 2;` and `3, 4]`."""
+    line = line.strip("[]; \t\n")
     return line.replace(",", "." if ";" in line or "\t" in line else " ").replace(";", " ")
 
 
@@ -32,4 +33,5 @@ def decode(request: Request) -> Stored:
             )
         check_size(file, width, 1)
         table = np.loadtxt(chain([first], islice(rows, LARGEST_SIDE_PX)), np.float32, ndmin=2)
-    return Stored(table)
+    has_heading = np.array_equal(table[0], np.arange(width))  # as pandas numbers the columns
+    return Stored(table[1:] if has_heading else table)

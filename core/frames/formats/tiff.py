@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PIL.TiffImagePlugin import BITSPERSAMPLE, IMAGELENGTH, IMAGEWIDTH, ImageFileDirectory_v2
 
 from ..pixels import FrameError, check_size, picture_error
-from .base import Request, Stored, check_bytes, version_of
+from .base import Request, Stored, check_bytes, content_of, version_of
 from .opencv import decoded
 
 _MOST_PAGES = 2000  # OpenCV passes over all the earlier pages to reach one.
@@ -49,9 +49,10 @@ def count(file: Path) -> int:
 
 def decode(request: Request) -> Stored:
     file = request.file
-    check_bytes(file, file.stat().st_size, _LARGEST_MB)
+    check_bytes(file, request.size, _LARGEST_MB)
     page = _pages(file, version_of(file))[request.number]
     if max(page.bits) <= 8:
         raise picture_error(file, colour=len(page.bits) > 1)
     check_size(file, page.width, page.height)
-    return Stored(decoded(file, request.number))  # Pillow's libtiff writes to standard error.
+    # Pillow's libtiff writes to standard error.
+    return Stored(decoded(content_of(request), request.number))

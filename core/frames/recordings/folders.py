@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 import yaml
 
 from ...storage.text import decode_text
+from ..listing import has_depth_images
 from ..names import in_order
 from ..pixels import FrameError
 
@@ -28,7 +29,9 @@ def _numbered_parts(folder: Path) -> list[str]:
 
 
 def is_bag_folder(path: Path) -> bool:
-    return path.is_dir() and (_KEY in _metadata(path, 4096) or bool(_numbered_parts(path)))
+    """Once frames have been extracted into a bag's folder, it is a folder of frames."""
+    is_bag = path.is_dir() and (_KEY in _metadata(path, 4096) or bool(_numbered_parts(path)))
+    return is_bag and not has_depth_images(path)
 
 
 def bag_files(path: Path) -> list[Path]:

@@ -6,7 +6,11 @@ _MARKS = {"dw", "poses", "initpose", "perframeintrinsiccoeffs"}
 
 
 def cameras(table: Settings, size: Size | None) -> list[Listed]:
-    if not ({"k", "w", "h"} <= table.keys() and table.keys() & _MARKS):
+    if not {"k", "w", "h"} <= table.keys():
+        return []
+    # Early versions wrote none of the marks, but all write the matrix column by column.
+    by_column = isinstance(k := table["k"], list) and k[2:6:3] == [0, 0]
+    if not (table.keys() & _MARKS or (by_column and table.keys() <= {"k", "w", "h", "fps"})):
         return []
     lens = from_matrix(entries(table["k"]), either_order=True)
     colour = number("w", table["w"]), number("h", table["h"])

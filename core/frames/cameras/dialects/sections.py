@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..keys import shared_settings
-from ..scale import UNIT_KEYS
+from ..scale import MILLIMETRE_KEYS, UNIT_KEYS
 from ..schema import OWN_KEYS
 from ..values import Listed, Settings, Size, loosely, lower_keys, under
 from .single import settings_of
 
-_DEEPEST, _MOST_SECTIONS = 3, 200  # By YAML's aliases, a small file can hold a vast tree.
+_DEEPEST, _MOST_SECTIONS = 6, 200  # By YAML's aliases, a small file can hold a vast tree.
 _STREAM = "aligneddepth|depth|colou?r|rgb|infrared|ir|left|right"
 _GROUPED = (
     r"(?P<section>.+)\.(?P<key>\w+)",  # Camera.fx
@@ -30,7 +30,7 @@ def _sections(table: Settings) -> dict[str, Settings]:
             found and re.match("intrinsics?$|dist|k$|cameram", found["key"])
         ):
             sections[key] |= loosely(value)
-        elif found and not re.fullmatch(f"{UNIT_KEYS}|depth(unit|scale)mm", key):
+        elif found and not re.fullmatch(f"{UNIT_KEYS}|{MILLIMETRE_KEYS}", key):
             sections[found["section"]][found["key"]] = value
     return sections
 

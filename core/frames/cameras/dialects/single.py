@@ -9,20 +9,34 @@ from ..schema import OWN_KEYS
 from ..values import Listed, Settings, Size, loosely, shown, under
 
 _OWN = {key.replace("_", ""): key for key in OWN_KEYS}
+_PAIRS = {"focallength": ("fx", "fy"), "principalpoint": ("cx", "cy")}
 # Keys that handfarm's own form lacks. Without one of them, an unknown key is a mistake.
 _FOREIGN = "|".join([
-    *LENS_KEYS.values(), MATRIX_KEYS, DISTORTION_KEYS, UNIT_KEYS, "[kp][1-6]", "[xy]res|[wh]",
-    "(image|img)(width|height|size)|resolution[xy]?|ismirrored",
+    *LENS_KEYS.values(), *_PAIRS, MATRIX_KEYS, DISTORTION_KEYS, UNIT_KEYS, "[kp][1-6]",
+    "[xy]res|[wh]", "(image|img)(width|height|size)|resolution[xy]?|ismirrored",
     ".*(model|serial|device|name|time|date|stream|format).*|fps",
 ])  # fmt: skip
+_MODEL_NAME = r"[A-Za-z][A-Za-z._ -]+\d?"
 _NOT_TYPOS = "[xy]res|[wh]|rotations|mirror|ismirrored|ranges"
 
 
 def _inlined(table: Settings) -> Settings:
-    """With the keys of an inner `intrinsics` or `distortion` table brought up."""
-    for key, value in list(under(table, f"{MATRIX_KEYS}|{DISTORTION_KEYS}")):
+    """With the keys of an inner `intrinsics`, `distortion` or `parameters` table brought up."""
+    for key, value in list(under(table, f"{MATRIX_KEYS}|{DISTORTION_KEYS}|param(eters)?")):
         if isinstance(value, dict) and "data" not in (inner := loosely(value)):
             table = {k: v for k, v in table.items() if k != key} | _inlined(inner)
+    return table
+
+
+def _usual_keys(table: Settings) -> Settings:
+    """Without pairs for x and y, and with a lens model's name under the key for it."""
+    table = dict(table)
+    for key, value in list(under(table, "|".join(_PAIRS))):
+        pair = [v for _, v in sorted(value.items())] if isinstance(value, dict) else value
+        if isinstance(pair, list) and len(pair) == 2:
+            table = dict(zip(_PAIRS[key], pair, strict=True)) | table
+    if isinstance(name := table.get("distortion"), str) and re.fullmatch(_MODEL_NAME, name):
+        table["distortionmodel"] = table.pop("distortion")
     return table
 
 
@@ -37,7 +51,7 @@ def _refuse_typos(table: Settings) -> None:
 
 def settings_of(table: Settings) -> Settings | None:
     """The camera that the table states, if it states one."""
-    table = _inlined(table)
+    table = _usual_keys(_inlined(table))
     if any(under(table, MATRIX_KEYS)):
         return camera_settings(scale_in_millimetres(table) if "camk" in table else table)
     if all(any(under(table, pattern)) for pattern in LENS_KEYS.values()):
