@@ -28,7 +28,7 @@ class Readings(NamedTuple):
         """The same hands in the frame's mirror image."""
         crops = np.ascontiguousarray(self.crops[..., ::-1])
         joints, axes = self.joints * MIRROR, self.axes * MIRROR
-        return Readings(crops, self.presence, 1 - self.left, joints, axes, *self[5:])
+        return self._replace(crops=crops, left=1 - self.left, joints=joints, axes=axes)
 
     def turned(self, rotation: Floats) -> "Readings":
         """The same hands in other axes, to which the (3, 3) `rotation` leads."""
@@ -41,5 +41,7 @@ class Readings(NamedTuple):
         """
         agree = (self.left > 0.5) == (other.left > 0.5)
         share = np.where(agree, 0.5, self.uncertainty.mean(axis=1) < other.uncertainty.mean(axis=1))
-        pairs = zip(self[1:], other[1:], strict=True)
-        return Readings(self.crops, *((b.T + share * (a - b).T).T for a, b in pairs))
+        pairs = zip(self._fields, self, other, strict=True)
+        return self._replace(
+            **{name: (b.T + share * (a - b).T).T for name, a, b in pairs if name != "crops"}
+        )

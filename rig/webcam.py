@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Bytes
 from ..core.errors import HandfarmError
-from ..core.frames.pixels import QuietOpenCV
+from ..core.frames.pixels import quiet_opencv
 
 _SETTLING_FRAMES = 30
 # The values of CAP_PROP_AUTO_EXPOSURE for automatic and manual: V4L2's menu, or else a switch.
@@ -34,7 +34,7 @@ class Webcam:
     ) -> None:
         self._name, self._exposure, self._locked = f"camera {device}", exposure, False
         numbered = re.fullmatch(r"\d{1,9}", str(device))  # OpenCV takes 32 bits.
-        with QuietOpenCV():
+        with quiet_opencv():
             self._capture = cv2.VideoCapture(int(device) if numbered else str(device))
         if not self._capture.isOpened():
             raise HandfarmError(

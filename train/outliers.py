@@ -60,12 +60,12 @@ def _wrong_folders(distances: Floats, labels: Ints, outliers: Ints) -> dict[int,
     frames, wrong = Counter(labels.tolist()), Counter(labels[outliers].tolist())
     # How many of a posture's frames lie nearer to each other posture than to their own.
     nearer = {k: (distances < distances[:, k, None])[labels == k].sum(axis=0) for k in frames}
-    for pair in permutations(frames.keys() - {NONE}, 2):
+    for own, other in permutations(frames.keys() - {NONE}, 2):
         if all(
             nearer[a][b] >= max(_SWAPPED * frames[a], _SWAPPED_FRAMES)
-            for a, b in (pair, pair[::-1])
+            for a, b in ((own, other), (other, own))
         ):
-            wrong[pair[0]] = max(wrong[pair[0]], nearer[pair[0]][pair[1]])
+            wrong[own] = max(wrong[own], nearer[own][other])
     return {k: f"{wrong[k]} of {count}" for k, count in frames.items() if 2 * wrong[k] > count}
 
 

@@ -10,8 +10,18 @@ METRES_BELOW = 32.0
 """No camera sees a whole scene within so many millimetres, nor beyond so many metres."""
 
 _SATURATED, _SENZ3D_NO_READING = 65535, 32001
+_SWAPPED_16 = np.dtype(np.uint16).newbyteorder()
 _SAMPLED = 24  # rows and columns
 _SPECKLE = 0.05  # So small a share of the readings does not decide the unit.
+
+
+@kernel
+def _swapped(values: Array) -> Array:
+    """16-bit values in the other byte order. NumPy takes five times as long."""
+    out = np.empty_like(values)
+    for i in range(len(values)):
+        out[i] = (values[i] << 8) | (values[i] >> 8)
+    return out
 
 
 @kernel
@@ -40,6 +50,8 @@ def millimetres(array: Array, depth_unit_mm: float | None) -> Floats:
     unit = depth_unit_mm or (1000.0 if array.dtype.kind == "f" else 1.0)
     if array.dtype == np.uint16:
         keys = values = array.ravel()
+    elif array.dtype == _SWAPPED_16:
+        keys = values = _swapped(array.ravel().view(np.uint16))
     else:
         with np.errstate(over="ignore", invalid="ignore"):
             values = np.ravel(array).astype(np.float32, copy=False)

@@ -1,6 +1,8 @@
 """What makes an array a frame of depth, and the errors for those that are not."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +16,6 @@ from ..errors import HandfarmError
 RECORDINGS = (".bag", ".db3", ".mcap", ".mkv")
 MOST_CHANNELS = 4
 _ROWS_SAMPLED = 8
-_LOGGING = cv2.utils.logging
 
 
 class FrameError(HandfarmError):
@@ -38,14 +39,14 @@ def split_part(path: Path) -> Part:
     return Part(path, None)
 
 
-class QuietOpenCV:
-    """A block in which OpenCV does not print about a fault that we name ourselves."""
-
-    def __enter__(self) -> None:
-        self._level = _LOGGING.setLogLevel(_LOGGING.LOG_LEVEL_SILENT)
-
-    def __exit__(self, *_: object) -> None:
-        _LOGGING.setLogLevel(self._level)
+@contextmanager
+def quiet_opencv() -> Iterator[None]:
+    """Keep OpenCV from printing about a fault that we name ourselves."""
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    try:
+        yield
+    finally:
+        cv2.utils.logging.setLogLevel(level)
 
 
 def picture_error(source: str | Path, *, colour: bool) -> PictureError:

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 from ...core.errors import HandfarmError
 from ...core.frames import Frame
+from ...core.frames.formats import FORMATS
 from ...core.frames.mount import Mount
-from ...core.frames.reader import SUFFIXES, camera_file_in
+from ...core.frames.reader import camera_file_in
 from ...core.frames.recordings import is_recording, read_recording
 from ...core.frames.recordings.azure import is_plain_video
 from ...core.joints import STANDARD_INPUT, is_joint_file, read_joints
@@ -123,7 +124,7 @@ def _rig_beside(path: Path) -> Path:
 
 
 def _could_be_depth(request: Request) -> bool:
-    return request.path.is_dir() or request.suffix in SUFFIXES
+    return request.path.is_dir() or request.suffix in FORMATS
 
 
 def _is_striped(request: Request) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.arrays import Bytes
 from ...core.errors import HandfarmError
-from ...core.frames.pixels import QuietOpenCV
+from ...core.frames.pixels import quiet_opencv
 from ...core.frames.reader import Frame, FrameError, find_frames
 from ..defaults import Say
 from ..optics.devices import Rig
@@ -46,7 +46,7 @@ def decoded(
 
 def _video_frames(rig: Rig, path: Path) -> Iterator[TimedFrame]:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Silent, as we name the fault ourselves.
-    with QuietOpenCV():
+    with quiet_opencv():
         video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)  # The RIG is for the picture as the sensor saw it.
     fps, timed = max(video.get(cv2.CAP_PROP_FPS), 0) or FPS, None  # Unknown is -1.

@@ -38,7 +38,8 @@ class Window(NamedTuple):
         return kept, lens
 
     def holds(self, pixels: Floats) -> Bools:
-        return np.asarray(((pixels >= self[:2]) & (pixels <= self[2:4])).all(axis=-1))
+        first, last = (self.left, self.top), (self.right, self.bottom)
+        return np.asarray(((pixels >= first) & (pixels <= last)).all(axis=-1))
 
 
 def draw_windows(

@@ -15,7 +15,7 @@ from .schema import validated
 from .syntax import parse
 from .values import Size
 
-_MOST_LISTED = 12  # in a message
+_MOST_LISTED, _LONGEST_NAME = 12, 80  # in a message
 
 
 class _Option(NamedTuple):
@@ -24,7 +24,7 @@ class _Option(NamedTuple):
 
     def __str__(self) -> str:
         size = f"{self.camera.width}x{self.camera.height}, " if self.camera.width else ""
-        return f"{clipped(self.name, 20)} ({size}fx {self.camera.fx:.1f})"
+        return f"{clipped(self.name, _LONGEST_NAME)} ({size}fx {self.camera.fx:.1f})"
 
 
 @contextmanager
@@ -103,10 +103,11 @@ class Cameras:
             raise FrameError(
                 f"{self.source}: none of its cameras is for {frames}. It holds {_listing(options)}."
             )
+        name = clipped(fitting[0].name, _LONGEST_NAME)
         raise HandfarmError(
             f"{self.source}: several of its cameras could have taken {frames}: "
             f"{_listing(fitting)}. Choose the one to which the depth is aligned by adding its name "
-            f'to the path, as in `camera="{self.source}#{clipped(fitting[0].name, 20)}"`.'
+            f'to the path, as in `camera="{self.source}#{name}"`.'
         )
 
 

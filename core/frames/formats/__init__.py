@@ -41,7 +41,9 @@ def _count(form: Format, file: Path) -> int:
 
 def _stored(path: Path, cameras: Cameras | None) -> Stored:
     file, part = split_part(path)
-    if (suffix := file.suffix.lower()) in RECORDINGS:
+    if (suffix := file.suffix.lower()) in RECORDINGS and part:
+        raise FrameError(f"{path}: a recording is read from its start. Give {file.name} itself.")
+    if suffix in RECORDINGS:
         raise FrameError(
             f"{path}: this is a recording, and not one frame. Give it to `handfarm recognize` or "
             "`handfarm rig run`, or save its frames with `handfarm rig record`."

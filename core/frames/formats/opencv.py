@@ -3,12 +3,12 @@
 import cv2
 
 from ...arrays import Array, Bytes
-from ..pixels import QuietOpenCV
+from ..pixels import quiet_opencv
 
 
 def decoded(content: Bytes, page: int = 0) -> Array:
     """From memory, because OpenCV cannot open every name on Windows."""
-    with QuietOpenCV():  # Even with this flag, it follows a TIFF's orientation.
+    with quiet_opencv():  # Even with this flag, it follows a TIFF's orientation.
         _, pages = cv2.imdecodemulti(content, cv2.IMREAD_UNCHANGED, None, (page, page + 1))
     if not pages:
         raise ValueError("its pixels are damaged or cut short")

@@ -111,4 +111,4 @@ class Networks:
     ) -> Readings:
         """The same readings by way of the crops' mirror images, in which the errors differ."""
         readings = self.read(np.ascontiguousarray(crops[..., ::-1]), centres, turns * MIRROR, zoom)
-        return Readings(crops, readings.presence, 1 - readings.left, *readings[3:])
+        return readings._replace(crops=crops, left=1 - readings.left)

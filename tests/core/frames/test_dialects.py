@@ -64,6 +64,37 @@ LAYOUTS = {
         {"depth_unit_mm": 0.1},
     ),
     "nested streams": ({"streams": {"color": WIDE, "depth": {"intrinsics": SDK}}}, {}),
+    "realsense model as distortion": (
+        SDK | {"distortion": "Inverse Brown Conrady", "coeffs": FIVE},
+        {"distortion": tuple(FIVE)},
+    ),
+    "pairs": (SIZE | {"focal_length": [500, 510], "principal_point": {"y": 200, "x": 300}}, {}),
+    "deep modes": (
+        {"streams": {"color": {"modes": [WIDE]}, "depth": {"unaligned": {"modes": [SDK]}}}},
+        {},
+    ),
+    "azure structure": (
+        {
+            "depth_camera_calibration": {
+                "intrinsics": {"parameters": {"param": LENS | ORBBEC}},
+                "resolution_width": 640,
+                "resolution_height": 480,
+            }
+        },
+        FROM_ORBBEC,
+    ),
+    "early record3d": ({"w": 1920, "h": 1440, "K": [1500, 0, 0, 0, 1530, 0, 900, 600, 1]}, {}),
+    **{
+        key: (SDK | {key: value}, {"depth_unit_mm": 0.2})
+        for key, value in {
+            "png_depth_scale": 5000,
+            "factor_depth": 5000,
+            "integer_depth_scale": 0.0002,
+            "depth_unit_scale_factor": 0.0002,
+            "depth_scale_m_per_unit": 0.0002,
+            "depth_scale_mm_per_unit": 0.2,
+        }.items()
+    },
     "viewer": (
         viewer_row(1, SDK | {"width": 848}) | viewer_row(2, SDK) | viewer_row(3, SDK | {"fx": 0}),
         {},
@@ -122,6 +153,11 @@ def test_each_layout_gives_its_camera_and_takes_a_mount(name):
         ("a.txt", "500 0 300 0\n0 510 200 0\n0 0 1 0\n0 0 0 1"),
         ("a.txt", "500,0,300,0\n0,510,200,0\n0,0,1,0"),
         ("a.txt", "fx: 500\nfy = 510\nppx, 300\nppy: 200"),
+        ("a.txt", "Fx: 500\nFy: 510\nPPX: 300\nPPY: 200\nDistortion: None\nCoeffs: 0 \t0 0 0 0"),
+        (
+            "a.txt",
+            "header:\n  seq: 1\nK: [500, 0, 300, 0, 510, 200, 0, 0, 1]\nroi:\n  width: 0\n---",
+        ),
         ("a.ini", "[DepthIntrinsic]\nfx=500\nfy=510\ncx=300\ncy=200\n[DepthDistortion]\nk1=0"),
     ],
 )
@@ -130,8 +166,22 @@ def test_text_layouts(tmp_path, name, text, encoding):
     assert read_camera_file(tmp_path / name) == CameraFile(**LENS)
 
 
-def test_the_realsense_sdks_printed_form(tmp_path):
-    text = "[ 640x480  p[300 200]  f[500 510]  Inverse Brown Conrady [0.1 0.2 0.01 0.02 0.3] ]"
+def test_the_suggested_name_chooses_a_camera(tmp_path):
+    content = {"depth_camera_calibration_data": SDK, "color": SDK | {"fx": 600}}
+    (tmp_path / "a.json").write_text(json.dumps(content))
+    with pytest.raises(HandfarmError, match="several") as error:
+        read_camera_file(tmp_path / "a.json")
+    assert read_camera_file(str(error.value).split('"')[-2]) == CameraFile(**LENS | SIZE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[ 640x480  p[300 200]  f[500 510]  Inverse Brown Conrady [0.1 0.2 0.01 0.02 0.3] ]",
+        f"width: 640, height: 480, ppx: 300, ppy: 200, fx: 500, fy: 510, model: 4, coeffs: {FIVE}",
+    ],
+)
+def test_the_realsense_sdks_printed_forms(tmp_path, text):
     (tmp_path / "a.txt").write_text(text)
     assert read_camera_file(tmp_path / "a.txt") == CameraFile(**LENS | SIZE, distortion=tuple(FIVE))
 

@@ -37,6 +37,23 @@ def ply(path, points=POINTS, encoding="binary"):
     trimesh.PointCloud(points[DEPTH > 0]).export(path, encoding=encoding)
 
 
+def pcl_ply(path):
+    """As PCL saves a binary cloud: faces with no properties, and then the camera."""
+    lines = ["ply", "format binary_little_endian 1.0", f"element vertex {DEPTH.size}"]
+    lines += [f"property float {axis}" for axis in "xyz"]
+    lines += ["element face 0", "element camera 1", "property float view_px", "end_header\n"]
+    path.write_bytes("\n".join(lines).encode() + POINTS.astype("<f4").tobytes() + bytes(4))
+
+
+def early_pcd(path):
+    pcd(path, encoding="binary")
+    path.write_bytes(path.read_bytes().replace(b"VERSION 0.7", b"VERSION .5", 1))
+
+
+def pgm(path, header):
+    path.write_bytes(header.format(WIDTH, HEIGHT).encode() + DEPTH.astype(">u2").tobytes())
+
+
 def snapshot(path, pixels=DEPTH, form="Z16"):
     pixels.tofile(path)
     lines = ["Frame Info: ", "Type,Depth", f"Format,{form}", "Timestamp (ms),1771193069499.86"]
@@ -65,6 +82,14 @@ WRITERS = {
     "loose.pcd": lambda p: pcd(p, POINTS[DEPTH > 0] * 1000, "binary"),
     "viewer.ply": lambda p: ply(p, POINTS * [1, -1, -1]),
     "text.ply": lambda p: ply(p, encoding="ascii"),
+    "pcl.ply": pcl_ply,
+    "early.pcd": early_pcd,
+    "comments.pgm": lambda p: pgm(p, "P5\n# 7 7\n{} {}\n#\n65535\n"),
+    "windows.pgm": lambda p: pgm(p, "P5\r\n{} {}\r\n65535\r\n"),
+    "text.pgm": lambda p: cv2.imwrite(str(p), DEPTH, [cv2.IMWRITE_PXM_BINARY, 0]),
+    "big-endian.npy": lambda p: np.save(p, np.asfortranarray(DEPTH.astype(">u2"))),
+    "pandas.csv": lambda p: np.savetxt(p, [range(WIDTH), *DEPTH], "%d", ","),
+    "opencv.txt": lambda p: p.write_text(str(DEPTH.tolist())[1:-1].replace("], [", ";\n ")),
     "1_Depth.raw": snapshot,
     "bare.raw": DEPTH.tofile,
     "spaces.txt": lambda p: np.savetxt(p, DEPTH, header="depth"),
@@ -146,12 +171,37 @@ def test_what_lies_beside_frames_does_not_fail_a_folder(folder):
         (folder / note).write_text("1 2 3")
     np.savez(folder / "calibration.npz", mtx=np.eye(3))
     np.savez(folder / "1.npz", depth=DEPTH)
+    np.savez(folder / "results.npz", scores=np.ones((100, 63)))
     ply(folder / "scan.ply")
     np.save(folder / "joints1.npy", np.zeros((5000, 21, 3)))
     for suffix in "png", "tif":
         Image.new("RGB", (5000, 4)).save(folder / f"photo1.{suffix}")
     np.savez(other := folder / "2.npz", depth=DEPTH)
     assert find_frames(folder) == [frame, other]
+
+
+def test_a_damaged_first_frame_does_not_hide_its_stream(folder):
+    frames = [folder / posture / f"{number}.npz" for posture in "ab" for number in range(2)]
+    for path in frames:
+        path.parent.mkdir(exist_ok=True)
+        np.savez(path, depth=DEPTH)
+    frames[0].write_bytes(frames[0].read_bytes()[:100])
+    assert find_frames(folder) == frames
+
+
+def test_a_cut_stack_is_one_unreadable_file(folder):
+    np.save(path := folder / "a.npy", STACK)
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(FrameError, match="cut short"):
+        FrameReader().read(*find_frames(folder))
+
+
+def test_a_recording_is_pointed_to(folder):
+    (folder / "walk.bag").touch()
+    with pytest.raises(HandfarmError, match=r"Give \S*walk\.bag itself"):
+        find_frames(folder)
+    with pytest.raises(FrameError, match=r"Give walk\.bag itself"):
+        FrameReader().read(folder / "walk.bag#3")
 
 
 def test_a_snapshots_picture_points_to_its_raw_file(tmp_path):

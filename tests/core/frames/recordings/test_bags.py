@@ -78,6 +78,14 @@ def test_every_container_gives_every_frame_with_its_time(tmp_path, kind):
         assert np.array_equal(frame.depth, MM + number) and tuple(frame.camera.lens) == LENS
 
 
+def test_a_bags_folder_with_extracted_depth_is_a_folder_of_frames(tmp_path):
+    folder = TWO.write(tmp_path / "b", stream(TWO))
+    (folder / "screenshot.png").write_bytes(png(MM.astype(np.uint8)))
+    assert is_recording(folder)
+    (folder / "0.png").write_bytes(png(MM))
+    assert not is_recording(folder) and is_recording(folder / "b.db3")
+
+
 def test_a_split_bag_is_one_recording_and_a_missing_part_is_named(tmp_path):
     (folder := tmp_path / "walk").mkdir()
     write_mcap(folder / "walk_0.mcap", TWO, [("/other/camera_info", TWO.info())])
