@@ -156,7 +156,7 @@ def test_each_layout_gives_its_camera_and_takes_a_mount(name):
         ("a.txt", "Fx: 500\nFy: 510\nPPX: 300\nPPY: 200\nDistortion: None\nCoeffs: 0 \t0 0 0 0"),
         (
             "a.txt",
-            "header:\n  seq: 1\nK: [500, 0, 300, 0, 510, 200, 0, 0, 1]\nroi:\n  width: 0\n---",
+            "header:\n  seq: 1\nK: [500, 0, 300, 0, 510, 200, 0, 0, 1]\nroi:\n  width: 0",
         ),
         ("a.ini", "[DepthIntrinsic]\nfx=500\nfy=510\ncx=300\ncy=200\n[DepthDistortion]\nk1=0"),
     ],

@@ -3,6 +3,7 @@
 from ..values import Listed, Settings, Size, entries, from_matrix, number, resized, same_shape
 
 _MARKS = {"dw", "poses", "initpose", "perframeintrinsiccoeffs"}
+_BARE = {"k", "w", "h", "fps", "depthunitmm", "rotation", "pitch", "mirrored", "range"}
 
 
 def cameras(table: Settings, size: Size | None) -> list[Listed]:
@@ -10,7 +11,7 @@ def cameras(table: Settings, size: Size | None) -> list[Listed]:
         return []
     # Early versions wrote none of the marks, but all write the matrix column by column.
     by_column = isinstance(k := table["k"], list) and k[2:6:3] == [0, 0]
-    if not (table.keys() & _MARKS or (by_column and table.keys() <= {"k", "w", "h", "fps"})):
+    if not (table.keys() & _MARKS or (by_column and table.keys() <= _BARE)):
         return []
     lens = from_matrix(entries(table["k"]), either_order=True)
     colour = number("w", table["w"]), number("h", table["h"])
