@@ -70,9 +70,12 @@ def unit_of(pixels: Array, stated_mm: float | None) -> float:
         return step_mm
     height, width = pixels.shape
     for sample in pixels[:: height // _SAMPLED + 1, :: width // _SAMPLED + 1], pixels:
+        # Where there is nothing, renderers put a vast number or the distance of their far plane.
         readings = sample[sample > 0].astype(float)
-        # Renderers put a vast number where there is nothing.
-        if possible := np.count_nonzero(readings < _limit(step_mm)):
-            near = np.count_nonzero(readings < METRES_BELOW / max(step_mm, 1.0))
-            return step_mm if near <= _SPECKLE * possible else 1000.0
+        readings = readings[readings < _limit(step_mm)]
+        furthest = readings.max(initial=0)
+        if 0 < furthest < (nearest := METRES_BELOW / max(step_mm, 1.0)):
+            return 1000.0
+        if scene := np.count_nonzero(readings < furthest):
+            return step_mm if np.count_nonzero(readings < nearest) <= _SPECKLE * scene else 1000.0
     return step_mm

@@ -89,7 +89,9 @@ class FrameReader:
     def _cameras_near(self, frame: Path) -> Cameras | None:
         if (folder := str(frame).removesuffix(frame.name)) not in self._by_folder:
             places = frame.parent, Path(os.path.normpath(frame.parent / "..")), *self._outer
-            found = next(filter(None, map(camera_file_in, places)), None)
+            files = filter(None, map(camera_file_in, places))
+            # A recorder's settings may be called camera.ini, so any other form comes first.
+            found = min(files, key=lambda file: file.suffix.lower() == ".ini", default=None)
             self._by_folder[folder] = None if found is None else Cameras.read(found)
         return self._by_folder[folder]
 

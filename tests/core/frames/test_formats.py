@@ -189,6 +189,21 @@ def test_a_damaged_first_frame_does_not_hide_its_stream(folder):
     assert find_frames(folder) == frames
 
 
+@pytest.mark.parametrize("far_m", [50, 1000, 1e10])
+def test_a_small_thing_before_a_renderers_far_plane_is_in_metres(folder, far_m):
+    metres = np.full(DEPTH.shape, far_m, np.float32)
+    metres[9, 9:12] = 0.5
+    np.save(folder / "a.npy", metres)
+    assert FrameReader().read(folder / "a.npy").depth[9, 9] == 500
+
+
+def test_a_recorders_ini_does_not_hide_the_camera_file_above(folder):
+    (folder / "take").mkdir()
+    (folder / "take/camera.ini").write_text("[capture]\nexposure = 3")
+    np.save(folder / "take/a.npy", DEPTH)
+    assert_is_the_frame(FrameReader().read(folder / "take/a.npy"))
+
+
 def test_a_cut_stack_is_one_unreadable_file(folder):
     np.save(path := folder / "a.npy", STACK)
     path.write_bytes(path.read_bytes()[:-1])
