@@ -65,7 +65,8 @@ def _run() -> int:
         # On Windows, typer expands wildcards only in arguments that it reads itself.
         return app(None if sys.argv[1:] else ["--help"], standalone_mode=False) or 0
     except HandfarmError as error:
-        say("error", str(error))
+        for message in error.args:
+            say("error", message)
         return 1
     except typer.TyperException as error:
         message = error.format_message()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from .errors import choices
+from .errors import HandfarmError, Mistakes, choices
 
 
 def _plain(text: str) -> str:
@@ -39,14 +39,28 @@ class Table(BaseModel):
     def _known_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             raise ValueError(f"should be a table with the keys {choices(cls.model_fields)}.")
-        table = {}
+        table, strays = {}, []
         for key, value in data.items():
             if _plain(key) not in cls.model_fields:
-                raise ValueError(f"has no key {_shown(key)}. Use {choices(cls.model_fields)}.")
-            if _plain(key) in table:
-                raise ValueError(f"gives {_shown(key)} twice. Keep one.")
-            table[_plain(key)] = value
-        return table
+                strays.append(f"has no key {_shown(key)}. Use {choices(cls.model_fields)}.")
+            elif _plain(key) in table:
+                strays.append(f"gives {_shown(key)} twice. Keep one.")
+            else:
+                table[_plain(key)] = value
+        if not strays:
+            return table
+        faults: list[Any] = [
+            {"type": "value_error", "input": data, "ctx": {"error": ValueError(text)}}
+            for text in strays[: Mistakes.MOST]
+        ]
+        try:
+            cls.model_validate(table)
+        except ValidationError as error:  # What is missing or conflicts may be a misspelt key.
+            faults += [own for own in error.errors() if own["loc"] and own["type"] != "missing"]
+        raise ValidationError.from_exception_data(cls.__name__, faults)
+
+
+AnyTable = TypeVar("AnyTable", bound=Table)
 
 
 def read_word(value: Any, words: Collection[str], kind: str) -> str:
@@ -72,10 +86,26 @@ Range = Annotated[tuple[float, float], BeforeValidator(_read_range)]
 """A number or [least, most]."""
 
 
-def explain(error: ValidationError, subject: str) -> str:
-    """The first fault as a sentence. `subject` names the table as a whole."""
-    fault = error.errors()[0]
+def _sentence(fault: Any, subject: str) -> str:
     where = ".".join(part for part in fault["loc"] if isinstance(part, str)) or subject
     if fault["type"] == "value_error":
         return f"{where} {fault['ctx']['error']}"
+    if fault["type"] == "missing" and isinstance(fault["loc"][-1], str):
+        return f"{where} is missing. Add it."
     return f"{where} = {_shown(fault['input'])}: {fault['msg'].lower()}."
+
+
+def explain(error: ValidationError, subject: str) -> str:
+    """The first fault as a sentence. `subject` names the table as a whole."""
+    return _sentence(error.errors()[0], subject)
+
+
+def checked(table: type[AnyTable], data: Any, where: str, subject: str = "it") -> AnyTable:
+    """The table that `data` holds. Raises with every fault, each after `where`."""
+    try:
+        return table.model_validate(data)
+    except ValidationError as error:
+        faults = error.errors()[: Mistakes.MOST]
+        # A list whose items are wrong is also reported as too short.
+        faults = [f for f in faults if f["type"] != "too_short" or not f["input"]] or faults
+        raise HandfarmError(*(f"{where}: {_sentence(f, subject)}" for f in faults)) from None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Bools, Floats, Ints
 from . import skeleton as sk
 from .posture import FingerDegrees, Posture, ThumbTable
 
@@ -27,6 +27,7 @@ _CURLED_LOOSELY = ((40, 102), (74, 118), (5, 76))  # further from it
 # A curled finger comes out of the palm to meet the thumb.
 _CURLED_TO_THUMB = ((35, 75), (55, 105), (15, 62))
 _CURVED_TO_THUMB = ((25, 58), (35, 78), (12, 50))
+_GATHERED = ((45, 75), (10, 42), (0, 25))  # Fingers whose tips all meet the thumb's.
 _CURLED_OVER_THUMB = ((10, 72), (78, 122), (5, 72))
 _CURLED_UNDER_THUMB = ((52, 100), (70, 122), (5, 80))
 # A fist is also made by rolling the fingertips in tightly, which leaves the knuckles half open.
@@ -101,7 +102,9 @@ def _finger_spans(posture: Posture, i: int) -> tuple[Span, Span, Span]:
     if isinstance(shape, FingerDegrees):
         least, most = shape.pip
         return shape.mcp, shape.pip, shape.dip or (0.67 * least - 12, 0.67 * most + 12)
-    touched = isinstance(thumb, ThumbTable) and thumb.touches == sk.FINGERS[i]
+    touched = isinstance(thumb, ThumbTable) and sk.FINGERS[i] in thumb.touches
+    if touched and isinstance(thumb, ThumbTable) and len(thumb.touches) > 1:
+        return _GATHERED if shape in ("curled", "bent") else _FINGERS[shape]
     if touched and isinstance(thumb, ThumbTable) and thumb.at in ("tip", "nail"):
         return {"curled": _CURLED_TO_THUMB, "curved": _CURVED_TO_THUMB}.get(shape, _FINGERS[shape])
     if shape == "curled" and (covered := _covered(posture)):
@@ -141,12 +144,27 @@ def _spread_spans(posture: Posture, closed: list[bool]) -> list[Span]:
     return spans
 
 
+def _touched(posture: Posture) -> list[int]:
+    """The fingers that the thumb touches, from 1 to 4."""
+    names = posture.thumb.touches if isinstance(posture.thumb, ThumbTable) else ()
+    return sorted(map(sk.DIGITS.index, names))
+
+
+def _touch(thumb: ThumbTable) -> Goal:
+    """Of several fingers, the thumb goes to a middle one, and the others then come to it."""
+    fingers = sorted(map(sk.DIGITS.index, thumb.touches))
+    goal = _PLACES[thumb.at]._replace(finger=fingers[len(fingers) // 2 - (len(fingers) == 4)])
+    if len(fingers) > 1:
+        goal = goal._replace(around_deg=(-5, 35), beyond_deg=(0, 30))
+    return goal._replace(gap_mm=thumb.gap_mm) if thumb.gap_mm else goal
+
+
 def _thumb(posture: Posture, closed: list[bool]) -> tuple[str, list[Goal]]:
     """The thumb's starting ranges, and the places that it may go on to."""
     thumb = posture.thumb
     if isinstance(thumb, ThumbTable):
         if thumb.touches:
-            return "touch", [_PLACES[thumb.at]._replace(finger=sk.DIGITS.index(thumb.touches))]
+            return "touch", [_touch(thumb)]
         if covered := _covered(posture):
             return "tucked", [
                 Goal(covered + 1, (1.45, 1.95), (55, 115), (-6, -1), (3.8, 4)),
@@ -202,13 +220,15 @@ def _rows(posture: Posture, *, rolled: bool = False) -> list[tuple[Floats, ...]]
     looseness[[*sk.MCP[loose], *sk.PIP[loose]]] = 1
     looseness[sk.SPREAD] = posture.spread == "any"
     looseness[sk.THUMB] = posture.thumb == "any"
+    gathered = np.isin(np.arange(1, 5), _touched(posture)) & (len(_touched(posture)) > 1)
+    bounds[sk.SPREAD[gathered]] = -180, 180
     rows: list[tuple[Floats, ...]] = []
     for goal in goals:
         start, opened = spans.copy(), opening.copy()
         if goal.under:
             start[sk.THUMB] = _THUMBS["tucked"]
             opened[sk.PIP] = _OPENING_DEG * np.array(_closed(posture))
-        rows.append((start, bounds, opened, lag, looseness, np.hstack(goal)))
+        rows.append((start, bounds, opened, lag, looseness, np.hstack(goal), 1.0 * gathered))
     return rows
 
 
@@ -223,6 +243,7 @@ class Forms:
     lag: Floats  # (rows, angles)
     looseness: Floats  # (rows, angles): 1 for an angle that follows no other
     goals: Floats  # (rows, 13): each `Goal`, flattened
+    gathered: Bools  # (rows, 4): the fingers whose tips all meet the thumb's, if several do
 
     @classmethod
     def of(cls, postures: Iterable[Posture]) -> "Forms":
@@ -233,7 +254,7 @@ class Forms:
                 own = 3 * own + _rows(posture, rolled=True)
             rows += own
             first_row.append(len(rows))
-        spans, bounds, opening, lag, looseness, flat = map(np.array, zip(*rows, strict=True))
+        spans, bounds, opening, lag, looseness, flat, tips = map(np.array, zip(*rows, strict=True))
         bounds = np.clip(np.radians(bounds), *sk.LIMITS[..., None])
         spans, opening, lag = map(np.radians, (spans, opening, lag))
-        return cls(np.array(first_row), spans, bounds, opening, lag, looseness, flat)
+        return cls(np.array(first_row), spans, bounds, opening, lag, looseness, flat, tips > 0)

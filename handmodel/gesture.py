@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, PlainValidator, ValidationError, model_validator
 
 from ..core.settings import Range, Table, explain, one_of
+from .alternatives import alternatives
 from .posture import Posture
 
 STROKES = {
@@ -34,7 +35,7 @@ def _read_step(value: Any) -> str | tuple[Posture, ...]:
         return value.strip()
     tables = value if isinstance(value, list | tuple) and value else [value]
     try:
-        return tuple(map(Posture.model_validate, tables))
+        return tuple(Posture.model_validate(own) for table in tables for own in alternatives(table))
     except ValidationError as error:
         raise ValueError(f"is not a name or a posture's table: {explain(error, 'it')}") from None
 

@@ -8,12 +8,13 @@ from ..core.draws import Draws
 from . import contact
 from . import skeleton as sk
 from .forms import Forms
-from .kinematics import Problem, solve
+from .kinematics import Problem, pose_frames, pose_points, solve
 from .population import Shapes
 
 OVERLAP_MM = 1.5
 """The deepest that two capsules may be pressed into each other."""
 
+_GATHERED_MM = 9.0  # Fingertips crowd each other, so the outer ones only come this near the thumb.
 _CUPS = np.array([sk.ANGLE["ring_cup"], sk.ANGLE["little_cup"]])
 _THUMB = np.array([name.startswith("thumb") for name in sk.ANGLES])
 MOBILITY = np.where(_THUMB, 1.0, 0.35)
@@ -67,4 +68,36 @@ def attempt(draws: Draws, forms: Forms, postures: Ints, shapes: Shapes) -> tuple
         contact.PAIRS,
     )
     angles, overlap, miss = solve(angles, problem)
-    return angles, (overlap <= OVERLAP_MM) & (miss <= goals[:, 11])
+    formed = (overlap <= OVERLAP_MM) & (miss <= goals[:, 11])
+    for finger, gathered in enumerate(forms.gathered[rows].T, 1):
+        if len(own := np.flatnonzero(formed & gathered & (goals[:, 0] != finger))):
+            angles[own], formed[own] = _gather(
+                angles[own], problem, own, Shapes(shapes.values[own]), finger, place[own]
+            )
+    return angles, formed
+
+
+def _gather(
+    angles: Floats, problem: Problem, rows: Ints, shapes: Shapes, finger: int, place: Floats
+) -> tuple[Floats, Bools]:
+    """Bring one more fingertip to the thumb's, while every other digit stays where it is."""
+    own = np.array([name.startswith(sk.DIGITS[finger]) for name in sk.ANGLES])
+    frames, points = contact.meeting_points(shapes, np.full(len(rows), finger), place)
+    angles, overlap, _ = solve(
+        angles,
+        problem._replace(
+            pivots=problem.pivots[rows],
+            low=np.where(own, problem.low[rows], angles),
+            high=np.where(own, problem.high[rows], angles),
+            closing=0 * angles,
+            mobility=problem.mobility[rows] * own,
+            goal_frames=frames,
+            goal_points=points,
+            capsules=problem.capsules[rows],
+            radii=problem.radii[rows],
+        ),
+    )
+    tips = pose_points(pose_frames(angles, shapes.points), shapes.points)[:, sk.FINGERTIPS]
+    flesh = shapes.radii[:, 0, 3] + shapes.radii[:, finger, 3]
+    gap = np.linalg.norm(tips[:, finger] - tips[:, 0], axis=1) - flesh - place[:, 2]
+    return angles, (overlap <= OVERLAP_MM) & (gap <= _GATHERED_MM)

@@ -101,6 +101,7 @@ class Hand(Naming):
     angles_deg: dict[str, float] | None = None
     visible: Bools | None = None  # (21,) whether the camera sees each joint
     holding: bool | None = None  # A hand that holds something shows no posture.
+    number: int | None = field(default=None, kw_only=True)  # In a rig's loop: its events' `hand`.
 
     def __str__(self) -> str:
         if self.holding:
@@ -108,12 +109,18 @@ class Hand(Naming):
         return self._said(f", {self.side}" if self.side else "")
 
     def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {
-            "side": self.side,
-            "centre_mm": self.centre_mm.round(1).tolist(),
-            "rotation": self.rotation.round(6).tolist(),
-            "joints_mm": None if self.joints_mm is None else self.joints_mm.round(1).tolist(),
-            "angles_deg": self.angles_deg and {k: round(v, 1) for k, v in self.angles_deg.items()},
-            "visible": None if self.visible is None else self.visible.tolist(),
-            "holding": self.holding,
-        }
+        numbered = {} if self.number is None else {"hand": self.number}
+        return (
+            numbered
+            | super().to_json()
+            | {
+                "side": self.side,
+                "centre_mm": self.centre_mm.round(1).tolist(),
+                "rotation": self.rotation.round(6).tolist(),
+                "joints_mm": None if self.joints_mm is None else self.joints_mm.round(1).tolist(),
+                "angles_deg": self.angles_deg
+                and {k: round(v, 1) for k, v in self.angles_deg.items()},
+                "visible": None if self.visible is None else self.visible.tolist(),
+                "holding": self.holding,
+            }
+        )

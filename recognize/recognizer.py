@@ -1,6 +1,6 @@
 """From depth frames or tracked joints to hands and their postures."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..core.errors import HandfarmError
 from ..core.frames import Frame
 from ..core.joints import JointFrame
 from ..core.transforms import mirrored, rotation_towards
+from .conditions import Narrower
 from .descriptors import DESCRIPTORS
 from .detection import Detection
 from .finders import MOST_HANDS
@@ -17,6 +18,8 @@ from .hand import Hand, Match, Naming, Ranking
 from .joints.hands import joint_hand
 from .matches import TOP, check_top, known_angles, pose_maps_of, retrieve
 from .model import Model
+from .pairs import paired, pairs_of
+from .touching import separations
 
 __all__ = ["Hand", "Naming", "Recognizer"]
 
@@ -45,20 +48,41 @@ class Recognizer:
             known_angles(known or {})
         self._pipeline = self.model.pipeline
         self._tracker = self._pipeline.finder.tracker()
+        self._narrowed, self._pairs = Narrower(self.model), pairs_of(self.model)
 
     def recognize(self, frame: Frame | JointFrame) -> list[Hand]:
-        """The hands in a frame, taken alone. Those of a joint stream keep their order."""
-        if isinstance(frame, JointFrame):
-            self.require_joints()
-            model = self.model
-            return [joint_hand(h, model.joints, model.postures, model.side) for h in frame.hands]
-        return self._hands(self._pipeline.finder.find(frame), frame)
+        """The hands in a frame, taken alone. Those of a joint stream keep their order.
+
+        A posture of two hands is that of both.
+        """
+        return self._read(frame, self._pipeline.finder.find, once=False)
 
     def track(self, frame: Frame | JointFrame) -> list[Hand]:
-        """The hands in the next frame of a sequence. Networks seek them where they last were."""
-        if isinstance(frame, JointFrame):
-            return self.recognize(frame)
-        return self._hands(self._tracker(frame), frame)
+        """The hands in the next frame of a sequence. Networks seek them where they last were.
+
+        A posture of two hands is that of its first hand alone.
+        """
+        return self._read(frame, self._tracker, once=True)
+
+    def _read(
+        self, frame: Frame | JointFrame, find: Callable[[Frame], list[Detection]], *, once: bool
+    ) -> list[Hand]:
+        model = self.model
+        if isinstance(frame, Frame):
+            hands = self._hands(found := find(frame), frame)
+            if self._pairs and self._pipeline.finder.gives_joints:
+                apart = (
+                    [self._hand(own, frame) for own in both]
+                    for both in separations(self._pipeline.finder, frame, found)
+                )
+                return paired(self._pairs, hands, model.threshold, apart, once=once)
+            return hands
+        self.require_joints()
+        hands = [
+            joint_hand(hand, model.joints, model.postures, model.side, self._narrowed)
+            for hand in frame.hands
+        ]
+        return paired(self._pairs, hands, (model.joints or model).threshold, once=once)
 
     def require_joints(self) -> None:
         if self.model.postures and not self.model.joints:
@@ -85,10 +109,12 @@ class Recognizer:
         matches = () if self._top is None else self._retrieve(vector, self._top)
         return [Naming(*self._classify(vector), matches=tuple(matches))]
 
-    def _classify(self, vector: Floats) -> Ranking:
+    def _classify(self, vector: Floats, found: Detection | None = None) -> Ranking:
         if not self.model.postures:  # It has moving gestures alone.
             return Ranking(None, [], 0.0)
         scores = self._pipeline.scores(vector[None])
+        if found and (known := found.articulation):
+            scores = self._narrowed(scores, known.side, found.rotation, known.angles_deg)
         return Ranking.of(self.model.postures, scores, self.model.threshold)
 
     def _retrieve(self, vector: Floats, top: int, view: Floats | None = None) -> list[Match]:
@@ -108,7 +134,7 @@ class Recognizer:
     def _hand(self, found: Detection, frame: Frame) -> Hand:
         found = found.levelled(frame)
         (vector,) = self._pipeline.descriptor.vectors(found.seen)
-        posture, candidates, confidence = self._classify(vector)
+        posture, candidates, confidence = self._classify(vector, found)
         known = found.articulation
         if known and (known.holding or self.model.side not in ("either", known.side)):
             posture, confidence = None, 0.0

@@ -18,7 +18,7 @@ from ..handmodel.mesh import Skin, sculpted_skin
 from ..handmodel.objects import HeldObject
 from ..handmodel.perturb import attempt
 from ..handmodel.population import Shapes
-from ..handmodel.posture import Posture
+from ..handmodel.posture import SIDES, Posture
 from . import views
 from .imported.hand import RiggedHand, read_hand
 from .imported.objects import read_object
@@ -166,8 +166,18 @@ class HandSampler:
         return [read_object(file, hands.object_scale) for file in hands.objects]
 
     @cached_property
-    def _orientations(self) -> list[Floats]:
-        return [variant.orientations() for variant in self.variants]
+    def _orientations(self) -> list[list[Floats]]:
+        """For each variant, those of a right hand and of a left one."""
+        return [
+            [v.orientations(side) for side in SIDES] if v.is_lateral else [v.orientations()] * 2
+            for v in self.variants
+        ]
+
+    @cached_property
+    def _left_shares(self) -> Floats:
+        usual = {"either": 0.5, "right": 0.0, "left": 1.0}[self.settings.hands.side]
+        own: dict[tuple[str, ...], float] = {("right",): 0.0, ("left",): 1.0}
+        return np.array([own.get(variant.sides, usual) for variant in self.variants])
 
     def possible(self, tries: int = 48, least: float = 0.1) -> Bools:
         """For each variant, whether the share `least` of `tries` hands forms it at once."""
@@ -185,7 +195,8 @@ class HandSampler:
                     "Drop it, or change object_scale under [hands]."
                 )
         if not self.free and not (possible := self.possible()).all():
-            raise self._impossible(int(possible.argmin()))
+            faults = (str(self._impossible(int(v))) for v in np.flatnonzero(~possible))
+            raise HandfarmError(*dict.fromkeys(faults))
 
     def _impossible(self, variant: int) -> HandfarmError:
         name = self.recipe.names[np.searchsorted(self.first_variant, variant, side="right") - 1]
@@ -240,17 +251,18 @@ class HandSampler:
             todo = todo[~holds & ~reaching[todo]]
         return working, held
 
-    def _rotations(self, draws: Draws, variants: Ints, working: Bools) -> Floats:
+    def _rotations(self, draws: Draws, variants: Ints, working: Bools, left: Bools) -> Floats:
         anyhow, pick = views.any_rotation(draws), draws.uniform()
         if self.free and self.settings.views.tilt is None:
             square = _SHOWN[(pick * len(_SHOWN)).astype(int)]
             square[working] = _AT_WORK[(pick[working] * len(_AT_WORK)).astype(int)]
             tilts, loose = np.full(len(pick), _FREE_TILT), ~draws.chance(_FREE_SHOWN)
         else:
-            ways = [self._orientations[v] for v in variants]
+            ways = [self._orientations[v][int(own)] for v, own in zip(variants, left, strict=True)]
             square = np.array([w[int(p * len(w))] for w, p in zip(ways, pick, strict=True)])
-            tilt, own = self.settings.views.usual_tilt, [self.variants[v].tilt for v in variants]
-            tilts = np.array([tilt if degrees is None else degrees for degrees in own])
+            tilts = np.array(
+                [self.variants[v].tilts(self.settings.views.usual_tilt) for v in variants]
+            )
             loose = np.array([len(w) == 24 for w in ways])
         return np.where(
             loose[:, None, None], anyhow, views.tilted(draws, square, np.radians(tilts))
@@ -258,7 +270,21 @@ class HandSampler:
 
     def any_view(self, draws: Draws) -> Floats:
         """(n, 3, 3): right hands that are turned as free poses are."""
-        return self._rotations(draws, np.zeros(len(draws), int), np.zeros(len(draws), bool))
+        never = np.zeros(len(draws), bool)
+        return self._rotations(draws, np.zeros(len(draws), int), never, never)
+
+    def is_left(self, draws: Draws, variants: Ints) -> Bools:
+        return draws.chance(self._left_shares[variants])
+
+    def _as_stated(self, draws: Draws, variants: Ints, angles: Floats, linear: Floats) -> None:
+        """Bend each wrist and aim each thumb whose posture says how."""
+        shares = draws.uniform(0, 1, 2)
+        for row, posture in enumerate(map(self.variants.__getitem__, variants)):
+            for name, (least, most) in posture.wrist_degrees().items():
+                degrees = least + (most - least) * shares[row, sk.ANGLE[name]]
+                angles[row, sk.ANGLE[name]] = np.radians(degrees)
+            if posture.thumb_pointing not in (None, "any") and not posture.pointing:
+                linear[row] @= views.thumb_aimed(angles[[row]], np.array([posture.thumb_axis]))[0]
 
     def draw(
         self, draws: Draws, indices: Ints, centres: Floats, *, posed_for_show: bool = False
@@ -274,15 +300,17 @@ class HandSampler:
             forming = Draws.of(draws.seed, people_of(self.recipe, indices))
         variants, shapes, angles = self._form(forming.fork("form"), groups)
         working, held = self._grasp(forming.fork("grasp"), shapes, angles)
+        left = self.is_left(forming, variants)
         if posed_for_show:
-            linear = np.array([self.variants[v].orientations()[0] for v in variants])
+            ways = zip(variants, left.tolist(), strict=True)
+            linear = np.array([self._orientations[v][own][0] for v, own in ways])
         elif sphere:
             linear = views.on_sphere(rounds % sphere, sphere)
             angles[:, :2] = np.clip(_WRIST_SD * forming.fork("wrist").normal(2), *sk.LIMITS[:, :2])
         else:
-            linear = self._rotations(draws.fork("turn"), variants, working)
+            linear = self._rotations(draws.fork("turn"), variants, working, left)
             angles[:, :2] = views.wrist_angles(draws.fork("wrist"), linear)
-        left = forming.chance({"either": 0.5, "right": 0, "left": 1}[self.settings.hands.side])
+        self._as_stated(forming.fork("stated"), variants, angles, linear)
         linear[left] *= MIRROR[:, None]
         # Near zero, a corpus's single precision would keep last bits in which processors differ.
         angles, linear = angles.round(9) + 0.0, linear.round(12) + 0.0

@@ -6,8 +6,9 @@ from scipy.spatial.transform import Rotation
 from ..core.arrays import Floats, Ints
 from ..core.camera import unproject
 from ..core.draws import Draws
-from ..core.transforms import rotate, rotation_about, rotation_from_euler
+from ..core.transforms import rotate, rotation_about, rotation_from_euler, unit
 from ..handmodel import skeleton as sk
+from ..handmodel.kinematics import reference_joints
 
 Span = tuple[float, float]
 
@@ -32,11 +33,23 @@ def on_sphere(places: Ints, count: int) -> Floats:
 
 
 def tilted(draws: Draws, square: Floats, tilt: Floats) -> Floats:
-    """Turn (n, 3, 3) rotations evenly by up to `tilt` radians about each of the camera's axes."""
-    angles = draws.uniform(-1, 1, 3) * tilt[:, None]
+    """Turn (n, 3, 3) rotations evenly by up to `tilt` radians about each of the camera's axes.
+
+    `tilt` is (n,), or (n, 3) with a limit for each axis.
+    """
+    tilt = tilt.reshape(len(tilt), -1)
+    angles = draws.uniform(-1, 1, 3) * tilt
     # Even in the sine of the elevation is even on the view sphere.
-    angles[:, 0] = np.arcsin(draws.uniform(-1, 1) * np.sin(tilt))
+    angles[:, 0] = np.arcsin(draws.uniform(-1, 1) * np.sin(tilt[:, 0]))
     return rotation_from_euler(angles) @ square
+
+
+def thumb_aimed(angles: Floats, axes: Ints) -> Floats:
+    """(n, 3, 3): the least turns of hands at these angles that lay each thumb along its axis."""
+    joints = reference_joints(angles)
+    way, axis = unit(joints[:, sk.CHAINS[0, 4]] - joints[:, sk.CHAINS[0, 2]]), np.eye(3)[axes]
+    angle = np.arccos(np.clip((way * axis).sum(axis=1, keepdims=True), -1, 1))
+    return np.asarray(Rotation.from_rotvec(unit(np.cross(way, axis)) * angle).as_matrix())
 
 
 def positions(

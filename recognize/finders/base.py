@@ -32,6 +32,10 @@ class Finder(ABC):
     def find_at(self, frame: Frame, centre_mm: Floats) -> Detection | None:
         """The hand that is expected near a point."""
 
+    def read_at(self, frame: Frame, centre_mm: Floats) -> Detection | None:
+        """Like `find_at`, but however faint the hand is, for a caller with other evidence of it."""
+        return self.find_at(frame, centre_mm)
+
     def tracker(self) -> Callable[[Frame], list[Detection]]:
         """A `find` for the frames of one sequence, in order."""
         return self.find

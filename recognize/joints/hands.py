@@ -1,13 +1,16 @@
 """From a tracked hand to an answer: its posture, side, place and rotation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.joints import TrackedHand, joint_rows
 from ...handmodel import skeleton as sk
 from ..hand import Hand, Ranking
+from ..rejection import Scores
 from .classifier import JointClassifier
 from .features import SIGNS, describe_joints
 
@@ -29,7 +32,11 @@ class JointHand(Hand):
 
 
 def joint_hand(
-    hand: TrackedHand, classifier: JointClassifier | None, postures: list[str], reported_side: str
+    hand: TrackedHand,
+    classifier: JointClassifier | None,
+    postures: list[str],
+    reported_side: str,
+    narrowed: Callable[[Scores, str | None, Floats], Scores],
 ) -> JointHand:
     """The answer of a model with these `postures`, which it reports for one side or "either".
 
@@ -48,17 +55,18 @@ def joint_hand(
         centre = np.array([*(centre[:2] - _IMAGE_CENTRE_PX), _FOCAL_PX]) / described.sizes
     likeliest = hand.side or ("right" if rightness >= 0 else "left")
     side = likeliest if hand.side or abs(rightness) > _SURE_OF_SIDE_MM else None
+    rotation = rotation * _LEFT_AXES if likeliest == "left" else rotation
 
     ranking = Ranking(None, [], 0.0)
     if classifier:
-        scores = classifier.scores(described.vectors)
+        scores = narrowed(classifier.scores(described.vectors), side, rotation)
         ranking = Ranking.of(postures, scores, classifier.threshold)
     if side and reported_side not in ("either", side):
         ranking = Ranking(None, ranking.candidates, 0.0)
     return JointHand(
         *ranking,
         centre_mm=centre,
-        rotation=rotation * _LEFT_AXES if likeliest == "left" else rotation,
+        rotation=rotation,
         side=side,
         joints_mm=None if hand.in_pixels else hand.joints,
         tracked=hand,

@@ -6,10 +6,8 @@ A gesture keeps copies of the postures that it names, so it can be included with
 import unicodedata
 from typing import Any
 
-from pydantic import ValidationError
-
-from ...core.errors import HandfarmError, choices
-from ...core.settings import clipped, explain
+from ...core.errors import HandfarmError, Mistakes, choices
+from ...core.settings import checked, clipped
 from ...handmodel.gesture import Gesture
 
 MOST_GESTURES, MOST_GESTURE_VARIANTS = 64, 32
@@ -19,13 +17,6 @@ _MOST_COPIED = 64  # Of a named posture's variants, which a glove recording has 
 def variants_in(given: Any) -> list[Any]:
     """The tables under one name, which has either one table or a list."""
     return given if isinstance(given, list) and given else [given]
-
-
-def _checked(table: Any, where: str) -> Gesture:
-    try:
-        return Gesture.model_validate(table)
-    except ValidationError as error:
-        raise HandfarmError(f"{where}: {explain(error, 'it')}") from None
 
 
 def with_postures(given: Any, postures: dict[str, Any], where: str) -> list[Any]:
@@ -45,7 +36,7 @@ def with_postures(given: Any, postures: dict[str, Any], where: str) -> list[Any]
         )
 
     def filled(table: dict[str, Any]) -> dict[str, Any]:
-        _checked(table, where)
+        checked(Gesture, table, where)
         table = {key.strip().casefold(): value for key, value in table.items()}
         steps = table.get("posture", [])
         steps = steps if isinstance(steps, list | tuple) else [steps]
@@ -53,13 +44,18 @@ def with_postures(given: Any, postures: dict[str, Any], where: str) -> list[Any]
 
     if len(tables := variants_in(given)) > MOST_GESTURE_VARIANTS:
         raise HandfarmError(f"{where}: has over {MOST_GESTURE_VARIANTS} variants. Drop some.")
-    return [*map(filled, tables)]
+    mistakes, written = Mistakes(), []
+    for table in tables:
+        with mistakes:
+            written.append(filled(table))
+    mistakes.raise_any()
+    return written
 
 
 def read_gestures(tables: dict[str, Any], source: str) -> dict[str, tuple[Gesture, ...]]:
     if len(tables) > MOST_GESTURES:
         raise HandfarmError(f"{source}: has over {MOST_GESTURES} gestures. Split it.")
     return {
-        name: tuple(_checked(table, f'{source}, gesture "{name}"') for table in variants)
+        name: tuple(checked(Gesture, table, f'{source}, gesture "{name}"') for table in variants)
         for name, variants in tables.items()
     }

@@ -1,36 +1,40 @@
 """Reading a recipe: its includes, its names, its postures and its gestures."""
 
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from ...core.arrays import Bools
-from ...core.errors import HandfarmError, choices
-from ...core.settings import Table, clipped, explain
+from ...core.errors import HandfarmError, Mistakes, choices
+from ...core.settings import Table, checked, clipped
 from ...core.storage.files import read_toml
 from ...handmodel.gesture import Gesture
+from ...handmodel.pair import Pair
 from ...handmodel.posture import Posture
-from .forming import formable
 from .gestures import read_gestures, variants_in, with_postures
-from .glove import Variant, glove_variants
 from .includes import Includes, merge
+from .postures import (
+    MOST_PAIRS,
+    check_name,
+    pair_tables,
+    plain_name,
+    posture_tables,
+    postures_in,
+    require_hand,
+)
 from .settings import HandSettings, Tables
 
 _RECIPES = Path(__file__).parents[1] / "recipes"
 BUILT_IN = {path.stem: path for path in sorted(_RECIPES.glob("*.toml"))}
-MAX_VARIANTS, MAX_NAME, MAX_INCLUDES, MAX_DEPTH = 2000, 100, 100, 16
+MAX_VARIANTS, MAX_INCLUDES, MAX_DEPTH = 2000, 100, 16
 SAMPLES_A_POSTURE, FREE_SAMPLES = 2000, 20_000
 CLIPS_A_GESTURE, MOST_CLIPS = 1000, 7000
-_FORMED_SHARE = 0.25  # Of the tries at a glove's row: well clear of the share that is refused.
-
-AnyTable = TypeVar("AnyTable", bound=Table)
+_SECTIONS = ("postures", "gestures", "pairs")
 
 
 def _listed(value: Any) -> list[Any]:
@@ -47,6 +51,7 @@ class Settings(Tables):
     include: Includes = ()
     postures: dict[str, Any] = Field(default_factory=dict)
     gestures: dict[str, Any] = Field(default_factory=dict)
+    pairs: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -124,6 +129,11 @@ class Recipe:
         return [*self.postures, *self.gestures]
 
     @property
+    def pairs(self) -> dict[str, tuple[Pair, ...]]:
+        """The postures of two hands. No sample shows one: they are made of `postures`."""
+        return {k: tuple(map(Pair.model_validate, own)) for k, own in self.settings.pairs.items()}
+
+    @property
     def gestures_alone(self) -> bool:
         return bool(self.gestures and not self.postures)
 
@@ -149,42 +159,16 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data with every setting spelt out, from which `from_dict` gives this recipe."""
-        unused = {"include"} if self.settings.gestures else {"include", "gestures"}
+        unused = {
+            "include",
+            *(key for key in ("gestures", "pairs") if not getattr(self.settings, key)),
+        }
         return self.settings.model_dump(mode="json", exclude=unused)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any], source: str = "recipe") -> "Recipe":
         """Check what a TOML file would hold. Files it names are sought in the current folder."""
         return _resolve(data, source, Path(), _Including())
-
-
-def _check(table: type[AnyTable], data: Any, where: str, subject: str) -> AnyTable:
-    try:
-        return table.model_validate(data)
-    except ValidationError as error:
-        raise HandfarmError(f"{where}: {explain(error, subject)}") from None
-
-
-def _name(typed: str, source: str) -> str:
-    name = unicodedata.normalize("NFC", typed.strip())
-    if not 0 < len(name) <= MAX_NAME or not name.isprintable() or name.casefold() == "none":
-        raise HandfarmError(
-            f"{source}: {clipped(repr(typed))} cannot name a posture. Use up to {MAX_NAME} "
-            'printable characters, other than "none", which stands for no posture.'
-        )
-    return name
-
-
-def _variants(given: Any, where: str, folder: Path, hands: HandSettings) -> list[Any]:
-    """A posture's tables, with each glove recording replaced by rows that `hands` can form."""
-
-    def formed(rows: list[Variant]) -> Bools:
-        variants = [_check(Posture, row, where, "it") for row in rows]
-        return formable(variants, hands, least=_FORMED_SHARE)
-
-    return [
-        row for table in variants_in(given) for row in glove_variants(table, folder, where, formed)
-    ]
 
 
 @dataclass(frozen=True)
@@ -197,60 +181,100 @@ class _Including:
     read: dict[Path, Recipe] = field(default_factory=dict)
 
 
-def _resolve(data: dict[str, Any], source: str, folder: Path, state: _Including) -> Recipe:
-    settings = _check(Settings, data, source, "the recipe")
-    if state.hands is None:  # An included recipe gives its postures, and none of its settings.
-        settings = settings.with_files(folder, source)
-    hands = state.hands or settings.hands
-    tables: dict[str, Any] = {}
-    moving: dict[str, Any] = {}
+def _settings(data: Any, source: str, mistakes: Mistakes) -> Settings:
+    """If the settings have mistakes, the postures are still read, for theirs."""
+    with mistakes:
+        return checked(Settings, data, source, "the recipe")
+    named = data.items() if isinstance(data, dict) else ()
+    with mistakes:
+        rest = {k: v for k, v in named if k.strip().casefold() in ("include", *_SECTIONS)}
+        return checked(Settings, rest, source, "the recipe")
+    return Settings()
 
-    def require_room(more: int) -> None:
-        if sum(map(len, tables.values())) + more > MAX_VARIANTS:
-            raise HandfarmError(
-                f"{source}: has over {MAX_VARIANTS} postures and variants. Split it."
-            )
 
-    require_room(sum(len(variants_in(given)) for given in settings.postures.values()))
-    own = Counter(_name(typed, source) for typed in [*settings.postures, *settings.gestures])
-    if twice := [name for name, count in own.items() if count > 1]:
-        kind = "posture" if not settings.gestures else "posture or gesture"
-        raise HandfarmError(f'{source}: {kind} "{twice[0]}" is named twice. Rename one.')
+def _own_names(settings: Settings, source: str, mistakes: Mistakes) -> list[str]:
+    typed = [name for section in _SECTIONS for name in getattr(settings, section)]
+    for name in typed:
+        with mistakes:
+            check_name(name, source)
+    own, kind = Counter(map(plain_name, typed)), "posture" + " or gesture" * bool(settings.gestures)
+    for name in (name for name, count in own.items() if count > 1):
+        mistakes.add(f'{source}: {kind} "{name}" is named twice. Rename one.')
+    return list(own)
+
+
+def _require_room(variants: int, source: str) -> None:
+    if variants > MAX_VARIANTS:
+        raise HandfarmError(f"{source}: has over {MAX_VARIANTS} postures and variants. Split it.")
+
+
+def _count(tables: dict[str, Any]) -> int:
+    return sum(len(variants_in(given)) for given in tables.values())
+
+
+def _included(
+    settings: Settings, own: list[str], source: str, folder: Path, state: _Including
+) -> list[dict[str, Any]]:
+    """The tables of each of the sections that the recipe takes from others."""
     if len(settings.include) > MAX_INCLUDES:
         raise HandfarmError(f"{source}: includes over {MAX_INCLUDES} files. Join some of them.")
+    sections, mistakes = [dict[str, Any]() for _ in _SECTIONS], Mistakes()
     for included in settings.include:
-        inner = _load(included.recipe.strip(), folder, replace(state, hands=hands, by=source))
-        kept = included.chosen([*inner.postures, *inner.gestures], source)
-        merge(
-            tables,
-            inner.settings.postures,
-            kept,
-            own,
-            f"{source}: two included recipes differ on posture",
+        with mistakes:
+            inner = _load(included.recipe.strip(), folder, replace(state, by=source)).settings
+            kept = included.chosen([*inner.postures, *inner.gestures, *inner.pairs], source)
+            kept = kept.union(*(postures_in(inner.pairs[k]) for k in kept & set(inner.pairs)))
+            for key, tables in zip(_SECTIONS, sections, strict=True):
+                clash = f"{source}: two included recipes differ on {key[:-1]}"
+                merge(tables, getattr(inner, key), kept, own, clash)
+        _require_room(_count(sections[0]), source)
+    mistakes.raise_any()
+    return sections
+
+
+def _resolve(data: dict[str, Any], source: str, folder: Path, state: _Including) -> Recipe:
+    mistakes = Mistakes()
+    settings, outermost = _settings(data, source, mistakes), state.hands is None
+    if outermost:  # An included recipe gives its postures, and none of its settings.
+        with mistakes:
+            settings = settings.with_files(folder, source)
+    hands = state.hands or settings.hands
+    _require_room(_count(settings.postures), source)
+    own = _own_names(settings, source, mistakes)
+    tables, moving, pairs = (dict[str, Any]() for _ in _SECTIONS)
+    whole = False  # If an include fails, a name that is missing may be one of its own.
+    with mistakes:
+        tables, moving, pairs = _included(
+            settings, own, source, folder, replace(state, hands=hands)
         )
-        merge(
-            moving,
-            inner.settings.gestures,
-            kept,
-            own,
-            f"{source}: two included recipes differ on gesture",
-        )
-        require_room(0)
-    own_postures, own_gestures = (
-        list(own)[: len(settings.postures)],
-        list(own)[len(settings.postures) :],
-    )
-    for name, variants in zip(own_postures, settings.postures.values(), strict=True):
-        tables[name] = _variants(variants, f'{source}, posture "{name}"', folder, hands)
-    require_room(0)
+        whole = True
+    room = MAX_VARIANTS - _count({k: given for k, given in tables.items() if k not in own})
+    for typed, given in settings.postures.items():
+        tables[name := plain_name(typed)] = [{}]
+        with mistakes:
+            tables[name] = posture_tables(given, f'{source}, posture "{name}"', folder, hands, room)
+        room -= len(tables[name])
+        _require_room(MAX_VARIANTS - room, source)
     # A gesture may take the name of an included posture, and still use that posture.
-    written = {
-        name: with_postures(given, tables, f'{source}, gesture "{name}"')
-        for name, given in zip(own_gestures, settings.gestures.values(), strict=True)
-    }
-    tables = {name: variants for name, variants in tables.items() if name not in written}
-    taken = {name.casefold() for name in tables}
+    written = {}
+    for name, given in ((plain_name(k), v) for k, v in settings.gestures.items() if whole):
+        with mistakes:
+            written[name] = with_postures(given, tables, f'{source}, gesture "{name}"')
+    pairs = {k: given for k, given in pairs.items() if k not in own}
+    pairs |= {plain_name(typed): given for typed, given in settings.pairs.items()}
+    tables = {k: own for k, own in tables.items() if k not in written and k not in pairs}
+    taken = {name.casefold() for name in (*tables, *pairs)}
     moving = {name: own for name, own in moving.items() if name.casefold() not in taken} | written
+    if len(pairs) > MOST_PAIRS:
+        raise HandfarmError(f"{source}: has over {MOST_PAIRS} pairs. Split it.")
+    for name in pairs if whole else ():
+        with mistakes:
+            pairs[name] = pair_tables(pairs[name], f'{source}, pair "{name}"', list(tables))
+    postures = {name: tuple(map(Posture.model_validate, own)) for name, own in tables.items()}
+    for name, variants in postures.items() if outermost else ():
+        with mistakes:
+            require_hand(variants, f'{source}, posture "{name}"', hands)
+    mistakes.raise_any()
     if settings.unlabelled and (tables or moving):
         raise HandfarmError(
             f"{source}: {settings.unlabelled} draws unlabelled poses. "
@@ -258,12 +282,8 @@ def _resolve(data: dict[str, Any], source: str, folder: Path, state: _Including)
         )
     if not (settings.unlabelled or tables or moving):
         raise HandfarmError(f"{source}: has no postures. Add a table such as [postures.fist].")
-    postures = {
-        name: tuple(_check(Posture, v, f'{source}, posture "{name}"', "it") for v in variants)
-        for name, variants in tables.items()
-    }
-    whole = settings.model_copy(update={"postures": tables, "gestures": moving, "include": ()})
-    return Recipe(source, whole, postures, read_gestures(moving, source))
+    read = {"postures": tables, "gestures": moving, "pairs": pairs, "include": ()}
+    return Recipe(source, settings.model_copy(update=read), postures, read_gestures(moving, source))
 
 
 def _load(name: str, folder: Path, state: _Including) -> Recipe:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from ...core.arrays import Floats
+from ...core.arrays import Bools, Floats, Ints
 from ...core.draws import Draws
 from ...core.errors import HandfarmError, choices
 from ...core.imaging.skinning import skin
@@ -80,6 +80,11 @@ class _OnePerson(HandSampler):
 
     def shapes(self, draws: Draws) -> Shapes:
         return super().shapes(Draws.of(self._seed, np.zeros(len(draws))))
+
+    def is_left(self, draws: Draws, variants: Ints) -> Bools:
+        """The hand that the first posture for one hand asks for, or else the one drawn first."""
+        limited = [len(self.variants[v].sides) == 1 for v in variants]
+        return np.full(len(variants), super().is_left(draws, variants)[np.argmax(limited)])
 
 
 class _Typical(Draws):

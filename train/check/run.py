@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from ...core.errors import HandfarmError, choices
 from ...core.jobs.runner import Progress, Runner, silent
+from ...recognize.conditions import told_apart
 from ...render.hands import HandSampler
 from ...render.recipe import Recipe, load_recipe
 from ..motion.overlaps import GestureFindings, check_gestures
@@ -152,7 +153,10 @@ def _pairs(recipe: Recipe, numbers: dict[str, list[int]], each: Callable[..., An
         return draw_examples(settings, name, recipe.postures[name], count, examples.get(name))
 
     examples |= each("Rendering", partial(more, few), names)
-    undecided = suspects = _suspects(space := PostureSpace(examples))
+    alike = _suspects(space := PostureSpace(examples))
+    undecided = suspects = [
+        (a, b) for a, b in alike if not told_apart(recipe.postures[a], recipe.postures[b])
+    ]
     for stage, count in _ROUNDS.items():
         again = sorted({name for pair in undecided for name in pair})
         examples |= each(stage, partial(more, count), again)

@@ -84,7 +84,7 @@ def _alike(first: Variants, second: Variants, tilt: float) -> bool:
     """Whether a change of words has left the hands as they were."""
 
     def meaning(posture: Posture) -> object:
-        own = tilt if posture.tilt is None else posture.tilt
+        own = posture.tilts(tilt)
         spread = posture.spread if posture.fingers.count("curled") < 3 else None
         return posture.fingers, posture.thumb, spread, own, posture.orientations().tolist()
 
@@ -93,8 +93,8 @@ def _alike(first: Variants, second: Variants, tilt: float) -> bool:
 
 def reachable(recipe: Recipe, name: str, posture: Posture) -> list[Suggestion]:
     """A change to a finger, and one to the thumb, by which hands could form this variant."""
-    touched = posture.thumb.touches if isinstance(posture.thumb, ThumbTable) else None
-    fingers = sorted(sk.FINGERS, key=lambda finger: finger != touched)
+    touched = posture.thumb.touches if isinstance(posture.thumb, ThumbTable) else ()
+    fingers = sorted(sk.FINGERS, key=lambda finger: finger not in touched)
     by_finger: list[Change] = [{finger: word} for finger in fingers for word in _FINGER_WORDS]
     by_all: list[Change] = [dict.fromkeys(sk.FINGERS, word) for word in _FINGER_WORDS]
     suggestions = []

@@ -39,6 +39,8 @@ _TURNS = [{"palm": palm, "pointing": way} for palm, way in (
 
 def _near_miss(random: np.random.Generator, posture: Posture) -> Posture:
     """The posture with one or two of its words changed."""
+    if posture.thumb_pointing:  # It may conflict with the new words.
+        posture = posture.model_copy(update={"thumb_pointing": None} | _TURNS[-1])
     for change in random.choice(_CHANGES, random.integers(1, 3), replace=False):
         if change == "direction":
             edge = {"thumb_edge": "any"}

@@ -16,7 +16,7 @@ from ...members import FLOATS, Members, checked
 from ...readings import Readings
 from ...stages import Stages
 from ..base import Finder
-from .finding import Place, find_hands
+from .finding import Place, find_hands, read_hand
 from .networks import Networks
 from .thresholds import Thresholds
 
@@ -56,6 +56,10 @@ class NetworkFinder(Finder):
     def find_at(self, frame: Frame, centre_mm: Floats) -> Detection | None:
         readings = find_hands(self.networks, frame, [Place(centre_mm)], search=False)
         return self._detection(readings[0]) if readings else None
+
+    def read_at(self, frame: Frame, centre_mm: Floats) -> Detection | None:
+        reading = read_hand(self.networks, frame, Place(centre_mm))
+        return self._detection(reading) if reading else None
 
     def tracker(self) -> Callable[[Frame], list[Detection]]:
         """It looks first where the hands last were."""

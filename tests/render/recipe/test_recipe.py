@@ -40,7 +40,7 @@ def refusal(path):
         ('thumb = "up"', ["across", "out", "alongside", "opposed"]),
         ('thumb = { touches = "thumb" }', ["touches", "index", "little"]),
         ('spread = "wide"', ["wide", "together", "apart"]),
-        ('palm = "left"', ["camera", "away", "side"]),
+        ('palm = "port"', ["camera", "away", "side", "left"]),
         ('palm = "up"\npointing = "up"', ["conflict"]),
         ('thumb_edge = "down"', ["pointing"]),
         ('index = "bent"\nIndex = "curled"', ["twice"]),

@@ -1,0 +1,95 @@
+"""Postures of two hands, from each hand's own posture and where the two stand."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import permutations
+from typing import NamedTuple
+
+from ..handmodel.pair import Pair
+from .hand import Hand
+from .model import Model
+from .stated import stated
+from .whole_joints import whole_joints
+
+Pairs = dict[str, tuple[Pair, ...]]
+
+# Of the model's threshold. A hand scores less where the other touches or hides it, and two fair
+# scores with the right places are surer than one good score alone.
+_LEAST_SHARE = 0.3
+_SAME_MM = 100.0  # Two readings that are nearer than this are of one hand.
+_MOST_HANDS = 8  # A joint stream may list any number.
+
+
+class _Found(NamedTuple):
+    name: str
+    score: float
+    first: int
+    second: int
+
+
+def pairs_of(model: Model) -> Pairs:
+    return stated(model, "pairs", Pair)
+
+
+def _score(hand: Hand, names: tuple[str, ...]) -> float:
+    return sum(score for name, score in hand.candidates if name in names)
+
+
+def _found(pairs: Pairs, hands: list[Hand], least: float) -> Iterator[_Found]:
+    joints = list(map(whole_joints, hands))
+    for i, k in permutations(range(len(hands)), 2):
+        if (first := joints[i]) is None or (second := joints[k]) is None:
+            continue
+        for name, variants in pairs.items():
+            for pair in variants:
+                scores = _score(hands[i], pair.first), _score(hands[k], pair.second)
+                if min(scores) > least and pair.stands_so(first, second):
+                    yield _Found(name, sum(scores) / 2, i, k)
+
+
+def _named(pairs: Pairs, hands: list[Hand], threshold: float, once: bool) -> list[Hand] | None:
+    """None unless some two form a pair."""
+    found = _found(pairs, hands[:_MOST_HANDS], _LEAST_SHARE * threshold)
+    named, taken = list(hands), set[int]()
+    for pair in sorted(found, key=lambda pair: (-pair.score, hands[pair.first].centre_mm[0])):
+        if taken.isdisjoint(both := (pair.first, pair.second)):
+            taken.update(both)
+            for i in both:
+                shown = not (once and i == pair.second)
+                named[i] = replace(
+                    hands[i],
+                    posture=pair.name if shown else None,
+                    candidates=[(pair.name, pair.score)] * shown,
+                    confidence=pair.score,
+                    holding=hands[i].holding and False,  # What it holds is the other hand.
+                )
+    return named if taken else None
+
+
+def paired(
+    pairs: Pairs,
+    hands: list[Hand],
+    threshold: float,
+    read_apart: Iterable[list[Hand]] = (),
+    *,
+    once: bool,
+) -> list[Hand]:
+    """The hands, of which two that form a pair have its name in place of their own postures.
+
+    If none do, the other readings of two hands in `read_apart` are tried in turn. With `once`, only
+    the first hand has the name and the second has none, so that one event results. If either could
+    be the first, it is the one on the person's right, from one frame to the next.
+    """
+    if not pairs:
+        return hands
+    if named := _named(pairs, hands, threshold, once):
+        return named
+    for both in read_apart:
+        if two := _named(pairs, both, threshold, once):
+            return two + [
+                hand
+                for hand in hands
+                if all(math.dist(hand.centre_mm, own.centre_mm) > _SAME_MM for own in two)
+            ]
+    return hands

@@ -1,0 +1,88 @@
+"""Reading two hands that touch, which the finder takes for one or reads into each other.
+
+The pixels about a hand are shared out between two skeletons, each hand is read again without the
+other's pixels, and that is repeated, as in k-means.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.arrays import Bools, Floats
+from ..core.camera import project, unproject
+from ..core.frames import Frame
+from ..handmodel import skeleton as sk
+from ..handmodel.pair import PARTS
+from .detection import Detection
+from .finders import Finder
+
+_AROUND_MM, _BESIDE_MM, _APART_MM = 280.0, 170.0, 45.0  # from a hand's crop centre
+_FINGER_MM, _FOREARM_MM = 18.0, 42.0  # How far skin may lie from the bones, errors included.
+_FOREARM_STEPS_MM = np.arange(0.0, 200, 25)[:, None]
+_LEAST_MM2 = 900.0  # Of skin beside a hand that is not its own, for another to be sought there.
+# In each round, a pixel that lies this near to a hand stays with it, as where fingers cross.
+_KEPT_MM = (-18.0, 0.0, -5.0, 8.0)
+
+Readings = Iterator[tuple[Detection, Detection]]
+
+
+class _Surroundings:
+    """The readings about a hand."""
+
+    def __init__(self, frame: Frame, centre: Floats) -> None:
+        self._frame, lens = frame, frame.camera.lens
+        reach = _AROUND_MM * lens[:2] / centre[2]
+        corners = project(lens, centre) + np.array([-reach, reach])
+        (left, top), (right, bottom) = np.maximum(corners, 0).astype(int)
+        window = frame.depth[top:bottom, left:right]
+        rows, columns = np.nonzero((window > 0) & (abs(window - centre[2]) < _BESIDE_MM))
+        self._pixels = rows + top, columns + left
+        depths = frame.depth[self._pixels]
+        self.points = unproject(lens, np.column_stack(self._pixels[::-1]), depths).astype("f4")
+        self.pixel_mm2 = centre[2] ** 2 / (lens[0] * lens[1])
+
+    def _distances(self, to: Floats) -> Floats:
+        squares = (to**2).sum(axis=1)[:, None].astype("f4") - 2 * to.astype("f4") @ self.points.T
+        return np.asarray(np.sqrt(abs(squares.min(axis=0) + (self.points**2).sum(axis=1))))
+
+    def outside(self, hand: Detection) -> Floats:
+        """How far each point lies outside this hand and its forearm."""
+        assert hand.articulation
+        joints = hand.articulation.joints_mm
+        forearm = joints[sk.WRIST] - _FOREARM_STEPS_MM * hand.rotation[:, 1]
+        from_hand = self._distances(PARTS["hand"] @ joints) - _FINGER_MM
+        return np.asarray(np.minimum(from_hand, self._distances(forearm) - _FOREARM_MM))
+
+    def without(self, points: Bools) -> Frame:
+        depth = self._frame.depth.copy()
+        depth[self._pixels[0][points], self._pixels[1][points]] = 0
+        return replace(self._frame, depth=depth, cleaned=True)
+
+
+def separations(finder: Finder, frame: Frame, found: list[Detection]) -> Readings:
+    """Ever better readings of a found hand and one that touches it, if there seems to be one."""
+    for hand in found[:2]:
+        yield from _separations(finder, frame, hand)
+
+
+def _separations(finder: Finder, frame: Frame, hand: Detection) -> Readings:
+    near = _Surroundings(frame, hand.crop_centre_mm)
+    outside = near.outside(hand)
+    beside = np.linalg.norm(near.points - hand.crop_centre_mm, axis=1) < _BESIDE_MM
+    if (strays := beside & (outside > 0)).sum() * near.pixel_mm2 < _LEAST_MM2:
+        return
+    own, place = outside <= 0, near.points[strays].mean(axis=0, dtype=float)
+    for kept_mm in _KEPT_MM:
+        if not (other := finder.read_at(near.without(own), place)):
+            return
+        place, outside_other = other.crop_centre_mm, near.outside(other)
+        if kept_mm != _KEPT_MM[0]:
+            yield hand, other
+        theirs = (outside_other < np.minimum(outside, _FINGER_MM)) & (outside > kept_mm)
+        hand = finder.read_at(near.without(theirs), hand.crop_centre_mm) or hand
+        if np.linalg.norm(hand.crop_centre_mm - place) < _APART_MM:
+            return
+        yield hand, other
+        outside = near.outside(hand)
+        own = (outside < np.minimum(outside_other, _FINGER_MM)) & (outside_other > kept_mm)
