@@ -26,10 +26,15 @@ if TYPE_CHECKING:
     from ..render.meshes import sample_mesh as sample_mesh
     from ..render.preview import preview as preview
     from ..render.recipe.loading import Recipe as Recipe
+    from ..rig.control.settings import Control as Control
+    from ..rig.control.settings import read_control as read_control
     from ..rig.deployment import deploy as deploy
     from ..rig.deployment import rollback as rollback
     from ..rig.events import Event as Event
+    from ..rig.loop import Step as Step
     from ..rig.loop import run as run
+    from ..rig.outputs.osc import OscSender as OscSender
+    from ..rig.outputs.stream import EventStream as EventStream
     from ..rig.sources.options import SourceOptions as SourceOptions
     from ..train.check.run import check as check
     from ..train.eigenspace import Eigenspace as Eigenspace
@@ -58,9 +63,12 @@ else:
         "render.meshes": ["sample_mesh"],
         "render.preview": ["preview"],
         "render.recipe.loading": ["Recipe"],
+        "rig.control.settings": ["Control", "read_control"],
         "rig.deployment": ["deploy", "rollback"],
         "rig.events": ["Event"],
-        "rig.loop": ["run"],
+        "rig.loop": ["Step", "run"],
+        "rig.outputs.osc": ["OscSender"],
+        "rig.outputs.stream": ["EventStream"],
         "rig.sources.options": ["SourceOptions"],
         "train.check.run": ["check"],
         "train.eigenspace": ["Eigenspace"],

@@ -155,7 +155,7 @@ def _report(rigdir: Path, verified: "Verified") -> None:
 def deploy(model: ModelFile, rigdir: RigFolder) -> None:
     """Verify a model and make it the rig's current one.
 
-    A running loop takes it up.
+    The folder's control.toml goes with it, and a running loop takes both up.
     """
     from ..rig.deployment import deploy
 
@@ -163,7 +163,7 @@ def deploy(model: ModelFile, rigdir: RigFolder) -> None:
 
 
 def rollback(rigdir: RigFolder) -> None:
-    """Go back to the rig's previous model."""
+    """Go back to the rig's previous model and its settings."""
     from ..rig.deployment import rollback
 
     _report(rigdir, rollback(rigdir))
@@ -175,7 +175,23 @@ def run(
     source: Source,
     as_json: Json = False,
     view: Annotated[bool, typer.Option("--view", help="Serve a live page on 127.0.0.1.")] = False,
-    port: Annotated[int, typer.Option(help="The page's port. 0 takes a free one.")] = 0,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Serve the event stream for web apps on 127.0.0.1.")
+    ] = False,
+    port: Annotated[
+        int, typer.Option(help="The port of the page and the stream. 0 takes a free one.")
+    ] = 0,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(help="A web app that may read the stream, such as http://localhost:8000."),
+    ] = None,
+    osc: Annotated[
+        str | None, typer.Option(help="Send OSC messages to this PORT or HOST:PORT.")
+    ] = None,
+    control: Annotated[
+        Path | None,
+        typer.Option(help="A settings file to try. [default: the one deployed with the model]"),
+    ] = None,
     hands: Annotated[
         bool, typer.Option("--hands", help="Also print each frame's smoothed hands, as JSON.")
     ] = False,
@@ -186,26 +202,29 @@ def run(
     """Turn frames into the starts and ends of postures."""
     from ..rig.events import Event
     from ..rig.loop import Step, run
+    from ..rig.outputs.chosen import Outputs
 
     def on_event(event: Event) -> None:
+        outputs.send(event)  # First, so that listeners get their ends if the pipe has closed.
         print(json.dumps(event.to_json()) if as_json or hands else event, file=out, flush=True)
 
     def on_step(step: Step) -> None:
         if hands:
             print(json.dumps(step.to_json()), file=out, flush=True)
-        if page:
-            page.show(step)
+        outputs.show(step)
 
     out = sys.stdout
     if Path(source).suffix.lower() == ".py":
         sys.stdout = sys.stderr  # For good: a camera's code may print until the process ends.
-    page = None
     with ExitStack() as stack:
-        if view:
-            from ..rig.outputs.view import View
-
-            page = stack.enter_context(View(port, say))
-        done = run(model, source, on_event, on_step=on_step, options=options, hold_s=hold, say=say)
+        outputs = Outputs(
+            stack, say, view=view, serve=serve or bool(allow_origin), port=port,
+            allow_origin=allow_origin or (), osc=osc,
+        )  # fmt: skip
+        done = run(
+            model, source, on_event, on_step=on_step, options=options, hold_s=hold,
+            control=control, say=say,
+        )  # fmt: skip
     if done.rate:
         say("done", f"{done.frames} frames, {done.rate:.0f} per second.")
     raise typer.Exit(int(done.damaged > 0))

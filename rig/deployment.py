@@ -2,7 +2,8 @@
 
 They are the two highest-numbered files in `deployed/`. A deployment adds a number and a rollback
 gives the older file a new one, so each is one rename, and no kill can leave it half done. Only a
-file that the folder's mark lists is ever removed or renamed.
+file that the folder's mark lists is ever removed or renamed. A model's settings are written beside
+its new name before that rename.
 """
 
 import filecmp
@@ -22,6 +23,8 @@ from ..core.storage.owned import ANY_CONTENT, Owned
 from ..core.storage.places import OnDisk, place
 from ..recognize.model import Model, is_model
 from ..recognize.recognizer import Recognizer
+from .control.deployed import SUFFIX, Setup, content_of, if_there, settings_beside
+from .control.settings import FILE, Control
 from .defaults import Say
 from .events import contenders
 
@@ -105,12 +108,27 @@ def _ours(rigdir: str | Path) -> list[Path]:
 def _next_file(rigdir: str | Path) -> Path:
     last = max((int(path.stem) for path in _counted(rigdir)), default=0)
     files = (Path(rigdir, _FOLDER, f"{number:06}.model") for number in count(last + 1))
-    return next(file for file in files if not file.exists())
+    return next(file for file in files if not (file.exists() or settings_beside(file).exists()))
 
 
-def _make_current(file: Path, rigdir: str | Path, *, move: bool = False) -> None:
+def _our_settings(rigdir: str | Path) -> list[Path]:
+    paths = (Path(rigdir, _FOLDER, name) for name in _owned(rigdir).recorded())
+    return [path for path in paths if path.name.endswith(SUFFIX) and path.exists()]
+
+
+def _write(path: Path, content: bytes) -> None:
+    with replacing(path, Path.is_file, "settings file") as partial:
+        partial.write_bytes(content)
+
+
+def _make_current(
+    file: Path, rigdir: str | Path, settings: bytes | None = None, *, move: bool = False
+) -> None:
     ours, current = _ours(rigdir), _next_file(rigdir)
-    _owned(rigdir).record({path.name: ANY_CONTENT for path in (current, *ours)})
+    beside = [*_our_settings(rigdir), *[settings_beside(current)] * (settings is not None)]
+    _owned(rigdir).record({path.name: ANY_CONTENT for path in (current, *ours, *beside)})
+    if settings is not None:
+        _write(settings_beside(current), settings)
     if move and file in ours:
         file.rename(current)
     else:
@@ -141,15 +159,28 @@ def _prune(rigdir: str | Path) -> None:
     older = deployed(rigdir)[1:]
     if len(older) > 1:
         with suppress(HandfarmError):  # With none to go back to, the newest stays.
-            older.insert(0, older.pop(older.index(_first_good(older, verify_model).file)))
-    partials = Path(rigdir, _FOLDER).glob(".partial-*.model")
+            older.insert(0, older.pop(older.index(_first_good(older, _verify_deployed).file)))
+    partials = Path(rigdir, _FOLDER).glob(".partial-*")
     _owned(rigdir).remove(path.name for path in (*older[1:], *partials))
+    _prune_settings(rigdir)
+
+
+def _prune_settings(rigdir: str | Path) -> None:
+    needed = set(map(settings_beside, _numbered(rigdir)))
+    _owned(rigdir).remove(path.name for path in _our_settings(rigdir) if path not in needed)
+
+
+def _verify_deployed(file: str | Path) -> Verified:
+    verified = verify_model(file)
+    Setup.of(verified.model, if_there(settings_beside(Path(file))))
+    return verified
 
 
 def deploy(model: str | Path, rigdir: str | Path) -> Verified:
     """Verify a model, on disk or in S3, and make it current in a rig's folder, new or old.
 
-    Deploying the current model again changes nothing, so the previous one is not lost.
+    The folder's `control.toml`, if it has one, is checked and deployed with it. Deploying the same
+    model and settings again changes nothing, so the previous ones are not lost.
     """
     if not isinstance(place(rigdir), OnDisk):
         raise HandfarmError(f"{place(rigdir)}: a rig's folder must be on a disk. Give a path.")
@@ -160,12 +191,18 @@ def deploy(model: str | Path, rigdir: str | Path) -> Verified:
                 verified = verify_model(file)
             except HandfarmError as error:  # The file may be a temporary copy.
                 raise HandfarmError(str(error).replace(str(file), str(place(model)), 1)) from error
+            Setup.of(verified.model, if_there(edited := Path(rigdir, FILE)))
+            settings = content_of(edited)
             # A rig that runs a file of the user's naming keeps a copy to go back to.
             for running in [] if _counted(rigdir) else _numbered(rigdir)[:1]:
                 with suppress(HandfarmError):
                     _make_current(running, rigdir)
-            if not any(filecmp.cmp(file, path, shallow=False) for path in _counted(rigdir)[:1]):
-                _make_current(file, rigdir)
+            if not any(
+                filecmp.cmp(file, path, shallow=False)
+                and content_of(settings_beside(path)) == settings
+                for path in _counted(rigdir)[:1]
+            ):
+                _make_current(file, rigdir, settings)
         _prune(rigdir)
     except OSError as error:
         raise _unchangeable(rigdir, error) from error
@@ -173,14 +210,24 @@ def deploy(model: str | Path, rigdir: str | Path) -> Verified:
 
 
 def rollback(rigdir: str | Path) -> Verified:
-    """Exchange the current model and the last one before it that still passes."""
+    """Exchange the current model and the last one before it that still passes, with their settings.
+
+    The folder's `control.toml` goes back too, unless it has edits that were never deployed.
+    """
     if len(files := deployed(rigdir)) < 2:
         raise HandfarmError(
             f"{rigdir}: there is no previous model to go back to. Use `handfarm rig deploy`."
         )
-    file, verified, _ = _first_good(files[1:], verify_model)
+    file, verified, _ = _first_good(files[1:], _verify_deployed)
     try:
-        _make_current(file, rigdir, move=True)
+        edited, settings = Path(rigdir, FILE), content_of(settings_beside(file))
+        _make_current(file, rigdir, settings, move=True)
+        _prune_settings(rigdir)
+        if content_of(edited) == content_of(settings_beside(files[0])) != settings:
+            if settings is None:
+                edited.unlink()  # Its copy stays with the model that has just stopped.
+            else:
+                _write(edited, settings)
     except OSError as error:
         raise _unchangeable(rigdir, error) from error
     return verified
@@ -191,12 +238,16 @@ def _unchangeable(rigdir: str | Path, error: OSError) -> HandfarmError:
 
 
 class Deployment:
-    """The `model` to run: that of a file, or a rig folder's, which is watched while entered.
+    """The `setup` to run: that of a file, or a rig folder's, which is watched while entered.
 
-    A new model is verified on another thread, and is taken up only if it passes.
+    A new model is verified on another thread, and is taken up only if it passes. `control` takes
+    the place of the folder's settings.
     """
 
-    def __init__(self, where: str | Path, say: Say) -> None:
+    def __init__(
+        self, where: str | Path, say: Say, control: Control | str | Path | None = None
+    ) -> None:
+        self._control = control
         self._place, self._say, self._stop = Path(where), say, threading.Event()
         self._thread = threading.Thread(target=self._watch, name="deployment", daemon=True)
         files: Sequence[str | Path] = deployed(where) if self._place.is_dir() else [where]
@@ -205,10 +256,32 @@ class Deployment:
                 f"{where}: no model is deployed here. Use `handfarm rig deploy MODEL {where}`."
             )
         self._seen = _identity(Path(files[0]))
-        choice = _first_good(files, lambda file: _try_model(file, 1))
-        self.model = choice.verified.model
+        choice = _first_good(files, self._tried)
+        self.setup = self._setup(choice.verified.model, choice.file)
         if choice.faults:
             say("warning", f"{choice.faults[0]} The previous model runs instead.")
+        elif self._place.is_dir() and control is None:
+            edited = self._place / FILE
+            if content_of(edited) != content_of(settings_beside(choice.file)):
+                say(
+                    "warning",
+                    f"{edited} has changed since the last deployment, whose settings run instead. "
+                    f"Use `handfarm rig deploy {choice.file} {where}`.",
+                )
+
+    @property
+    def model(self) -> Model:
+        return self.setup.model
+
+    def _setup(self, model: Model, file: Path) -> Setup:
+        own = if_there(settings_beside(file)) if self._place.is_dir() else None
+        return Setup.of(model, self._control or own)
+
+    def _tried(self, file: str | Path) -> Verified:
+        verified = _try_model(file, 1)
+        if self._control is None:  # A mistake in settings that are given is no model's fault.
+            self._setup(verified.model, Path(file))
+        return verified
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -228,7 +301,7 @@ class Deployment:
             if (identity := _identity(path)) != self._seen:
                 self._seen = identity
                 try:
-                    self.model = verify_model(path).model
+                    self.setup = self._setup(verify_model(path).model, path)
                     self._say("model", f"{path} is now running.")
                 except HandfarmError as error:
                     self._say("warning", f"{error} The old model keeps running.")

@@ -6,6 +6,7 @@ of that memory and ends when it fills little, so a stray frame neither starts no
 
 import itertools
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..recognize.motion.model import GestureModel
 from ..recognize.recognizer import Hand
 from .defaults import HOLD_S
 from .gestures import GestureWatch
+from .identity import LOST_S, Trail, match
 from .smoothing import Steadier
 from .stream import FPS
 
@@ -21,14 +23,16 @@ _FORGOTTEN = 0.01
 _LONGEST_STEP = 0.7  # Of the hold: however late a frame comes, it decides nothing alone.
 _TIED, _ALIKE = 0.5, 0.2  # Of the best score.
 _FADING_SCORE = 0.25  # A rejected hand keeps up its posture while that leads with this score.
-_OTHER_SIDE_MM, _SIDE_S, _LOST_S = 150.0, 0.5, 0.5
+_SIDE_S = 0.5
+_CLOSING = {"start": "end", "press": "release", "wake": "sleep"}
 
 
 @dataclass(frozen=True)
 class Event:
     """The start or the end of one hand's posture. An end repeats its start's side.
 
-    A moving gesture gives a start and at once its end, with its name as `posture`.
+    A moving gesture gives a start and at once its end, with its name as `posture`. A rig with a
+    `control.toml` may also "wake" and "sleep", and "press" and "release" a pinch, grab or zoom.
     """
 
     event: str  # "start" or "end"
@@ -39,15 +43,64 @@ class Event:
     alike: tuple[str, ...] = ()  # Postures that fit nearly as well, such as ASL's 2 beside V.
     hand: int = 0  # A hand keeps its number while it stays in view.
     moving: bool = False
+    centre_mm: tuple[float, ...] = ()  # Where the hand is, or was last seen.
+    cursor: tuple[float, float] | None = None
+
+    @classmethod
+    def of(cls, event: str, name: str, hand: Hand, frame: int, time_s: float) -> "Event":
+        centre = tuple(hand.centre_mm.tolist())
+        return cls(event, name, hand.side, frame, time_s, hand=hand.number or 0, centre_mm=centre)
+
+    @property
+    def opens(self) -> bool:
+        """Whether another event will close this one."""
+        return self.event in _CLOSING
+
+    def closing(self) -> "Event":
+        return replace(self, event=_CLOSING[self.event])
 
     def to_json(self) -> dict[str, Any]:
         keys = "event", "posture", "side", "frame", "hand"
         answer = {key: getattr(self, key) for key in keys} | {"time_s": round(self.time_s, 3)}
+        answer["centre_mm"] = [round(x, 1) for x in self.centre_mm]
+        if self.cursor:
+            answer["cursor"] = [round(x, 4) for x in self.cursor]
         return answer | {"moving": True} if self.moving else answer
 
     def __str__(self) -> str:
         side = f" ({self.side})" if self.side else ""
         return f"{self.time_s:8.2f} s  {self.event:5}  {self.posture}{side}"
+
+
+class OpenEvents:
+    """The starts that have had no end yet, oldest first."""
+
+    def __init__(self) -> None:
+        self._open: dict[tuple[str, str, int], Event] = {}
+
+    @staticmethod
+    def _key(event: Event) -> tuple[str, str, int]:
+        return _CLOSING.get(event.event, event.event), event.posture, event.hand
+
+    def __iter__(self) -> Iterator[Event]:
+        return iter(self._open.values())
+
+    def __contains__(self, event: Event) -> bool:
+        """Whether this start, or the start of this end, is open."""
+        return self._key(event) in self._open
+
+    def note(self, event: Event) -> Event | None:
+        """Keep a start. For an end, give up its start."""
+        if not event.opens:
+            return self._open.pop(self._key(event), None)
+        self._open[self._key(event)] = event
+        return None
+
+    def changes(self, wanted: Iterable[Event]) -> tuple[list[Event], list[Event]]:
+        """The ends, newest first, and the starts after which just the `wanted` would be open."""
+        keyed = {self._key(event): event for event in wanted}
+        ends = [event.closing() for key, event in reversed(self._open.items()) if key not in keyed]
+        return ends, [event for key, event in keyed.items() if key not in self._open]
 
 
 def _best_score(hand: Hand) -> float:
@@ -76,21 +129,17 @@ class _Track:
         self._held_back: Event | None = None  # A posture that the hand paused in, but only briefly.
         self.started: Event | None = None
         self._steadier, self._sides = Steadier(), dict[str, float]()
-        self._shown = dict[str, float]()
-
-    def distance_mm(self, hand: Hand) -> float:
-        """How unlikely it is that this is the same hand. One of the same side may be anywhere."""
-        apart = math.dist(hand.centre_mm, self.hand.centre_mm)
-        if hand.side == self.hand.side or None in (hand.side, self.hand.side):
-            return apart
-        return apart + _OTHER_SIDE_MM if apart < _OTHER_SIDE_MM else math.inf
+        self._shown, self.trail = dict[str, float](), Trail(hand, time_s)
 
     def see(self, hand: Hand, time_s: float, step_s: float) -> None:
         if hand.side:
             self._sides = _faded(self._sides, {hand.side: 1}, -math.expm1(-step_s / _SIDE_S))
         side = hand.side and max(self._sides, key=self._sides.__getitem__, default=hand.side)
-        self.hand = replace(self._steadier(hand, time_s - self.seen_s), side=side)
+        self.hand = replace(
+            self._steadier(hand, time_s - self.seen_s), side=side, number=self.number
+        )
         self.seen_s = time_s
+        self.trail.extend(hand, side, time_s)
 
     def remember(self, hand: Hand | None, share: float) -> None:
         shown = [] if hand is None or hand.posture is None else contenders(hand)
@@ -155,19 +204,12 @@ class Tracker:
         self._time_s: float | None = None
 
     def _matched(self, hands: list[Hand], time_s: float) -> dict[_Track, Hand]:
-        apart = {(t, hand): t.distance_mm(hand) for t in self._tracks for hand in hands}
-        matched: dict[_Track, Hand] = {}
-        for track, hand in sorted(apart, key=apart.__getitem__):
-            if (
-                apart[track, hand] < math.inf
-                and track not in matched
-                and hand not in matched.values()
-            ):
-                matched[track] = hand
+        known = match([track.trail for track in self._tracks], hands, time_s)
+        matched = {self._tracks[track]: hands[i] for i, track in known.items()}
         new = {
             _Track(hand, time_s, next(self._numbers)): hand
-            for hand in hands
-            if hand not in matched.values()
+            for i, hand in enumerate(hands)
+            if i not in known
         }
         self._tracks += new
         return matched | new
@@ -186,7 +228,7 @@ class Tracker:
             track.remember(matched.get(track), share)
             made = track.follow(self.gestures, matched.get(track), frame, time_s)
             events += track.decide(frame, time_s) + made
-        self._tracks = [t for t in self._tracks if t.started or time_s - t.seen_s < _LOST_S]
+        self._tracks = [t for t in self._tracks if t.started or time_s - t.seen_s < LOST_S]
         steady = [
             replace(track.hand, posture=track.started.posture if track.started else None)
             for track in self._tracks

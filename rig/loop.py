@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,13 @@ from ..core.jobs.threads import one_thread
 from ..core.joints import JointFrame
 from ..recognize.model import Model
 from ..recognize.recognizer import Hand, Recognizer
+from .control.deployed import Setup
+from .control.gate import Gate
+from .control.pointers import Controls
+from .control.settings import Control, Zone
 from .defaults import HOLD_S, Say, logged
 from .deployment import Deployment
-from .events import Event, Tracker
+from .events import Event, OpenEvents, Tracker
 from .sources.opening import open_source
 from .sources.options import SourceLike, SourceOptions, is_simulated
 
@@ -35,10 +39,17 @@ class Step:
     events: list[Event]
     model: Model
     live: bool
+    awake: bool | None = None  # None unless the rig has to be woken
+    controls: Controls | None = None  # None unless it has a cursor
 
     def to_json(self) -> dict[str, Any]:
         hands = [hand.to_json() for hand in self.hands]
-        return {"frame": self.index, "time_s": round(self.time_s, 3), "hands": hands}
+        answer = {"frame": self.index, "time_s": round(self.time_s, 3), "hands": hands}
+        if controls := self.controls:
+            for hand in hands:
+                hand |= now.to_json() if (now := controls.hands.get(hand["hand"])) else {}
+            answer["zoom"] = controls.zoom and round(controls.zoom, 3)
+        return answer if self.awake is None else answer | {"awake": self.awake}
 
 
 @dataclass
@@ -57,11 +68,14 @@ def _ignore(_: object) -> None:
     pass
 
 
-def _current_model(model: Model | str | Path, stack: ExitStack, say: Say) -> Callable[[], Model]:
+def _current_setup(
+    model: Model | str | Path, control: Control | str | Path | None, stack: ExitStack, say: Say
+) -> Callable[[], Setup]:
     if isinstance(model, Model):
-        return lambda: model
-    deployment = stack.enter_context(Deployment(model, say))
-    return lambda: deployment.model
+        setup = Setup.of(model, control)
+        return lambda: setup
+    deployment = stack.enter_context(Deployment(model, say, control))
+    return lambda: deployment.setup
 
 
 def run(
@@ -72,40 +86,46 @@ def run(
     on_step: Callable[[Step], object] = _ignore,
     options: SourceOptions | None = None,
     hold_s: float = HOLD_S,
+    control: Control | str | Path | None = None,
     say: Say = logged,
 ) -> Summary:
     """Run a model, or whichever is deployed in a rig's folder, until the source ends or Ctrl-C.
 
     However the run stops, every posture that started gets its end. `say` takes the kind and text
     of each message for people, such as that a camera is lost or a new model runs; by default they
-    are logged. Meanwhile BLAS and OpenCV are held to one thread.
+    are logged. Meanwhile BLAS and OpenCV are held to one thread. `control` is a settings file, or
+    its contents, to use in place of any that are deployed.
     """
     if not HOLD_RANGE_S[0] <= hold_s <= HOLD_RANGE_S[1]:
         raise HandfarmError(
             f"`hold_s=` is {hold_s:g}. Give {HOLD_RANGE_S[0]:g} to {HOLD_RANGE_S[1]:g} seconds."
         )
-    summary, tracker, started = Summary(), Tracker(hold_s), list[Event]()
-    index, time_s = 0, 0.0
+    summary, tracker, started = Summary(), Tracker(hold_s), OpenEvents()
+    index, time_s, gate = 0, 0.0, Gate(Control())
 
     def end_all() -> None:
-        for event in started:
-            on_event(replace(event, event="end", frame=index, time_s=time_s))
+        ends, _ = started.changes([])
+        with ExitStack() as each:  # If `on_event` raises at one end, it still gets the others.
+            for event in reversed(ends):
+                each.callback(on_event, gate.stamped(event, None, index, time_s))
 
     with until_interrupted(), ExitStack() as stack:
         # Between their small jobs, these libraries' threads would spin on the decoder's core.
         stack.enter_context(one_thread())
         # The source comes first where it can, so that a missing camera is named at once.
-        current = _current_model(model, stack, say) if is_simulated(source) else None
-        recipe = current().provenance.get("recipe") if current else None
+        current = _current_setup(model, control, stack, say) if is_simulated(source) else None
+        recipe = current().model.provenance.get("recipe") if current else None
         opened = stack.enter_context(open_source(source, options, recipe=recipe, say=say))
-        current = current or _current_model(model, stack, say)
-        recognizer = Recognizer(current())
+        current = current or _current_setup(model, control, stack, say)
+        recognizer = Recognizer(current().model)
         stack.callback(end_all)
         first_s, units = 0.0, UnitWatch()
+        in_view: Zone | None = None
         for timed in opened.frames:
             index, time_s, frame, hands = timed.index, timed.time_s, timed.frame, []
-            if current() is not recognizer.model:
-                recognizer = Recognizer(current())
+            running, gate.control = current()
+            if running is not recognizer.model:
+                recognizer = Recognizer(running)
             if isinstance(frame, FrameError):
                 summary.damaged += not opened.live
             elif isinstance(frame, JointFrame):
@@ -113,16 +133,23 @@ def run(
                 summary.damaged += bool(frame.error)
                 summary.frames += not frame.error
             else:
+                if (zone := gate.control.zone) and zone is not in_view:
+                    _check_view(in_view := zone, frame, say, running=summary.frames > 0)
                 hands = recognizer.track(frame)
                 if hint := units.alarm(frame, bool(hands)):
                     say("warning", hint)
                 summary.frames += 1
             tracker.gestures = recognizer.model.gestures
-            hands, events = tracker.update(hands, index, time_s)
-            for event in events:
-                _track_open(started, event)
+            passed = gate.update(*tracker.update(hands, index, time_s), index, time_s)
+            for event in passed.events:
+                started.note(event)
                 on_event(event)
-            on_step(Step(index, time_s, frame, hands, events, recognizer.model, opened.live))
+            on_step(
+                Step(
+                    index, time_s, frame, passed.hands, passed.events, running, opened.live,
+                    passed.awake, passed.controls,
+                )
+            )  # fmt: skip
             if not isinstance(frame, FrameError):
                 now_s = time.perf_counter()
                 first_s = first_s or now_s
@@ -130,9 +157,11 @@ def run(
     return summary
 
 
-def _track_open(started: list[Event], event: Event) -> None:
-    """Keep the start events that have had no end yet."""
-    if event.event == "start":
-        started.append(event)
-    else:
-        started.pop([(e.posture, e.hand) for e in started].index((event.posture, event.hand)))
+def _check_view(zone: Zone, frame: Frame, say: Say, *, running: bool) -> None:
+    """A zone out of sight keeps a run from starting. One that is under way waits for a rollback."""
+    try:
+        zone.require_in_view(frame)
+    except HandfarmError as error:
+        if not running:
+            raise
+        say("warning", str(error))

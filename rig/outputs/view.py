@@ -1,17 +1,13 @@
 """`--view`: a page on loopback that shows the loop, and the typing and chess that it drives."""
 
-import json
 import threading
 import time
 from collections import deque
-from contextlib import suppress
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from ...core.camera import Camera
-from ...core.errors import HandfarmError
 from ...core.frames.reader import Frame, FrameError
 from ...core.imaging.pictures import data_url
 from ...core.joints import JointFrame
@@ -21,16 +17,12 @@ from ..apps.typist import Typist
 from ..defaults import Say, logged
 from ..events import Event
 from ..loop import Step
+from .pace import Pace
+from .server import Reply, Server
 
-WAIT_S = 30.0
-"""How long a recording waits for the page to be opened."""
 _PAGE = Path(__file__).parent / "page"
-_FILES = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-}
-_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
+_FILES = {"/": "index.html", "/page.css": "page.css", "/page.js": "page.js"}
+_BUTTONS = ("/backspace", "/clear", "/new-game")
 _WIDEST_PX, _EVENTS, _LINGER_S = 800, 8, 2.0
 
 
@@ -48,43 +40,36 @@ def _picture(step: Step, frame: Frame | JointFrame) -> str:
 class View:
     """Serves the page while it is entered. Pass `show` to `run` as its `on_step`.
 
-    A picture is drawn only when a page asks for one, on the server's thread.
+    A picture is drawn only when a page asks for one, on the server's thread. In place of a `port`
+    it takes a `Server` that others use too.
     """
 
-    def __init__(self, port: int = 0, say: Say = logged) -> None:
+    def __init__(self, port: int | Server = 0, say: Say = logged) -> None:
         self.typist, self.chess = Typist(), Chess()
-        self._say, self._lock = say, threading.Lock()
-        self._opened, self._told_end = threading.Event(), threading.Event()
+        self._lock, self._told_end, self._ended = threading.Lock(), threading.Event(), False
         self._step: Step | None = None
         self._events, self._clock = deque[Event](maxlen=_EVENTS), deque[float](maxlen=30)
-        self._origin_s, self._ended = 0.0, False
-        try:
-            self._server = _Server(port, self)
-        except (OSError, OverflowError) as error:
-            raise HandfarmError(f"port {port}: {error}. Choose another with `port=`.") from error
-        self.url = f"http://127.0.0.1:{self._server.server_port}/"
+        self._server = server = Server.of(port)
+        self.url, self._pace = server.url, Pace(say, "view", f"open {server.url} in a browser.")
+        for path, name in _FILES.items():
+            server.route(f"GET {path}", partial(self._file, name))
+        for button in _BUTTONS:
+            server.route(f"POST {button}", partial(self._press, button))
+        server.route("GET /state", self._answer)
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        self._server.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._ended = True
-        if self._opened.is_set():
+        if self._pace.attended.is_set():
             self._told_end.wait(_LINGER_S)
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.__exit__()
 
     def show(self, step: Step) -> None:
         """Take in a step. A recording waits for the page, and is slowed to its own pace."""
-        if self._step is None:
-            wait = "" if step.live else f" The recording starts then, or in {WAIT_S:g} s."
-            self._say("view", f"open {self.url} in a browser.{wait}")
-            self._opened.wait(0 if step.live else WAIT_S)
-            self._origin_s = time.monotonic() - step.time_s
-        if not step.live:
-            time.sleep(max(early := self._origin_s + step.time_s - time.monotonic(), 0))
-            self._origin_s -= min(early, 0)  # What is late is not made up for by a rush.
+        self._pace.keep(step)
         with self._lock:
             self._step = step
             self._events += step.events
@@ -125,7 +110,16 @@ class View:
         picture = None if step.index == shown else _picture(step, step.frame)
         return state | {"frame": step.index, "picture": picture}
 
-    def _press(self, button: str) -> bool:
+    def _file(self, name: str, _query: str) -> Reply:
+        self._pace.attended.set()
+        return Reply.of_file(_PAGE / name)
+
+    def _answer(self, shown: str) -> Reply:
+        state = self.state(int(shown) if shown.isdecimal() else None)
+        self._pace.attended.set()
+        return Reply.of_json(state)._replace(sent=self._told_end.set if state["ended"] else None)
+
+    def _press(self, button: str, _query: str) -> Reply:
         with self._lock:
             match button:
                 case "/backspace":
@@ -134,67 +128,4 @@ class View:
                     self.typist.text = ""
                 case "/new-game":
                     self.chess = Chess()
-                case _:
-                    return False
-        return True
-
-
-class _Server(ThreadingHTTPServer):
-    def __init__(self, port: int, view: View) -> None:
-        super().__init__(("127.0.0.1", port), _Handler)
-        self.view = view
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: _Server
-    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
-    def handle(self) -> None:
-        with suppress(ConnectionError):  # The page was closed.
-            super().handle()
-
-    def _is_from_our_page(self) -> bool:
-        """Another site must not see the camera, even by pointing its own name at loopback."""
-        host = self.headers.get("Host", "")
-        ours = host.partition(":")[0] in ("127.0.0.1", "localhost")
-        if ours and self.headers.get("Origin") in (None, f"http://{host}"):
-            return True
-        self.send_error(HTTPStatus.FORBIDDEN)
-        return False
-
-    def _send(self, content: bytes, kind: str) -> None:
-        self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", f"{kind}; charset=utf-8")
-        self.send_header("Content-Length", str(len(content)))
-        self.send_header("Content-Security-Policy", _POLICY)
-        self.send_header("X-Content-Type-SourceOptions", "nosniff")
-        self.send_header("Cache-Control", "no-store")
-        self.end_headers()
-        self.wfile.write(content)
-
-    def do_GET(self) -> None:
-        if not self._is_from_our_page():
-            return
-        view, (path, _, shown) = self.server.view, self.path.partition("?")
-        if path in _FILES:
-            self._send((_PAGE / _FILES[path][0]).read_bytes(), _FILES[path][1])
-            view._opened.set()
-        elif path == "/state":
-            state = view.state(int(shown) if shown.isdecimal() else None)
-            self._send(json.dumps(state).encode(), "application/json")
-            view._opened.set()
-            if state["ended"]:
-                view._told_end.set()
-        else:
-            self.send_error(HTTPStatus.NOT_FOUND)
-
-    def do_POST(self) -> None:
-        if not self._is_from_our_page():
-            return
-        if self.server.view._press(self.path):
-            self._send(b"{}", "application/json")
-        else:
-            self.send_error(HTTPStatus.NOT_FOUND)
+        return Reply.of_json({})

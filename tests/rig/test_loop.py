@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 import subprocess
@@ -162,6 +163,7 @@ def test_memory_does_not_grow(model_file, five_and_fist):
     def recording():
         for i in range(600):
             if i in (150, 599):
+                gc.collect()  # It also empties the free lists, which fill slowly.
                 sizes.append(tracemalloc.get_traced_memory()[0])
             yield TimedFrame(i, i / 5, (*five_and_fist, BLANK)[i // 5 % 3])
 
@@ -183,6 +185,7 @@ def test_a_deployed_rig_prints_events_and_imports_no_training_library(model_file
         (kind, name) for name in ("five", "fist") for kind in ("start", "end")
     ]
     side = events[-2]["side"]
+    assert events[-1].pop("centre_mm") == pytest.approx(events[-2]["centre_mm"], abs=5)
     assert events[-1] == dict(
         event="end", posture="fist", side=side, frame=19, hand=events[-2]["hand"], time_s=0.633
     )
