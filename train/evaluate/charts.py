@@ -1,12 +1,15 @@
 """The report's tables and charts, as element trees, in which a user's text can only be text."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 from xml.etree.ElementTree import Element
 
-from .metrics import STEPS
+from .metrics import FURTHEST, STEPS
 
 _MOST_POSTURES = 40  # in a confusion matrix
 _WIDTH, _HEIGHT, _LEFT, _TOP = 480, 220, 44, 22
+
+Row = TypeVar("Row")
 
 
 def tag(name: str, /, *content: Element | str, **attributes: object) -> Element:
@@ -27,22 +30,41 @@ def percent(share: float) -> str:
     return f"{share:.1%}"
 
 
-def bars(
-    rows: Mapping[str, tuple[int, int]], subject: str, success: str, unit: str = "frames"
-) -> Element:
-    """A table of (successes, frames) by name."""
-    head = tag("th", subject), tag("th", success, colspan=2), tag("th", unit, class_="number")
+def _bar_table(head: Sequence[str], rows: Mapping[str, tuple[float, str, int]]) -> Element:
+    """Each row has its bar's length from 0 to 1, its value in words, and a count."""
+    subject, value, unit = head
+    titles = tag("th", subject), tag("th", value, colspan=2), tag("th", unit, class_="number")
     lines = [
         tag(
             "tr",
             tag("th", name),
-            tag("td", tag("div", style=f"width:{percent(good / frames)}"), class_="bar"),
-            tag("td", percent(good / frames), class_="number"),
-            tag("td", f"{frames:,}", class_="number faint"),
+            tag("td", tag("div", style=f"width:{percent(length)}"), class_="bar"),
+            tag("td", text, class_="number"),
+            tag("td", f"{count:,}", class_="number faint"),
         )
-        for name, (good, frames) in rows.items()
+        for name, (length, text, count) in rows.items()
     ]
-    return tag("table", tag("thead", tag("tr", *head)), tag("tbody", *lines), class_="bars")
+    return tag("table", tag("thead", tag("tr", *titles)), tag("tbody", *lines), class_="bars")
+
+
+def with_open_end(rows: Mapping[str, Row]) -> dict[str, Row]:
+    """Rows by distance, with the last range named for its start alone."""
+    furthest = f"{FURTHEST.partition('-')[0]} or more"
+    return {furthest if name == FURTHEST else name: row for name, row in rows.items()}
+
+
+def bars(
+    rows: Mapping[str, tuple[int, int]], subject: str, success: str, unit: str = "frames"
+) -> Element:
+    """A table of (successes, frames) by name."""
+    shares = {k: (good / count, percent(good / count), count) for k, (good, count) in rows.items()}
+    return _bar_table((subject, success, unit), shares)
+
+
+def error_bars(rows: Mapping[str, tuple[float, int]], subject: str, longest_mm: float) -> Element:
+    """A table of (mean error, fingertips) by name."""
+    errors = {k: (mm / longest_mm, f"{mm:.1f} mm", count) for k, (mm, count) in rows.items()}
+    return _bar_table((subject, "mean error", "tips"), errors)
 
 
 def confusion(guesses: Mapping[tuple[str, str | None], int], order: Sequence[str]) -> list[Element]:
@@ -78,11 +100,15 @@ def confusion(guesses: Mapping[tuple[str, str | None], int], order: Sequence[str
         if frames[shown]
     )
     long = " long" * any(len(name or "no hand") > 2 for name in columns)
-    table = tag("table", tag("tr", tag("td"), *head), *rows, class_=f"matrix{long}")
-    note = "Each row is a posture shown, and gives the per cent of its frames by first candidate."
+    table = tag(
+        "table", tag("tr", tag("td"), *head), *rows,
+        class_=f"matrix{long}", style=f"--columns:{len(columns)}",
+    )  # fmt: skip
+    note = "Each row is a posture that was shown, and gives the per cent of its frames that got "
+    note += "each first guess. Blue is right, and red is wrong."
     if len(seen) > len(names):
         note += f" These are the {len(names)} most confused of {len(seen)} postures."
-    return [tag("p", note), tag("div", table, class_="scroll")]
+    return [tag("p", note), tag("div", table, class_="scroll", tabindex=0)]
 
 
 def curves(shares: Mapping[str, Sequence[float]], threshold: float) -> list[Element]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import Counter, defaultdict
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -24,7 +24,13 @@ _EDGES = {
     "view": (0, 20, 40, 60, 90, 120, 150, 180),
     "distance": (0, 300, 400, 500, 600, 800, 1000, 1250, 1500, 32_000),
 }
+FURTHEST = "{}-{}".format(*_EDGES["distance"][-2:])
+"""The name of the last range of distances, which has no real end."""
 _BINS = {by: [f"{low}-{high}" for low, high in pairwise(ends)] for by, ends in _EDGES.items()}
+_ADDED = (
+    "counts", "guesses", "confidences", "likeliest", "placed", "sums", "mistakes", "tip_errors",
+    "tips",
+)  # fmt: skip
 
 Truth = dict[str, Any]
 """Some of `posture` (None for none), `centre_mm`, `rotation`, `joints_mm` and `tips_visible`."""
@@ -36,6 +42,7 @@ class Case(NamedTuple):
     badness: float
     source: str | int
     truth: Truth
+    alike: int = 0  # how many frames have its kind of mistake, if it is one
 
 
 def _badness(posture: str | None, hands: list[Hand]) -> float:
@@ -60,6 +67,10 @@ class Metrics:
             Counter()
         )  # The best of any hand's, where a posture is shown.
         self.placed: Counter[tuple[str, int, bool]] = Counter()  # view or distance, bin, success
+        self.mistakes: Counter[object] = Counter()  # by kind
+        # Millimetres in all and how many tips, by "finger" or "distance" and its row.
+        self.tip_errors: dict[tuple[str, int], float] = defaultdict(float)
+        self.tips: Counter[tuple[str, int]] = Counter()
         self.cases: dict[object, list[Case]] = {}
         self.errors: list[str] = []
         self.warnings: list[str] = []
@@ -95,6 +106,10 @@ class Metrics:
             )
             misses.append(min(float(off), MISS_MM))
             self._note("fingertip_mm", misses[-1])
+            distance = bisect(_EDGES["distance"][1:-1], truth["centre_mm"][2])
+            for row in ("finger", int(tip) // 4 - 1), ("distance", distance):
+                self.tip_errors[row] += misses[-1]
+                self.tips[row] += 1
         if not near or (misses and joints is not None):
             return fmean(misses or [MISS_MM])
         return float(np.linalg.norm(near[0].centre_mm - truth["centre_mm"]))
@@ -111,6 +126,7 @@ class Metrics:
             kind, badness = self._name(truth, hands), _badness(truth["posture"], hands)
         else:
             self._place(truth, [], kind := bool(near))
+        self.mistakes[kind] += int(badness >= 1)
         if source is not None and badness > 0:
             self._keep(kind, [Case(badness, source, truth)])
 
@@ -144,7 +160,7 @@ class Metrics:
     def merge(self, other: "Metrics") -> None:
         self.frames += other.frames
         self.with_hands += other.with_hands
-        for name in ("counts", "guesses", "confidences", "likeliest", "placed", "sums"):
+        for name in _ADDED:
             for key, value in getattr(other, name).items():
                 getattr(self, name)[key] += value
         for kind, cases in other.cases.items():
@@ -153,11 +169,27 @@ class Metrics:
         self.units.merge(other.units)
 
     def worst(self) -> list[Case]:
-        """The worst frames: wrong ones before right ones, and of many kinds before one kind."""
-        rounds = zip_longest(*self.cases.values())
-        ranked = [(k, case) for k, cases in enumerate(rounds) for case in cases if case]
-        ranked.sort(key=lambda pair: (pair[1].badness < 1, pair[0], -pair[1].badness))
-        return sorted((case for _, case in ranked[:WORST]), key=lambda case: -case.badness)
+        """The worst frame of each kind of mistake, the commonest kinds first, and then others."""
+        ranked = [
+            (place, case._replace(alike=self.mistakes[kind] * (case.badness >= 1)))
+            for kind, cases in self.cases.items()
+            for place, case in enumerate(cases)
+        ]
+
+        def commonest(case: Case) -> tuple[int, float]:
+            return -case.alike, -case.badness
+
+        ranked.sort(key=lambda pair: (not pair[1].alike, pair[0], commonest(pair[1])))
+        return sorted((case for _, case in ranked[:WORST]), key=commonest)
+
+    def tip_errors_by(self, what: str) -> dict[str, tuple[float, int]]:
+        """The mean error in millimetres, and the number of tips, by "finger" or "distance"."""
+        rows = {(what, k): name for k, name in enumerate(_BINS.get(what, sk.DIGITS))}
+        return {
+            name: (self.tip_errors[row] / self.tips[row], self.tips[row])
+            for row, name in rows.items()
+            if self.tips[row]
+        }
 
     def accepted(self, right: bool | None) -> list[float]:
         """For each of the STEPS + 1 thresholds, the share of frames that would report a posture.

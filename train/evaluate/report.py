@@ -5,21 +5,17 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, tostring
 
-import numpy as np
-
-from ...core.arrays import Bytes
 from ...core.errors import HandfarmError, as_flags
 from ...core.frames.reader import Frame
-from ...core.imaging.pictures import data_url
 from ...core.jobs.runner import Progress
 from ...core.storage.files import refuse_foreign, replacing
 from ...recognize.model import Model
-from ...recognize.recognizer import Hand, Recognizer
 from ..motion.scoring import GestureScore
-from .charts import bars, confusion, curves, percent, tag
+from .charts import bars, confusion, curves, error_bars, percent, tag, with_open_end
+from .frame_cards import FrameCards
 from .gestures import gesture_section
-from .lookalikes import Lookalikes, frame_picture, hand_picture
-from .metrics import FOUND_MM, MISS_MM, Case, Metrics
+from .metrics import FOUND_MM, Metrics
+from .terms import terms
 
 _MOST_ERRORS = 20
 _START = '<!DOCTYPE html>\n<html lang="en"><head><meta name="generator" content="handfarm">'
@@ -32,6 +28,20 @@ _FIGURES = {
     "found": f"of hands found within {FOUND_MM:.0f}\xa0mm",
     "fingertip_mm": "mean fingertip error",
 }
+_RENDERS_NOTE = (
+    "Beside each frame are the renders of its posture, and of the likeliest other, that the model "
+    "finds most alike. They are drawn anew from its recipe, without noise. If the first looks "
+    "unlike the frame, the recipe lacks that form or view: add a variant, or train with --real."
+)
+_TEST_FRAMES_NOTE = (
+    "This model was made from no renders, so its own test frames stand beside these."
+)
+_JOINTS_NOTE = (
+    "A ring marks each labelled fingertip, or else the palm's centre, and a line joins it to the "
+    "dot where the model put it. An error in depth does not show in the picture. Joints come from "
+    "the model's networks, so no change to its postures will move them. If the rings miss the "
+    "fingers, check the labels and the camera file."
+)
 
 Origin = Literal["renders", "simulated", "real"]  # A corpus, or a dataset of either kind.
 
@@ -118,7 +128,7 @@ def _by_place(metrics: Metrics, rendered: bool) -> Iterator[Element]:
             note += " It is the model's own estimate."
         if lost := frames - sum(count for _, count in rows.values()):
             rows["no hand found"] = 0, lost
-        table = bars(rows, subject, "right" if named else "found")
+        table = bars(with_open_end(rows), subject, "right" if named else "found")
         yield _section(what, f"By {what}", tag("p", note), table)
 
 
@@ -137,58 +147,38 @@ def _rejection(model: Model, metrics: Metrics) -> Element:
     return _section("rejection", "Rejection", tag("p", note), *curves(lines, model.threshold))
 
 
-def _tile(picture: Bytes, *caption: Element | str) -> Element:
-    image = tag("img", src=data_url(picture, "png"), alt="Depth, with red nearest")
-    return tag("figure", image, tag("figcaption", *caption))
-
-
-def _case(case: Case, title: str, frame: Frame, hands: list[Hand], renders: Lookalikes) -> Element:
-    truth, hand = case.truth, hands[0] if hands else None
-    if "posture" not in truth:
-        labelled = frame.level_from_camera @ truth["centre_mm"]
-        hand = min(hands, key=lambda h: np.linalg.norm(h.centre_mm - labelled), default=None)
-        off = f"{MISS_MM * case.badness:.0f} mm off" if case.badness < 1 else "not at its label"
-        verdict = f"{off}; answer: {hand}" if hand else "no hand found"
-    else:
-        if truth["posture"] is None and hands:
-            hand = max(hands, key=lambda hand: hand.confidence)
-        verdict = f"shows {truth['posture'] or 'no posture'}; answer: {hand or 'no hand found'}"
-    tiles = [_tile(hand_picture(frame, hand) if hand else frame_picture(frame), "the frame")]
-    # The posture shown, and the likeliest other one.
-    names = [truth["posture"]] if truth.get("posture") else []
-    names += [name for name, _ in (hand.candidates if hand else ()) if name not in names][:1]
-    for name in names:
-        picture, distance = renders.nearest(name, frame, hand)
-        kind, rest = (
-            ("test frame of ", "") if distance is None else ("nearest ", f", {distance:.1f}")
-        )
-        tiles.append(_tile(picture, kind, tag("b", name), rest))
-    return tag("article", tag("h3", title), tag("p", verdict), tag("div", *tiles))
+def _fingertips(metrics: Metrics) -> Element:
+    fingers, distances = metrics.tip_errors_by("finger"), metrics.tip_errors_by("distance")
+    longest = max(1.0, *(error for error, _ in (fingers | distances).values()))
+    return _section(
+        "fingertips",
+        "Fingertip error",
+        tag("p", "Of visible fingertips, by finger and by the depth of the hand's centre."),
+        error_bars(fingers, "finger", longest),
+        error_bars(with_open_end(distances), "mm away", longest),
+    )
 
 
 def _worst(
     model: Model, metrics: Metrics, subject: Subject, progress: Progress
 ) -> Iterator[Element]:
-    if subject.read is None or not (metrics.frames and model.postures):
+    if subject.read is None or not (cases := metrics.worst()):
         return
-    recognizer, renders, cases, cards = Recognizer(model), Lookalikes(model), metrics.worst(), []
+    drawer, cards = FrameCards(model, subject.read), []
     for done, case in enumerate(cases):
         progress("Drawing the report", done, len(cases))
-        frame = subject.read(source := case.source)
+        source = case.source
         title = subject.short(source) if isinstance(source, str) else f"sample {source}"
-        cards.append(_case(case, title, frame, recognizer.recognize(frame), renders))
-    if not cards:
-        return
+        cards.append(drawer.card(case, title))
     progress("Drawing the report", len(cases), len(cases))
-    note = (
-        "Beside each frame are the renders of its posture, and of the likeliest other, that the "
-        "model finds most alike, with their distances in its eigenspace. They are drawn anew from "
-        "its recipe, without noise. If the first looks unlike the frame, the recipe lacks that "
-        "form or view: add a variant, or train with --real."
-    )
-    if not model.provenance.get("recipe"):
-        note = "This model was made from no renders, so its own test frames stand beside these."
-    yield _section("worst", "The worst frames", tag("p", note), tag("div", *cards, class_="cases"))
+    named = ["posture" in case.truth for case in cases]
+    notes = [_RENDERS_NOTE if model.provenance.get("recipe") else _TEST_FRAMES_NOTE] * any(named)
+    notes += [_JOINTS_NOTE] * (not all(named))
+    title = "The commonest mistakes" if any(named) else "The largest errors"
+    if any(named) and not any(case.alike for case in cases):
+        title = "The least certain frames"
+    grid = tag("div", *cards, class_="cases" if any(named) else "cases small")
+    yield _section("worst", title, *(tag("p", note) for note in notes), grid)
 
 
 def _unreadable(errors: list[str]) -> Element:
@@ -213,19 +203,26 @@ def write_report(
     )
     if gestures := model.gestures:
         made = made * bool(model.postures) + f" {len(gestures.names)} moving gestures."
-    body = [tag("h1", title), tag("p", made, class_="faint"), _origin(metrics, subject)]
+    lead = tag("p", made, " ", tag("a", "The terms are explained below.", href="#terms"))
+    body = [tag("h1", title), tag("div", lead, class_="faint"), _origin(metrics, subject)]
     errors = list(map(subject.short, metrics.errors))
     body += [_summary(model, metrics), *([_unreadable(errors)] if errors else [])]
     sides = list(_by_place(metrics, subject.origin == "renders"))
     if metrics.confidences or metrics.guesses:
         sides.append(_rejection(model, metrics))
     left = [_by_posture(model, metrics)] if metrics.guesses else []
+    if metrics.tips and model.pipeline.finder.gives_joints:
+        (sides if left else left).append(_fingertips(metrics))
     body.append(tag("div", *left, tag("div", *sides), class_="columns"))
     if metrics.guesses:
         body.append(_section("confusion", "Confusion", *confusion(metrics.guesses, model.postures)))
     if moving:
         body.append(_section("gestures", "Moving gestures", *gesture_section(moving)))
     body += _worst(model, metrics, subject, progress)
+    used = terms(
+        postures=bool(metrics.confidences or metrics.guesses), joints="found" in metrics.sums
+    )
+    body.append(_section("terms", "Terms", used))
 
     head = [
         tag("meta", charset="utf-8"),

@@ -10,16 +10,19 @@ from scipy.spatial.transform import Rotation
 from support.chromium import browser, page
 
 from handfarm.core.errors import HandfarmError
+from handfarm.core.jobs.runner import silent
 from handfarm.recognize.model import Model
 from handfarm.recognize.recognizer import Hand, Recognizer
 from handfarm.train.evaluate.lookalikes import Lookalikes, hand_picture
 from handfarm.train.evaluate.metrics import STEPS, WORST, Metrics
+from handfarm.train.evaluate.report import Subject, write_report
 from handfarm.train.evaluate.run import evaluate
 from handfarm.train.fit import train
 
 __all__ = ["browser", "page"]
 
 MARKUP = '<img id="injected" src=x>"&amp;'
+A4_PRINTED_PX = round((210 - 2 * 12) / 25.4 * 96)
 
 
 pytestmark = pytest.mark.slow
@@ -67,6 +70,60 @@ def test_frames_are_counted_by_view_distance_and_confidence():
         "none",
         "right",
     ]
+
+
+def test_the_commonest_mistakes_are_pictured_before_surer_single_ones():
+    metrics = Metrics()
+    for k in range(2 * WORST):
+        metrics.add({"posture": "a"}, [hand(f"rare {k}", 0.99)], "single")
+    for _ in range(5):
+        metrics.add({"posture": "m"}, [hand("n", 0.55)], "common")
+    cases = [(case.source, case.alike) for case in metrics.worst()]
+    assert cases == [("common", 5), *[("single", 1)] * (WORST - 1)]
+
+
+def test_a_matrix_of_34_postures_fits_on_paper_and_keeps_its_row_names_on_a_phone(
+    page, model_file, tmp_path
+):
+    names, metrics = [*"abcdefghiklmnopqrstuvwxy012345678", "a-name-of-24-characters!"], Metrics()
+    for name in names:
+        metrics.add({"posture": name}, [hand(name, 0.9, z=2000)])
+    metrics.add({"posture": "a"}, [])
+    model = replace(Model.load(model_file), postures=names)
+    write_report(tmp_path / "a.html", model, metrics, Subject("m", "d", "real"), silent)
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert rows(opened(page, tmp_path / "a.html"), "distance")[1][0] == "1500 or more"
+    assert "First guess" in page.locator("#terms").inner_text()
+    page.locator(".scroll").evaluate("box => box.scrollLeft = box.scrollWidth")
+    assert 0 <= page.locator(".matrix tr:last-child th").bounding_box()["x"] < 20
+
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": A4_PRINTED_PX, "height": 1000})
+    cells = page.locator(".matrix tr:last-child td")
+    last = cells.last.bounding_box()
+    assert cells.count() == 35 and last["x"] + last["width"] <= A4_PRINTED_PX
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_set_of_joints_shows_errors_by_finger_and_no_postures(
+    page, model_file, whole_frames, tmp_path
+):
+    (frame,), made = whole_frames([1])
+    joints = made.hands[0].joints[0].copy()
+    joints[8, 0] += 60  # The index finger's tip.
+    label = {"file": "1.png", "centre_mm": joints[[0, 9]].mean(axis=0).tolist()}
+    label |= {"joints_mm": joints.tolist(), "tips_visible": [True, True, True, True, False]}
+    cv2.imwrite(str(tmp_path / "1.png"), frame.depth.astype(np.uint16))
+    (tmp_path / "camera.json").write_text('{"fx": 480, "fy": 480}')
+    (tmp_path / "labels.jsonl").write_text(json.dumps(label))
+    evaluate(model_file, tmp_path, report=tmp_path / "a.html", jobs=1)
+    table = rows(opened(page, tmp_path / "a.html"), "fingertips")
+    errors = {name: float(error.split()[0]) for name, _, error, _ in table[1:5]}
+    assert list(errors) == ["thumb", "index", "middle", "ring"] and table[-1][-1] == "4"
+    assert errors.pop("index") > 45 and max(errors.values()) < 25
+    text = page.locator("#worst").inner_text()
+    assert "Errors in mm: thumb" in text and "variant" not in text and "nearest" not in text
+    assert page.locator("#worst img").count() == 1
 
 
 def test_a_metrics_does_not_grow_with_its_frames():
