@@ -219,11 +219,11 @@ def run(
     with ExitStack() as stack:
         outputs = Outputs(
             stack, say, view=view, serve=serve or bool(allow_origin), port=port,
-            allow_origin=allow_origin or (), osc=osc,
+            allow_origin=allow_origin or (), osc=osc, name=model,
         )  # fmt: skip
         done = run(
             model, source, on_event, on_step=on_step, options=options, hold_s=hold,
-            control=control, say=say,
+            control=control, say=outputs.say,
         )  # fmt: skip
     if done.rate:
         say("done", f"{done.frames} frames, {done.rate:.0f} per second.")

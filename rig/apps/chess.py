@@ -1,5 +1,8 @@
 """Chess moves from postures: a letter and a digit for the piece, and two more for where it goes."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from ..events import Event
 
 FILES, RANKS = "abcdefgh", "12345678"
@@ -11,7 +14,10 @@ def _square(file: int, rank: int) -> str:
 
 
 class Chess:
-    """A board, and the move that is being spelt. Pieces move by the rules, check apart."""
+    """A board, and the move that is being spelt.
+
+    Pieces move by the rules, check apart, so a game ends when a king is taken.
+    """
 
     def __init__(self) -> None:
         rows = {"1": _BACK_ROW.upper(), "2": "P" * 8, "7": "p" * 8, "8": _BACK_ROW}
@@ -21,6 +27,16 @@ class Chess:
         """Each square's piece: KQRBNP for white and lower case for black."""
         self.moves: list[str] = []
         self.spelt, self.note = "", ""
+        self.winner: str | None = None
+
+    @staticmethod
+    def suits(names: Iterable[str]) -> bool:
+        """Whether postures of these names can spell every square."""
+        return set(FILES + RANKS) <= {name.lower() for name in names}
+
+    def to_json(self) -> dict[str, Any]:
+        plain = {key: getattr(self, key) for key in ("spelt", "note", "white_to_move", "winner")}
+        return plain | {"board": dict(self.board), "moves": list(self.moves)}
 
     @property
     def white_to_move(self) -> bool:
@@ -28,7 +44,7 @@ class Chess:
 
     def update(self, event: Event) -> None:
         """Take a posture that fits the syntax. A letter where a digit is due replaces the last."""
-        if event.event != "start":
+        if event.event != "start" or self.winner:
             return
         names = [name.lower() for name in (event.posture, *event.alike) if len(name) == 1]
         if len(self.spelt) % 2 and (digits := [name for name in names if name in RANKS]):
@@ -98,6 +114,8 @@ class Chess:
             self.board[beside + end[1]] = self.board.pop(corner + end[1])
         if piece in "Pp" and end[1] in "18":
             piece = "Q" if self.white_to_move else "q"
+        if self.board.get(end) in ("K", "k"):
+            self.winner = "White" if self.white_to_move else "Black"
         del self.board[start]
         self.board[end], self.spelt = piece, ""
         self.moves.append(start + end)

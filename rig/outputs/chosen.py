@@ -1,6 +1,6 @@
 """The outputs that `rig run` is asked for, opened together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from ..defaults import Say
@@ -13,7 +13,10 @@ from .view import View
 
 
 class Outputs:
-    """They stay open until `stack` closes. The page and the stream share one port."""
+    """They stay open until `stack` closes. The page and the stream share one port.
+
+    `name` is the model's, for the page.
+    """
 
     def __init__(
         self,
@@ -25,9 +28,9 @@ class Outputs:
         port: int,
         allow_origin: Sequence[str],
         osc: str | None,
+        name: str = "",
     ) -> None:
-        self._listeners = list[EventStream | OscSender]()
-        self._pages = list[Callable[[Step], None]]()
+        self._listeners, self._ears = list[EventStream | OscSender | View](), [say]
         if osc is not None:
             self._listeners.append(stack.enter_context(OscSender(osc)))
         if view or serve:
@@ -35,7 +38,12 @@ class Outputs:
         if serve:
             self._listeners.append(stack.enter_context(EventStream(server, allow_origin, say)))
         if view:
-            self._pages.append(stack.enter_context(View(server, say)).show)
+            self._listeners.append(page := stack.enter_context(View(server, say, name)))
+            self._ears.append(page.note)
+
+    def say(self, kind: str, text: str) -> None:
+        for hear in self._ears:
+            hear(kind, text)
 
     def send(self, event: Event) -> None:
         for listener in self._listeners:
@@ -44,5 +52,3 @@ class Outputs:
     def show(self, step: Step) -> None:
         for listener in self._listeners:
             listener.show(step)
-        for show in self._pages:
-            show(step)

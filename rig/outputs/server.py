@@ -67,6 +67,7 @@ class Server(ThreadingHTTPServer):
             raise HandfarmError(f"port {port}: {error}. Choose another with `port=`.") from error
         self.url = f"http://127.0.0.1:{self.server_port}/"
         self.routes: dict[str, _Route] = {}
+        self.closed = False
         self._users = 0
 
     @classmethod
@@ -76,7 +77,7 @@ class Server(ThreadingHTTPServer):
     def route(
         self, request: str, answer: Callable[[str], Reply], origins: Iterable[str] = ()
     ) -> None:
-        """Answer a `request` such as "GET /state". `answer` is given the text after its "?".
+        """Answer a `request` such as "GET /live". `answer` is given the text after its "?".
 
         Of web pages, only this server's own and those of `origins` are answered. Those are
         as `read_origin` gives them.
@@ -92,6 +93,7 @@ class Server(ThreadingHTTPServer):
     def __exit__(self, *_: object) -> None:
         self._users -= 1
         if not self._users:
+            self.closed = True
             self.shutdown()
             self.server_close()
 
@@ -132,7 +134,9 @@ class _Handler(BaseHTTPRequestHandler):
         host, origin = self.headers.get("Host", ""), self.headers.get("Origin")
         # Another site must not get in, even by pointing its own name at loopback.
         ours = host.partition(":")[0] in ("127.0.0.1", "localhost")
-        if not ours or origin not in (None, f"http://{host}", *(route.origins if route else ())):
+        if self.server.closed:  # A connection outlives it, and the port may have a new server.
+            self.close_connection = True
+        elif not ours or origin not in (None, f"http://{host}", *(route.origins if route else ())):
             self.send_error(HTTPStatus.FORBIDDEN)
         elif route is None:
             self.send_error(HTTPStatus.NOT_FOUND)

@@ -22,7 +22,7 @@ _OF_POSTURES = {
 _OF_JOINTS = {
     "Found": f"A hand was reported within {FOUND_MM:.0f}\xa0mm of the labelled centre of the palm.",
     "Fingertip error": "The distance, in three dimensions, from a visible fingertip's label to the "
-    f"model's answer. It is capped at {MISS_MM:.0f}\xa0mm, which is also what a missed hand counts.",
+    f"model's answer. It is capped at {MISS_MM:.0f}\xa0mm, and a missed hand counts as that much.",
 }
 
 

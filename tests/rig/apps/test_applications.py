@@ -97,6 +97,17 @@ def test_castling_en_passant_and_promotion():
                     "........", ".....N..", "PPPPBPPP", "RNBQ.RK."]  # fmt: skip
 
 
+def test_the_game_is_over_once_a_king_is_taken():
+    game = played("e2e4 f7f6 d1h5 a7a6 h5e8 a6a5 b")
+    assert (game.winner, game.moves[-1], game.spelt) == ("White", "h5e8", "")
+    assert played("e2e4 f7f6 d1h5 a7a6").winner is None
+
+
+def test_chess_needs_a_posture_for_every_file_and_rank():
+    assert Chess.suits("ABCDEFGH87654321x")
+    assert not Chess.suits("abcdefgh1234567") and not Chess.suits(["abcdefgh", "12345678"])
+
+
 def test_the_example_hands_each_name_to_xdotool_as_text(tmp_path):
     (tool := tmp_path / "xdotool").write_text('#!/bin/sh\nprintf "[%s]" "$@"\n')
     tool.chmod(0o755)
