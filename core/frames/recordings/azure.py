@@ -91,7 +91,7 @@ def azure_frames(path: Path, topic: str | None) -> StoredFrames:
         raise missing_extra("kinect", f"{path}: an Azure Kinect recording") from error
     with path.open("rb") as file:
         _check_whole(file, path.stat().st_size)
-        with av.open(file, "r", "matroska", metadata_errors="replace") as video:
+        with av.open(file, "r", "matroska") as video:
             track = _depth_track(path, video)
             codec = track.codec_context
             width, height, item = codec.width, codec.height, _TYPES[codec.codec_tag]
