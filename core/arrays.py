@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -27,24 +28,37 @@ def stacked(batches: Iterable[Iterable[Array]], enough: float = math.inf) -> tup
     return tuple(map(np.concatenate, zip(*taken, strict=True)))
 
 
-def kernel(function: Function, *freedoms: str) -> Function:
-    """Compile `function` with numba.
-
-    numba's cache notices changes to the kernel's own file only, so a kernel takes everything
-    else as an argument and calls no kernel from another file.
-    """
-    options: dict[str, Any] = {
-        "nogil": True,
-        "no_cfunc_wrapper": True,  # Nothing takes a kernel's address, and this compiles sooner.
-        "error_model": "numpy",
-        "fastmath": {"nnan", "ninf", "nsz", *freedoms},
-    }
+def _compiled(function: Function, **options: Any) -> Function:
+    # Nothing takes a kernel's address, and without a wrapper for that it compiles sooner.
+    options |= {"nogil": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Neither the install nor the home folder is writable.
         return cast(Function, numba.njit(**options)(function))
 
 
+def kernel(function: Function, *freedoms: str) -> Function:
+    """Compile `function` with numba.
+
+    numba's cache notices changes to the kernel's own file only, so a kernel takes everything
+    else as an argument and calls no kernel from another file.
+    """
+    return _compiled(function, fastmath={"nnan", "ninf", "nsz", *freedoms})
+
+
 def summing_kernel(function: Function) -> Function:
     """A `kernel` whose sums may be taken in any order, so that they vectorise."""
     return kernel(function, "reassoc", "contract")
+
+
+def bare_kernel(function: Function) -> Function:
+    """A `kernel` that makes and returns no array, and whose arithmetic may meet NaN.
+
+    It counts no references, so it compiles sooner and its views of arrays cost nothing.
+    """
+    return _compiled(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A part of the kernels in its file. Only they can call it, so it compiles sooner than one."""
+    return cast(Function, register_jitable(forceinline=True)(function))

@@ -1,22 +1,30 @@
 """Batched forward kinematics, and the solver that meets touches and keeps fingers apart.
 
-The two share a file because numba's cache does not follow calls into another.
+The solver works on LANES hands at once. The two share a file because
+ numba's cache does not follow calls into another.
 """
 
-from typing import NamedTuple
+import math
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..core.arrays import Floats, Ints, kernel
+from ..core import lanes
+from ..core.arrays import Array, Floats, Ints, bare_kernel, inlined
+from ..core.lanes import LANES, Lanes
 from ..core.transforms import apply
 from . import skeleton as sk
 
 _CLOSING_FROM, _CLOSING_STEPS, _REACHING_STEPS, _STEPS = 3, 4, 12, 18
-_SWEEPS, _MAX_CONTACTS = 5, 40
+_SWEEPS = 5
 _MAX_STEP_MM, _MAX_TURN = 12.0, 0.3
 _MARGIN_MM, _SETTLED_MM = 5.0, 0.4
 # In (mm per radian) squared. A goal is softer than flesh, so it yields where the two conflict.
 _GOAL_SOFTNESS, _CONTACT_SOFTNESS = 500.0, 15.0
+
+Vector, Row = tuple[Any, Any, Any], tuple[Any, Any, Any, Any]
 
 
 class Problem(NamedTuple):
@@ -35,36 +43,39 @@ class Problem(NamedTuple):
     pairs: Ints  # (P, 2): capsules that must stay apart
 
 
-@kernel
+@inlined
+def _turned(row: Row, axis: Vector, pivot: Vector, sin: Any, cos: Any) -> Row:
+    """A row of a frame's transform, after a turn about a hinge. For numbers or for lanes."""
+    (a, b, c, shift), (x, y, z) = row, axis
+    along = (a * x + b * y + c * z) * (1 - cos)
+    u = a * cos + (b * z - c * y) * sin + x * along
+    v = b * cos + (c * x - a * z) * sin + y * along
+    w = c * cos + (a * y - b * x) * sin + z * along
+    return u, v, w, shift + ((a - u) * pivot[0] + (b - v) * pivot[1] + (c - w) * pivot[2])
+
+
+@bare_kernel
 def _pose(angles: Floats, pivots: Floats, axes: Floats, parents: Ints, frames: Floats) -> None:
-    for i in range(3):
-        for j in range(4):
-            frames[len(angles), i, j] = i == j
-    for h in range(len(angles)):
-        x, y, z = axes[h, 0], axes[h, 1], axes[h, 2]
-        sin, cos, p = np.sin(angles[h]), np.cos(angles[h]), parents[h]
-        for i in range(3):
-            a, b, c = frames[p, i, 0], frames[p, i, 1], frames[p, i, 2]
-            along = (a * x + b * y + c * z) * (1 - cos)
-            u = a * cos + (b * z - c * y) * sin + x * along
-            v = b * cos + (c * x - a * z) * sin + y * along
-            w = c * cos + (a * y - b * x) * sin + z * along
-            shift = (a - u) * pivots[h, 0] + (b - v) * pivots[h, 1] + (c - w) * pivots[h, 2]
-            frames[h, i, 0], frames[h, i, 1], frames[h, i, 2] = u, v, w
-            frames[h, i, 3] = frames[p, i, 3] + shift
-
-
-@kernel
-def _pose_all(angles: Floats, pivots: Floats, axes: Floats, parents: Ints, frames: Floats) -> None:
     for n in range(len(angles)):
-        _pose(angles[n], pivots[n], axes, parents, frames[n])
+        for h in range(len(parents)):
+            axis, sin, cos = (
+                (axes[h, 0], axes[h, 1], axes[h, 2]),
+                np.sin(angles[n, h]),
+                np.cos(angles[n, h]),
+            )
+            pivot = pivots[n, h, 0], pivots[n, h, 1], pivots[n, h, 2]
+            for i in range(3):
+                old, new = frames[n, parents[h], i], frames[n, h, i]
+                row = old[0], old[1], old[2], old[3]
+                new[0], new[1], new[2], new[3] = _turned(row, axis, pivot, sin, cos)
 
 
 def pose_frames(angles: Floats, points: Floats) -> Floats:
     """(n, angles) radians and (n, 26, 3) rest points give (n, frames, 3, 4) `hand_from_rest`."""
     frames = np.empty((len(angles), len(sk.FRAME), 3, 4))
     pivots = np.ascontiguousarray(points[:, sk.PIVOTS], float)
-    _pose_all(np.ascontiguousarray(angles, float), pivots, sk.AXES, sk.PARENTS, frames)
+    frames[:, -1] = np.eye(3, 4)
+    _pose(np.ascontiguousarray(angles, float), pivots, sk.AXES, sk.PARENTS, frames)
     return frames
 
 
@@ -79,175 +90,273 @@ def reference_joints(angles: Floats) -> Floats:
     return pose_points(pose_frames(angles, points), points)[:, : len(sk.JOINTS)]
 
 
-Vector = tuple[float, float, float]
+# The solver's tables have a row of lanes for each number. These are a hinge's rows: its part of
+# the problem, its frame, its pivot and axis as they are posed, and its next turn with its bounds.
+_ANGLE, _LOW, _HIGH, _CLOSING, _MOBILITY, _PIVOT = range(6)
+_FRAME, _POSED_PIVOT, _POSED_AXIS, _TURN, _LEAST, _MOST = 0, 12, 15, 18, 19, 20
+_WANTED = 0  # A constraint has this, its stiffness and its force.
+_EVERY_HINGE = 2 ** len(sk.ANGLES) - 1
 
 
-@kernel
-def _carry(frames: Floats, f: int, p: Vector, w: float) -> Vector:
-    """A point (w = 1) or direction (w = 0), carried by frame `f`."""
-    m = frames[f]
+class _System(NamedTuple):
+    """Constraint r bears on the hinges `ends[r]:ends[r + 1]` of a list, each by its lever."""
+
+    rows: Floats
+    levers: Floats
+    hinges: Ints
+    ends: Ints
+
+    @classmethod
+    def of(cls, most: int) -> "_System":
+        rows, levers = (
+            lanes.aligned((most, 3, LANES)),
+            lanes.aligned((most * len(sk.ANGLES), LANES)),
+        )
+        return cls(rows, levers, np.empty(len(levers), np.uint32), np.zeros(most + 1, np.uint32))
+
+
+@cache
+def _chains() -> Ints:
+    """For each frame, a bit for each hinge that moves it."""
+    chains = np.zeros(len(sk.FRAME), np.int64)
+    for hinge, parent in enumerate(sk.PARENTS):
+        chains[hinge] = chains[parent] | 1 << hinge
+    return chains
+
+
+@inlined
+def _get(table: Floats, i: int, row: int) -> Vector:
     return (
-        m[0, 0] * p[0] + m[0, 1] * p[1] + m[0, 2] * p[2] + m[0, 3] * w,
-        m[1, 0] * p[0] + m[1, 1] * p[1] + m[1, 2] * p[2] + m[1, 3] * w,
-        m[2, 0] * p[0] + m[2, 1] * p[1] + m[2, 2] * p[2] + m[2, 3] * w,
+        lanes.load(table, (i, row, 0)),
+        lanes.load(table, (i, row + 1, 0)),
+        lanes.load(table, (i, row + 2, 0)),
     )
 
 
-@kernel
-def _add(a: Vector, b: Vector, scale: float) -> Vector:
+@inlined
+def _put(table: Floats, i: int, row: int, vector: Vector) -> None:
+    lanes.store(table, (i, row, 0), vector[0])
+    lanes.store(table, (i, row + 1, 0), vector[1])
+    lanes.store(table, (i, row + 2, 0), vector[2])
+
+
+@inlined
+def _add(a: Vector, b: Vector, scale: Lanes) -> Vector:
     return a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2]
 
 
-@kernel
-def _dot(a: Vector, b: Vector) -> float:
+@inlined
+def _less(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inlined
+def _dot(a: Vector, b: Vector) -> Lanes:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
-def _at(table: Floats, i: int, j: int) -> Vector:
-    return table[i, j, 0], table[i, j, 1], table[i, j, 2]
+@inlined
+def _carry(state: Floats, f: int, p: Vector) -> Vector:
+    """A point, carried by frame `f`."""
+    return (
+        _dot(_get(state, f, 0), p) + lanes.load(state, (f, 3, 0)),
+        _dot(_get(state, f, 4), p) + lanes.load(state, (f, 7, 0)),
+        _dot(_get(state, f, 8), p) + lanes.load(state, (f, 11, 0)),
+    )
 
 
-@kernel
+@inlined
+def _pose_lanes(hinges: Floats, axes: Floats, parents: Ints, state: Floats) -> None:
+    for h in range(len(parents)):
+        angle, sin, cos = lanes.load(hinges, (h, _ANGLE, 0)), lanes.filled(1), lanes.filled(1)
+        for k in range(16, 0, -2):  # Taylor's series, which is exact in float32 up to half a turn
+            sin = 1 - angle * angle * (1 / (k * (k + 1))) * sin
+            cos = 1 - angle * angle * (1 / (k * (k - 1))) * cos
+        axis = lanes.filled(axes[h, 0]), lanes.filled(axes[h, 1]), lanes.filled(axes[h, 2])
+        pivot, parent = _get(hinges, h, _PIVOT), parents[h]
+        for i in range(3):
+            old, shift = _get(state, parent, 4 * i), lanes.load(state, (parent, 4 * i + 3, 0))
+            new = _turned((old[0], old[1], old[2], shift), axis, pivot, angle * sin, cos)
+            _put(state, h, 4 * i, (new[0], new[1], new[2]))
+            lanes.store(state, (h, 4 * i + 3, 0), new[3])
+            lanes.store(state, (h, _POSED_PIVOT + i, 0), _dot(old, pivot) + shift)
+            lanes.store(state, (h, _POSED_AXIS + i, 0), _dot(old, axis))
+
+
+@inlined
 def _closest(p: Vector, u: Vector, q: Vector, v: Vector) -> tuple[Vector, Vector]:
     """The nearest points of the segments from p along u and from q along v."""
-    r = _add(p, q, -1.0)
+    r = _less(p, q)
     uu, uv, vv, ur, vr = _dot(u, u), _dot(u, v), _dot(v, v), _dot(u, r), _dot(v, r)
-    s = min(max((uv * vr - ur * vv) / max(uu * vv - uv * uv, 1e-6), 0.0), 1.0)
-    t = min(max((uv * s + vr) / vv, 0.0), 1.0)
-    s = min(max((uv * t - ur) / uu, 0.0), 1.0)
-    return _add(p, u, s), _add(q, v, t)
+    s = lanes.clip((uv * vr - ur * vv) / lanes.maximum(uu * vv - uv * uv, 1e-6), 0, 1)
+    t = lanes.clip((uv * s + vr) / vv, 0, 1)
+    return _add(p, u, lanes.clip((uv * t - ur) / uu, 0, 1)), _add(q, v, t)
 
 
-@kernel
-def _near_pairs(pairs: Ints, posed: Floats, extents: Floats, near: Ints) -> Ints:
-    """Those whose bounding spheres come within the margin."""
-    count = np.uint64(0)
-    for k in range(len(pairs)):
-        a, b = pairs[k, 0], pairs[k, 1]
-        gap, near[count] = _add(_at(posed, a, 2), _at(posed, b, 2), -1.0), k
-        count += np.uint64(_dot(gap, gap) < (extents[a] + extents[b] + _MARGIN_MM) ** 2)
-    return near[:count]
+@inlined
+def _constrain(
+    system: _System, r: int, state: Floats, points: tuple[Vector, Vector], way: Vector,
+    movers: tuple[int, Lanes, Lanes], wanted: Lanes,
+) -> None:  # fmt: skip
+    """Make constraint `r`: that the first point moves by `wanted` along `way` from the second.
 
-
-@kernel
-def _lever(row: Floats, hinges: Floats, parents: Ints, h: int, point: Vector, way: Vector) -> None:
-    """Add to `row` how fast each angle moves `point` of frame `h` along `way`."""
-    while h < len(parents):
-        x, y, z = _add(point, _at(hinges, h, 0), -1.0)
-        moment = y * way[2] - z * way[1], z * way[0] - x * way[2], x * way[1] - y * way[0]
-        row[h] += _dot(_at(hinges, h, 1), moment)
-        h = parents[h]
-
-
-@kernel
-def _relax(
-    rows: Floats, wanted: Floats, count: int, room: Floats, mobility: Floats, turn: Floats
-) -> None:
-    """Projected Gauss-Seidel: the least `turn` within `room` with rows @ turn >= wanted.
-
-    The first three rows are the goal's, and are equalities.
+    `movers` has bits for all the hinges that may matter, and for those that move each point.
     """
-    force, stiffness = np.zeros(count), np.empty(count)
-    # Only the few angles between a contact and the palm move it.
-    moving, ends = np.empty(rows.size, np.uint32), np.zeros(count + 1, np.uint32)
-    for r in range(count):
-        end = ends[r]
-        for h in range(len(turn)):
-            moving[end] = h
-            end += np.uint32(rows[r, h] != 0)
-        ends[r + 1], stiffness[r] = end, _GOAL_SOFTNESS if r < 3 else _CONTACT_SOFTNESS
-        for k in range(ends[r], ends[r + 1]):
-            stiffness[r] += mobility[moving[k]] * rows[r, moving[k]] ** 2
-    for _ in range(_SWEEPS):
+    (p, q), (left, first, second), end = points, movers, system.ends[r]
+    while left:
+        h = trailing_zeros(left)
+        own, other = (first >> h & 1) > 0, (second >> h & 1) > 0
+        point = (
+            lanes.where(own, p[0], q[0]),
+            lanes.where(own, p[1], q[1]),
+            lanes.where(own, p[2], q[2]),
+        )
+        x, y, z = _less(point, _get(state, h, _POSED_PIVOT))
+        moment = y * way[2] - z * way[1], z * way[0] - x * way[2], x * way[1] - y * way[0]
+        lever = _dot(_get(state, h, _POSED_AXIS), moment)
+        lanes.store(
+            system.levers, (end, 0), lanes.where(own, lever, lanes.where(other, 0 - lever, 0))
+        )
+        system.hinges[end] = h
+        left, end = left & left - 1, end + 1
+    system.ends[r + 1] = end
+    lanes.store(system.rows, (r, _WANTED, 0), wanted)
+
+
+@inlined
+def _relax(system: _System, count: int, hinges: Floats, state: Floats) -> None:
+    """Projected Gauss-Seidel: the least turns, within their bounds, that meet the constraints.
+
+    The first three are the goal's, and are equalities.
+    """
+    rows, levers, moving, ends = system
+    for sweep in range(_SWEEPS):
         for r in range(count):
-            moved = (_GOAL_SOFTNESS if r < 3 else _CONTACT_SOFTNESS) * force[r]
+            soft = _GOAL_SOFTNESS if r < 3 else _CONTACT_SOFTNESS
+            wanted, stiffness, force = _get(rows, r, _WANTED)
+            if sweep == 0:
+                stiffness, force = lanes.filled(soft), lanes.filled(0)
+                for k in range(ends[r], ends[r + 1]):
+                    lever = lanes.load(levers, (k, 0))
+                    stiffness += lanes.load(hinges, (moving[k], _MOBILITY, 0)) * lever * lever
+            moved = soft * force
             for k in range(ends[r], ends[r + 1]):
-                h = moving[k]
-                moved += rows[r, h] * min(max(turn[h], room[0, h]), room[1, h])
-            if r >= 3 and force[r] == 0 and moved >= wanted[r]:
-                continue
-            push = (wanted[r] - moved) / stiffness[r]
-            push = push if r < 3 else max(push, -force[r])
-            force[r] += push
-            for k in range(ends[r], ends[r + 1]):
-                h = moving[k]
-                turn[h] += push * mobility[h] * rows[r, h]
+                turn, least, most = _get(state, moving[k], _TURN)
+                moved += lanes.load(levers, (k, 0)) * lanes.clip(turn, least, most)
+            push = (wanted - moved) / stiffness
+            push = push if r < 3 else lanes.maximum(push, 0 - force)
+            _put(rows, r, _WANTED, (wanted, stiffness, force + push))
+            for k in range(ends[r], ends[r + 1] if lanes.bits(lanes.absolute(push) > 0) else 0):
+                change = push * lanes.load(hinges, (moving[k], _MOBILITY, 0))
+                change = change * lanes.load(levers, (k, 0))
+                at = moving[k], _TURN, 0
+                lanes.store(state, at, lanes.load(state, at) + change)
 
 
-@kernel
-def _solve(angles: Floats, task: Problem, axes: Floats, parents: Ints, faults: Floats) -> None:
-    count = angles.shape[1]
-    frames, hinges = np.empty((count + 1, 3, 4)), np.empty((count, 2, 3))
-    posed = np.empty((len(task.capsule_frames), 3, 3))  # each capsule's start, run and middle
-    extents, near = np.empty(len(posed)), np.empty(len(task.pairs), np.uint32)
-    rows, wanted = np.empty((_MAX_CONTACTS, count)), np.empty(_MAX_CONTACTS)
-    room, turn = np.empty((2, count)), np.empty(count)
-    for n in range(len(angles)):
-        capsules = task.capsules[n]
+@inlined
+def _goal_point(goals: Floats, i: int, chains: Ints, state: Floats) -> tuple[Vector, Lanes]:
+    """Where it is, and a bit for each hinge that moves it. Each hand has a frame of its own."""
+    zero, frames = lanes.filled(0), lanes.load(goals, (i, 3, 0))
+    point, movers = (zero, zero, zero), lanes.ints(zero)
+    for f in range(len(chains)):
+        own = frames == f
+        point = _add(point, _carry(state, f, _get(goals, i, 0)), lanes.where(own, 1, 0))
+        movers = lanes.where(own, chains[f], movers)
+    return point, movers
+
+
+@inlined
+def _reach(system: _System, goals: Floats, chains: Ints, state: Floats, reaching: Lanes) -> Lanes:
+    """Make the goal's three constraints, for those who are `reaching`. How far off is it?"""
+    p, first = _goal_point(goals, 0, chains, state)
+    q, second = _goal_point(goals, 1, chains, state)
+    gap = _less(q, p)
+    miss = lanes.sqrt(_dot(gap, gap))
+    share = lanes.where(reaching, _MAX_STEP_MM / lanes.maximum(miss, _MAX_STEP_MM), 0)
+    first, second = lanes.where(reaching, first, 0), lanes.where(reaching, second, 0)
+    movers = _EVERY_HINGE if lanes.bits(reaching) else 0, first, second
+    for i in range(3):
+        way = lanes.filled(i == 0), lanes.filled(i == 1), lanes.filled(i == 2)
+        _constrain(system, i, state, (p, q), way, movers, _dot(gap, way) * share)
+    return miss
+
+
+@inlined
+def _part(
+    system: _System, pairs: Ints, posed: Floats, state: Floats, going: Lanes
+) -> tuple[int, Lanes]:
+    """Constrain each close pair of capsules. Gives the constraints' count and the overlap."""
+    count, overlap = 3, lanes.filled(0)
+    for k in range(len(pairs)):
+        a, b, first, second = pairs[k, 0], pairs[k, 1], pairs[k, 2], pairs[k, 3]
+        p, q = _closest(_get(posed, a, 0), _get(posed, a, 3), _get(posed, b, 0), _get(posed, b, 3))
+        gap, reach = _less(p, q), lanes.load(posed, (a, 6, 0)) + lanes.load(posed, (b, 6, 0))
+        distance = lanes.maximum(lanes.sqrt(_dot(gap, gap)), 1e-6)
+        overlap = lanes.maximum(reach - distance, overlap)
+        close = going & (distance < reach + _MARGIN_MM)
+        if lanes.bits(close):
+            nothing, way = (
+                lanes.ints(lanes.filled(0)),
+                (gap[0] / distance, gap[1] / distance, gap[2] / distance),
+            )
+            movers = (
+                first | second,
+                lanes.where(close, first, nothing),
+                lanes.where(close, second, nothing),
+            )
+            _constrain(
+                system, count, state, (p, q), way, movers, lanes.where(close, reach - distance, 0)
+            )
+            count += 1
+    return count, overlap
+
+
+@bare_kernel
+def _solve(
+    hinges: Floats, goals: Floats, capsules: Floats, faults: Floats, skeleton: tuple[Array, ...],
+    state: Floats, posed: Floats, system: _System,
+) -> None:  # fmt: skip
+    axes, parents, chains, capsule_frames, pairs = skeleton
+    for n in range(len(hinges)):
+        own, going = hinges[n], lanes.filled(0) == 0
         for step in range(_STEPS + 1):
-            _pose(angles[n], task.pivots[n], axes, parents, frames)
-            for h in range(count):
-                pivot = _carry(frames, h, _at(task.pivots, n, h), 1.0)
-                axis = _carry(frames, h, (axes[h, 0], axes[h, 1], axes[h, 2]), 0.0)
-                for i in range(3):
-                    hinges[h, 0, i], hinges[h, 1, i] = pivot[i], axis[i]
+            _pose_lanes(own, axes, parents, state)
             for c in range(len(posed)):
-                start = _carry(frames, task.capsule_frames[c], _at(capsules, c, 0), 1.0)
-                end = _carry(frames, task.capsule_frames[c], _at(capsules, c, 1), 1.0)
-                for i in range(3):
-                    posed[c, 0, i], posed[c, 1, i] = start[i], end[i] - start[i]
-                    posed[c, 2, i] = (start[i] + end[i]) / 2
-                extents[c] = (
-                    np.sqrt(_dot(_at(posed, c, 1), _at(posed, c, 1))) / 2 + task.radii[n, c]
-                )
-
-            rows[:3], wanted[:3] = 0.0, 0.0
-            miss, first, second = 0.0, task.goal_frames[n, 0], task.goal_frames[n, 1]
-            if first >= 0:
-                p = _carry(frames, first, _at(task.goal_points, n, 0), 1.0)
-                q = _carry(frames, second, _at(task.goal_points, n, 1), 1.0)
-                gap = _add(q, p, -1.0)
-                miss = np.sqrt(_dot(gap, gap))
-                for i in range(3 if step < _REACHING_STEPS else 0):
-                    way = 1.0 * (i == 0), 1.0 * (i == 1), 1.0 * (i == 2)
-                    _lever(rows[i], hinges, parents, first, p, way)
-                    _lever(rows[i], hinges, parents, second, q, _add(way, way, -2.0))
-                    wanted[i] = gap[i] * _MAX_STEP_MM / max(miss, _MAX_STEP_MM)
-
-            used, overlap = len(rows[:3]), 0.0  # With a plain 3, `_relax` is compiled twice.
-            for k in _near_pairs(task.pairs, posed, extents, near):
-                a, b = task.pairs[k, 0], task.pairs[k, 1]
-                p, q = _closest(
-                    _at(posed, a, 0), _at(posed, a, 1), _at(posed, b, 0), _at(posed, b, 1)
-                )
-                gap, reach = _add(p, q, -1.0), task.radii[n, a] + task.radii[n, b]
-                if _dot(gap, gap) < (reach + _MARGIN_MM) ** 2:
-                    distance = max(np.sqrt(_dot(gap, gap)), 1e-6)
-                    overlap = max(overlap, reach - distance)
-                    if used < _MAX_CONTACTS:
-                        rows[used] = 0.0
-                        way = _add((0.0, 0.0, 0.0), gap, 1 / distance)
-                        _lever(rows[used], hinges, parents, task.capsule_frames[a], p, way)
-                        way = _add(way, way, -2.0)
-                        _lever(rows[used], hinges, parents, task.capsule_frames[b], q, way)
-                        wanted[used] = reach - distance
-                        used += 1
-
-            faults[n, 0], faults[n, 1] = overlap, miss
+                start = _carry(state, capsule_frames[c], _get(capsules[n], c, 0))
+                end = _carry(state, capsule_frames[c], _get(capsules[n], c, 3))
+                _put(posed, c, 0, start)
+                _put(posed, c, 3, _less(end, start))
+                lanes.store(posed, (c, 6, 0), lanes.load(capsules, (n, c, 6, 0)))
+            reaching = going & (lanes.filled(step) < _REACHING_STEPS)
+            miss = _reach(system, goals[n], chains, state, reaching)
+            count, overlap = _part(system, pairs, posed, state, going)
+            lanes.store(faults, (0, LANES * n), overlap)
+            lanes.store(faults, (1, LANES * n), miss)
             closed = step >= _CLOSING_FROM + _CLOSING_STEPS
-            reached = miss < _SETTLED_MM or step >= _REACHING_STEPS
-            if step == _STEPS or (closed and reached and overlap < _SETTLED_MM):
+            if closed:
+                going &= (overlap >= _SETTLED_MM) | reaching & (miss >= _SETTLED_MM)
+            if step == _STEPS or not lanes.bits(going):
                 break
-            for h in range(count):
-                room[0, h] = max(task.low[n, h] - angles[n, h], -_MAX_TURN)
-                room[1, h] = min(task.high[n, h] - angles[n, h], _MAX_TURN)
-                turn[h] = (
-                    task.closing[n, h] / _CLOSING_STEPS * (step >= _CLOSING_FROM and not closed)
+            share = 1 / _CLOSING_STEPS if step >= _CLOSING_FROM and not closed else 0.0
+            for h in range(len(parents)):
+                angle, low, high = _get(own, h, _ANGLE)
+                room = (
+                    lanes.maximum(low - angle, -_MAX_TURN),
+                    lanes.minimum(high - angle, _MAX_TURN),
                 )
-            _relax(rows, wanted, used, room, task.mobility[n], turn)
-            for h in range(count):
-                angles[n, h] += min(max(turn[h], room[0, h]), room[1, h])
+                _put(state, h, _TURN, (lanes.load(own, (h, _CLOSING, 0)) * share, room[0], room[1]))
+            _relax(system, count, own, state)
+            for h in range(len(parents)):
+                turn, least, most = _get(state, h, _TURN)
+                turn = lanes.where(going, lanes.clip(turn, least, most), 0)
+                lanes.store(own, (h, _ANGLE, 0), lanes.load(own, (h, _ANGLE, 0)) + turn)
+
+
+def _table(*columns: Floats) -> Floats:
+    """(n, things, ...) arrays as (blocks, things, rows, LANES)."""
+    flat = [np.reshape(own, (*own.shape[:2], math.prod(own.shape[2:]))) for own in columns]
+    joined = np.concatenate(flat, axis=2, dtype=np.float32)
+    return lanes.in_blocks(joined).reshape(-1, *joined.shape[1:], LANES)
 
 
 def solve(angles: Floats, problem: Problem) -> tuple[Floats, Floats, Floats]:
@@ -255,6 +364,22 @@ def solve(angles: Floats, problem: Problem) -> tuple[Floats, Floats, Floats]:
 
     Returns the angles, the deepest overlap left and the distance left to the goal, both in mm.
     """
-    angles, faults = np.array(angles, float, order="C"), np.empty((len(angles), 2))
-    _solve(angles, Problem._make(map(np.ascontiguousarray, problem)), sk.AXES, sk.PARENTS, faults)
-    return angles, faults[:, 0], faults[:, 1]
+    count, pairs = len(angles), problem.pairs
+    hinges = _table(
+        angles, problem.low, problem.high, problem.closing, problem.mobility, problem.pivots
+    )
+    # A hinge that moves both of a pair's capsules does not part them.
+    first, second = _chains()[problem.capsule_frames[pairs]].T
+    pairs = np.column_stack([pairs, first & ~second, second & ~first])
+    state = lanes.aligned((len(sk.FRAME), _MOST + 1, LANES))
+    state[-1, :_POSED_PIVOT] = np.eye(3, 4).reshape(-1, 1)
+    goals = _table(problem.goal_points, problem.goal_frames)
+    capsules, faults = (
+        _table(problem.capsules, problem.radii),
+        np.empty((2, len(hinges) * LANES), "f4"),
+    )
+    skeleton = sk.AXES, sk.PARENTS, _chains(), problem.capsule_frames, pairs
+    posed, system = lanes.aligned(capsules.shape[1:]), _System.of(3 + len(pairs))
+    _solve(hinges, goals, capsules, faults, skeleton, state, posed, system)
+    turns = hinges[:, :, _ANGLE].mT.reshape(-1, len(sk.ANGLES))[:count] - angles.astype(np.float32)
+    return np.clip(angles + turns, problem.low, problem.high), faults[0, :count], faults[1, :count]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 from ..core.draws import Draws
+from ..core.imaging.skinning import Relief
 from .mesh import hand_mesh
 
 _PATTERNS, _WAVES = 192, 24
@@ -17,7 +18,7 @@ _ON_FINGERS = 0.5  # A finger has less flesh to vary.
 
 @cache
 def _patterns() -> Floats:
-    """(wavelengths, patterns, V) smooth random heights, each a sum of plane waves."""
+    """(wavelengths x patterns, V) smooth random heights, each a sum of plane waves."""
     vertices = hand_mesh().vertices.astype(float)
     flesh = np.interp(np.linalg.norm(vertices - [-10, 35, 0], axis=1), [55, 80], [1, _ON_FINGERS])
     flesh[vertices[:, 1] < 0] = 1
@@ -30,7 +31,7 @@ def _patterns() -> Floats:
     ):
         waves = np.sin(np.einsum("vi,iw->wv", vertices, number) / length + phase[:, None])
         patterns.append(np.einsum("pw,wv->pv", weight, waves) * flesh)
-    return np.array(patterns, np.float32)
+    return np.concatenate(patterns, dtype=np.float32)
 
 
 class Surfaces(NamedTuple):
@@ -51,7 +52,6 @@ class Surfaces(NamedTuple):
     def of(self, rows: Ints) -> "Surfaces":
         return Surfaces(self.patterns[rows], self.heights_mm[rows])
 
-    def relief(self, rows: Ints) -> Floats:
-        """(rows, V) mm along the normals, as `skin` takes it."""
-        chosen = _patterns()[np.arange(len(_SHARES)), self.patterns[rows]]
-        return np.asarray((chosen * self.heights_mm[rows, :, None]).sum(axis=1))
+    def relief(self, rows: Ints) -> Relief:
+        chosen = self.patterns[rows] + _PATTERNS * np.arange(len(_SHARES))
+        return Relief(_patterns(), chosen, self.heights_mm[rows])

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..core.arrays import Array, Bools, Bytes, Floats, Ints, kernel
+from ..core import lanes
+from ..core.arrays import Array, Bools, Bytes, Floats, Ints, bare_kernel
 from ..core.imaging.edges import depth_edges
 from ..core.imaging.windows import Window, widened, window_around
+from ..core.lanes import LANES
 from ..handmodel.mesh import SCENE_PART
 from .labels import HELD_PART, Labeller
-from .sensors.artefacts import Faults, sense
+from .sensors.artefacts import Faults, Sensor
 from .sensors.masks import Masks
 
 _MARGIN_PX = 4  # around the hands: for their edges, and for what a cleared background keeps
@@ -34,12 +36,13 @@ class Sensing(NamedTuple):
     holding: Bools
 
 
-@kernel
+@bare_kernel
 def _round(image: Floats, out: Array, top: int, left: int) -> None:
-    for y in range(image.shape[0]):
-        row, line = image[y], out[top + y, left:]
-        for x in range(len(row)):
-            line[x] = np.int32(row[x] + np.float32(0.5))
+    """`out` may get a few zeros to the right of the image."""
+    for y in range(len(image)):
+        for x in range(0, image.shape[1], LANES):
+            whole = lanes.ints(lanes.load_within(image, (y, x)) + 0.5)
+            lanes.store_within(out, (top + y, left + x), whole)
 
 
 class Buffers(threading.local):
@@ -80,6 +83,7 @@ class Exposures:
         if keep_clean:
             self.labels["clean_depth"] = zeros("clean_depth", batch, np.uint16)
         self.held_mm2 = np.zeros(count)
+        self._sensor = Sensor(shape)
 
     def add(
         self, i: int, clean: Floats, codes: Bytes, size: Sequence[int], sensing: Sensing
@@ -87,7 +91,7 @@ class Exposures:
         """Image `i`, which fills the top left `size` of a render. The render is changed."""
         used = slice(0, size[1]), slice(0, size[0])
         hands = window_around(codes > SCENE_PART, _MARGIN_PX) if self.whole else used
-        outlines = depth_edges(np.ascontiguousarray(clean[hands] if self.whole else clean)[None])[0]
+        outlines = depth_edges((clean[hands] if self.whole else clean)[None])[0]
         labels = codes[hands]
         if self.labeller:
             labels[:], instances = self.labeller.decode(labels)
@@ -97,13 +101,13 @@ class Exposures:
 
         read, window = clean[used], used
         if (faults := sensing.faults[i]) is not None:
-            lens = sensing.lenses[i] - (0, 0, hands[1].start, hands[0].start)
-            sensing.masks.lose_forearm(i, clean[hands], labels, lens)
+            lens = sensing.lenses[i]
+            sensing.masks.lose_forearm(i, clean, codes, lens)
             window = (
                 self._sensed_window(i, clean, hands, faults, sensing.masks) if self.whole else used
             )
-            offsets = sensing.noise_offsets[i] + (window[0].start, window[1].start)
-            read = sense(clean[window], faults, offsets, lens[0], sensing.hand_mm[i], self.shape)
+            noise, hand_mm = sensing.noise_offsets[i], sensing.hand_mm[i]
+            read = self._sensor.read(clean, window, faults, noise, lens[0], hand_mm)
             sensing.masks.clear_background(i, read, codes[window])
         if sensing.holding[i]:
             held = labels == HELD_PART

@@ -84,11 +84,8 @@ class Labeller:
     def cast(self, rows: slice, layers: Sequence[Layer]) -> None:
         """Find what the ray to each joint meets first, in the images that `layers` show."""
         for hand in range(self.joints.shape[1]):
-            joints = np.ascontiguousarray(self.joints[rows, hand])
-            depths, hits = self._depths[rows, hand].copy(), self._hits[rows, hand].copy()
-            for mesh, vertices, winding in layers:
-                cast_rays(vertices, mesh.faces, mesh.parts, winding, joints, depths, hits)
-            self._depths[rows, hand], self._hits[rows, hand] = depths, hits
+            met = cast_rays([layer.drawn for layer in layers], self.joints[rows, hand])
+            self._depths[rows, hand], self._hits[rows, hand] = met
 
     def decode(self, codes: Bytes) -> tuple[Bytes, Bytes]:
         """An image of codes as its parts and its instances."""

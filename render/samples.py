@@ -26,7 +26,7 @@ from .sensors.artefacts import NOISE_FIELDS, TILE_PX
 from .sensors.masks import Masks
 from .sensors.models import draw_faults
 
-SAMPLER = 2
+SAMPLER = 3
 """The sampler's version. Any change to what a recipe, a seed and an index give must raise it."""
 CROP_PX, CROP_MM = 128, 300.0
 _CACHED_PX = 8 * CROP_PX**2  # Images are made so many pixels at a time, to stay in the cache.

@@ -1,37 +1,44 @@
 """Depth edges: the pixels at which one surface ends in front of another."""
 
-from typing import Any
-
 import numpy as np
 
-from ..arrays import Bytes, Floats, kernel
+from .. import lanes
+from ..arrays import Bytes, Floats, bare_kernel, inlined
+from ..lanes import LANES, Lanes
 
 STEP_MM = 6.0
 """The least step that is an edge: about a third of a finger's thickness."""
 _FAR_MM = 1e9
 
 
-@kernel
-def _drop(before: Any, own: Any, after: Any) -> Any:
+@inlined
+def _drop(depth: Floats, at: int, step: int, own: Lanes) -> Lanes:
     """How much further the surface falls away on one side than its slope on the other explains."""
-    zero, far = np.float32(0), np.float32(_FAR_MM)
-    one = (before if before > zero else far) - own
-    other = (after if after > zero else far) - own
-    return max(one, other) + max(min(one, other, zero), np.float32(-STEP_MM))
+    before, after = lanes.load(depth, at - step), lanes.load(depth, at + step)
+    one = lanes.where(before > 0, before, _FAR_MM) - own
+    other = lanes.where(after > 0, after, _FAR_MM) - own
+    slope = lanes.maximum(lanes.minimum(lanes.minimum(one, other), 0), -STEP_MM)
+    return lanes.maximum(one, other) + slope
 
 
-@kernel
+@bare_kernel
+def _mark(depth: Floats, width: int, edges: Bytes) -> None:
+    """The images are one long row, which needs no remainder for each line."""
+    last = len(depth) - width - LANES
+    for start in range(width, last + LANES, LANES):
+        at = start if start < last else last
+        own = lanes.load(depth, at)
+        drop = lanes.maximum(_drop(depth, at, 1, own), _drop(depth, at, width, own))
+        lanes.store(edges, at, lanes.ints(lanes.where((own > 0) & (drop > STEP_MM), 255, 0)))
+
+
 def depth_edges(depth: Floats) -> Bytes:
     """Mark with 255 the near side of each step in (n, H, W) depth. The border is never marked."""
-    edges, width = np.zeros(depth.shape, np.uint8), depth.shape[2]
-    for n in range(len(depth)):
-        # The image as one long row, which vectorises without a remainder for each line.
-        above, out = depth[n].ravel(), edges[n].ravel()[width:]
-        left, row, right = above[width - 1 :], above[width:], above[width + 1 :]
-        below = above[2 * width :]
-        for i in range(len(below)):
-            drop = max(_drop(left[i], row[i], right[i]), _drop(above[i], row[i], below[i]))
-            out[i] = 255 * ((row[i] > np.float32(0)) & (drop > np.float32(STEP_MM)))
-        for y in range(depth.shape[1]):
-            edges[n, y, 0] = edges[n, y, width - 1] = 0
+    flat, (height, width) = np.ascontiguousarray(depth, np.float32).reshape(-1), depth.shape[1:]
+    if len(flat) < 2 * width + LANES:
+        flat = np.pad(flat, (0, 2 * width + LANES))
+    marked = np.empty(len(flat), np.uint8)
+    _mark(flat, width, marked)
+    edges = marked[: depth.size].reshape(depth.shape)
+    edges[:, :: max(height - 1, 1)] = edges[:, :, :: max(width - 1, 1)] = 0
     return edges

@@ -1,110 +1,116 @@
-"""The z-buffer kernel.
+"""The z-buffer kernels.
 
-Triangles are tested in homogeneous pixel coordinates (Olano and Greer 1997): depth comes out
-perspective-correct, and a wall that reaches behind the camera needs no clipping.
+Each edge of a triangle spans a plane with the camera, and a ray meets the triangle if it lies
+inside all three (Olano and Greer 1997). So depth comes out perspective-correct, and a wall that
+reaches behind the camera needs no clipping. Most triangles cover a pixel or two, so pixels are
+painted in small squares. For that an image lies in strips, TILE pixels wide, until it is finished.
 """
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..arrays import Array, Bytes, Floats, Ints, kernel
+from .. import lanes
+from ..arrays import Bytes, Floats, Ints, bare_kernel, inlined, kernel
+from ..lanes import LANES, TILE, Lanes, whole_lanes
 
 NEAR_MM = 1.0
-LANES = 8
-"""So many pixels of a row are drawn at once, and no image may be narrower."""
-_TALL_PX = 16  # From this height on, finding each strip's rows beats testing the whole box.
-_COLUMN, _BEHIND = 0xFFFF, 0x7FFFFFFF
+Drawn = tuple[Floats, Ints, Bytes, Floats]
+"""A mesh in n images: (n, V, 3) vertices in camera mm, (F, 3) uint32 faces, their (F,) labels, and
+the (n,) winding, which is 1 where faces turn anticlockwise seen from outside and -1 if mirrored."""
 
-Plane = tuple[float, float, float]  # a, b and c of a * x + b * y + c
+_SLACK_PX = 1 / 256  # more than rounding moves a corner
+_TALL_PX = 24  # From this height on, finding each strip's rows beats testing the whole box.
 
-
-def _emit_paint(context: Any, build: Any, signature: Any, arguments: Any) -> None:
-    """`_paint` in LLVM's portable vectors, because numba vectorises no loop this short."""
-    near, part, at, planes, x, y, right, label = arguments
-    floats, index = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
-
-    def lanes(value: Any) -> Any:
-        first = build.insert_element(ir.VectorType(value.type, LANES)(None), value, index(0))
-        return build.shuffle_vector(first, first, ir.VectorType(index, LANES)(None))
-
-    def plane(i: int) -> Any:
-        terms = (build.extract_value(planes, [i, j]) for j in range(3))
-        a, b, c = (lanes(build.fptrunc(term, floats.element)) for term in terms)
-        return build.fadd(build.fadd(build.fmul(a, xs), c), build.fmul(b, lanes(y)))
-
-    def slot(kind: Any, array: Any) -> Any:
-        start = build.gep(context.make_array(kind)(context, build, array).data, [at])
-        vector = ir.VectorType(context.get_data_type(kind.dtype), LANES)
-        return build.bitcast(start, vector.as_pointer())
-
-    xs = build.fadd(lanes(x), floats([float(lane) for lane in range(LANES)]))
-    inside = build.fcmp_ordered("<", xs, lanes(right))
-    for edge in range(3):
-        inside = build.and_(inside, build.fcmp_ordered(">=", plane(edge), floats(None)))
-    nears, labels = map(slot, signature.args[:2], (near, part))
-    new, old = build.select(inside, plane(3), floats(None)), build.load(nears, align=1)
-    wins = build.fcmp_ordered(">", new, old)
-    build.store(build.select(wins, lanes(label), build.load(labels, align=1)), labels, align=1)
-    # A second select would become a masked store, which AMD's processors are slow at.
-    binary = ir.FunctionType(floats, [floats, floats])
-    larger = build.module.declare_intrinsic(f"llvm.maxnum.v{LANES}f32", fnty=binary)
-    build.store(build.call(larger, [new, old], fastmath=("nnan", "nsz")), nears, align=1)
+Vector = tuple[Lanes, Lanes, Lanes]
 
 
-def _type_paint(
-    _: Any, near: Any, part: Any, at: Any, planes: Any, x: Any, y: Any, right: Any, label: Any
-) -> Any:
-    single = types.float32
-    return types.void(near, part, types.intp, planes, single, single, single, label), _emit_paint
+@inlined
+def _edge(a: Vector, b: Vector, planes: Floats, i: int) -> None:
+    """Twice the cross product, in a form that loses no digits to the corners' distance.
+
+    Neighbours get exactly opposite planes for the edge that they share, so no crack opens.
+    """
+    x, y, z, u, v, w = a[0] + b[0], a[1] + b[1], a[2] + b[2], b[0] - a[0], b[1] - a[1], b[2] - a[2]
+    lanes.store(planes, LANES * i, y * w - z * v)
+    lanes.store(planes, LANES * (i + 1), z * u - x * w)
+    lanes.store(planes, LANES * (i + 2), x * v - y * u)
 
 
-_paint: Any = extending.intrinsic(_type_paint)
-"""Draw those of the LANES pixels from (x, y), or flat index `at`, that lie before `right` and in
-a triangle. `planes` are its three edges, which are not negative inside, and its nearness."""
+@inlined
+def _set_up(a: Vector, b: Vector, c: Vector, lens: Floats, size: Ints, planes: Floats) -> int:
+    """A bit for each face that may show. `planes` gets their edges, nearness and boxes."""
+    ux, uy, uz = b[0] - a[0], b[1] - a[1], b[2] - a[2]
+    vx, vy, vz = c[0] - a[0], c[1] - a[1], c[2] - a[2]
+    x, y, z = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+    volume = a[0] * x + a[1] * y + a[2] * z
+    shows = (volume > 1e-6) & (lanes.maximum(a[2], lanes.maximum(b[2], c[2])) > NEAR_MM)
+    if not lanes.bits(shows):
+        return 0
+    # With a corner behind the camera, a face may be anywhere.
+    ahead = lanes.minimum(a[2], lanes.minimum(b[2], c[2])) > NEAR_MM
+    for axis in range(2):
+        p, q, r = a[axis] * (1 / a[2]), b[axis] * (1 / b[2]), c[axis] * (1 / c[2])
+        low = lanes.minimum(p, lanes.minimum(q, r)) * lens[axis] + (lens[2 + axis] - _SLACK_PX)
+        high = lanes.maximum(p, lanes.maximum(q, r)) * lens[axis] + (lens[2 + axis] + _SLACK_PX)
+        low = lanes.where(ahead & (low > 0), lanes.ceil(low), 0)
+        high = lanes.where(ahead & (high < size[axis]), lanes.floor(high), size[axis] - 1)
+        lanes.store(planes, LANES * (12 + axis), low)
+        lanes.store(planes, LANES * (14 + axis), high)
+        shows &= low <= high
+    _edge(a, b, planes, 0)
+    _edge(b, c, planes, 3)
+    _edge(c, a, planes, 6)
+    lanes.store(planes, LANES * 9, x * (1 / volume))
+    lanes.store(planes, LANES * 10, y * (1 / volume))
+    lanes.store(planes, LANES * 11, z * (1 / volume))
+    return lanes.bits(shows)  # type: ignore[no-any-return]
 
 
-@kernel
-def _project(vertices: Floats, lens: Floats, size: Ints, rays: Floats, cells: Array) -> None:
-    """Each vertex's homogeneous pixel, and the first column and row beyond it in one number."""
-    fx, fy, cx, cy = lens[0], lens[1], lens[2], lens[3]
-    width, height = float(size[0]), float(size[1])
-    for v in range(len(vertices)):
-        z = np.float64(vertices[v, 2])
-        x, y = fx * vertices[v, 0] + cx * z, fy * vertices[v, 1] + cy * z
-        rays[v, 0], rays[v, 1], rays[v, 2] = x, y, z
-        nearness = 1.0 / max(z, NEAR_MM)
-        column = np.int32(min(max(np.ceil(x * nearness), 0.0), width))
-        row = np.int32(min(max(np.ceil(y * nearness), 0.0), height))
-        cells[v] = (row << 16) | column if z > NEAR_MM else _BEHIND
+@inlined
+def _narrowed(face: Floats, lens: Floats, strip: int, top: int, bottom: int) -> tuple[int, int]:
+    """The first and last of these rows in which a strip may reach inside a face's edges."""
+    first, last = np.float64(top), np.float64(bottom)
+    middle = (TILE * strip + (TILE - 1) / 2 - lens[2]) / lens[0]
+    for i in range(0, 9 * LANES, 3 * LANES):
+        a, b, c = face[i], face[i + LANES], face[i + 2 * LANES]
+        row = lens[3] - (a * middle + abs(a) * (TILE / 2) / lens[0] + c) * lens[1] / b
+        if b > 0 and row > first:
+            first = row if row < bottom + 1 else bottom + 1.0
+        if b < 0 and row + 1 < last:
+            last = row + 1 if row > -2 else -1.0
+    return np.int64(first), np.int64(last)  # type: ignore[return-value]
 
 
-@kernel
-def _where(flags: Bytes, indices: Ints) -> Ints:
-    """The places of the ones. Faces fail in no order that a branch could predict."""
-    count = np.uint64(0)
-    for i in range(len(flags)):
-        indices[count] = i
-        count += flags[i]
-    return indices[:count]
+@inlined
+def _paint(
+    face: Floats, label: int, lens: Floats, across: Floats, down: Floats, near: Floats, parts: Bytes
+) -> None:
+    """`face` has what `_set_up` stores of one, at every LANES-th place."""
+    pu, pv, p, qu, qv, q = face[0], face[16], face[32], face[48], face[64], face[80]
+    ru, rv, r, nu, nv, n = face[96], face[112], face[128], face[144], face[160], face[176]
+    top, bottom = np.int64(face[208]), np.int64(face[240])
+    strip, right = np.int64(face[192]) >> 2, np.int64(face[224]) >> 2
+    while True:
+        y, last, u = top, bottom, lanes.load(across, LANES * strip)
+        if bottom - top >= _TALL_PX:
+            y, last = _narrowed(face, lens, strip, top, bottom)
+        while y <= last:
+            v, at = lanes.load(down, TILE * y), (strip, TILE * y)
+            edge = lanes.minimum(pu * u + p + pv * v, qu * u + q + qv * v)
+            inside = lanes.minimum(edge, ru * u + r + rv * v) >= 0
+            new, old = lanes.where(inside, nu * u + n + nv * v, 0), lanes.load(near, at)
+            lanes.store(parts, at, lanes.where(new > old, label, lanes.load(parts, at)))
+            # A second `where` would become a masked store, which AMD's processors are slow at.
+            lanes.store(near, at, lanes.maximum(new, old))
+            y += TILE
+        if (strip := strip + 1) > right:
+            break
 
 
-@kernel
-def _narrow(edge: Plane, x: int, first: float, last: float) -> tuple[float, float]:
-    """The rows from `first` to `last` in which the strip at column `x` may reach inside `edge`."""
-    a, b, c = edge
-    reach = max(a * x, a * (x + LANES - 1)) + c
-    if b > 0:
-        return max(first, -reach / b), last
-    if b < 0:
-        return first, min(last, 1.5 - reach / b)
-    return first, last
-
-
-@kernel
-def draw_triangles(
+@bare_kernel
+def _draw(
     vertices: Floats,
     faces: Ints,
     labels: Bytes,
@@ -113,68 +119,77 @@ def draw_triangles(
     sizes: Ints,
     nearness: Floats,
     parts: Bytes,
+    points: Floats,
+    planes: Floats,
+    slopes: Floats,
 ) -> None:
-    """Draw one mesh into each of n images, over what they hold already.
-
-    vertices: (n, V, 3) camera mm. faces: (F, 3) unsigned. labels: (F,), written to `parts`.
-    winding: (n,), 1 where the faces turn anticlockwise seen from outside and -1 where mirrored.
-    lenses: (n, 4) fx, fy, cx, cy. sizes: (n, 2) width and height of the part to be drawn.
-    nearness: (n, H, W) float32 1 / depth, 0 where nothing is drawn; in C order, as `parts` is.
-    """
-    width = nearness.shape[2]
-    if width < LANES:
-        raise ValueError("the images are narrower than LANES")
-    rays, cells = np.empty((vertices.shape[1], 3)), np.empty(vertices.shape[1], np.int32)
-    flags = np.empty(len(faces), np.uint8)
-    lists = np.empty((2, len(faces)), np.uint32)
     for n in range(len(vertices)):
-        _project(vertices[n], lenses[n], sizes[n], rays, cells)
-        near, part, inward = nearness[n], parts[n], -winding[n]
+        if winding[n] == 0:
+            continue
+        lens, across, down, near, part = lenses[n], slopes[0], slopes[1], nearness[n], parts[n]
+        for i in range(0, slopes.shape[1], LANES):  # of the rays, as a strip's pixels lie
+            column, row = (lanes.counting(0) & TILE - 1) + (i >> 2), lanes.counting(i) >> 2
+            lanes.store(across, i, (lanes.floats(column) - lens[2]) / lens[0])
+            lanes.store(down, i, (lanes.floats(row) - lens[3]) / lens[1])
+        for v in range(0, vertices.shape[2], LANES):
+            x, y = lanes.load_within(vertices, (n, 0, v)), lanes.load_within(vertices, (n, 1, v))
+            lanes.store_points(points, (v, 0), x, y, lanes.load_within(vertices, (n, 2, v)))
+        second, third = (1, 2) if winding[n] < 0 else (2, 1)
+        for start in range(0, len(faces), LANES):
+            f = start if start + LANES < len(faces) else len(faces) - LANES
+            a = lanes.gather_points(faces, (f, 0), points)
+            b = lanes.gather_points(faces, (f, second), points)
+            c = lanes.gather_points(faces, (f, third), points)
+            showing = _set_up(a, b, c, lens, sizes[n], planes)
+            while showing:
+                k = trailing_zeros(showing)
+                _paint(planes[k:], labels[np.uint64(f + k)], lens, across, down, near, part)
+                showing &= showing - 1
 
-        # Many faces lie outside the image or between its pixels. Half the rest are turned away.
-        for f in range(len(faces)):
-            cell = cells[faces[f, 0]]
-            unlike = (cell ^ cells[faces[f, 1]]) | (cell ^ cells[faces[f, 2]])
-            flags[f] = (unlike > _COLUMN) & (unlike & _COLUMN != 0)
-        spanning = _where(flags, lists[0])
-        for k in range(len(spanning)):
-            a, b, c = faces[spanning[k], 0], faces[spanning[k], 1], faces[spanning[k], 2]
-            volume = (
-                rays[a, 0] * (rays[b, 1] * rays[c, 2] - rays[b, 2] * rays[c, 1])
-                + rays[a, 1] * (rays[b, 2] * rays[c, 0] - rays[b, 0] * rays[c, 2])
-                + rays[a, 2] * (rays[b, 0] * rays[c, 1] - rays[b, 1] * rays[c, 0])
-            )
-            flags[k] = volume * inward > 1e-6
 
-        for k in _where(flags[: len(spanning)], lists[1]):
-            face = spanning[k]
-            a, b, c, label = faces[face, 0], faces[face, 1], faces[face, 2], labels[face]
-            columns = cells[a] & _COLUMN, cells[b] & _COLUMN, cells[c] & _COLUMN
-            rows = cells[a] >> 16, cells[b] >> 16, cells[c] >> 16
-            left, top, right, bottom = min(columns), min(rows), max(columns), max(rows)
-            if right == _COLUMN:  # A corner is behind the camera, so the face may be anywhere.
-                left, top, right, bottom = 0, 0, sizes[n, 0], sizes[n, 1]
-            if inward < 0:
-                b, c = c, b
-            ax, ay, az = rays[a, 0], rays[a, 1], rays[a, 2]
-            bx, by, bz = rays[b, 0], rays[b, 1], rays[b, 2]
-            cx, cy, cz = rays[c, 0], rays[c, 1], rays[c, 2]
-            # Neighbours get exactly opposite planes for the edge they share, so no crack opens.
-            p = by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
-            q = cy * az - cz * ay, cz * ax - cx * az, cx * ay - cy * ax
-            r = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
-            s = 1.0 / (ax * p[0] + ay * p[1] + az * p[2])
-            z = (p[0] + q[0] + r[0]) * s, (p[1] + q[1] + r[1]) * s, (p[2] + q[2] + r[2]) * s
-            while left < right:
-                x, start, stop = min(left, width - LANES), top, bottom
-                if bottom - top >= _TALL_PX:
-                    first, last = _narrow(p, x, float(top), float(bottom))
-                    first, last = _narrow(q, x, first, last)
-                    first, last = _narrow(r, x, first, last)
-                    start, stop = int(min(first, bottom)), int(max(last, top))
-                for y in range(start, stop):
-                    _paint(near, part, y * width + x, (p, q, r, z), x, y, right, label)
-                left += LANES
+@bare_kernel
+def _finish(nearness: Floats, strips: Bytes, sizes: Ints, depth: Floats, parts: Bytes) -> None:
+    for n in range(len(depth)):
+        for x in range(0, depth.shape[2], LANES):
+            for y in range(depth.shape[1]):
+                near = lanes.load_tile(nearness, (n, x >> 2, TILE * y))
+                seen = (near > 0) & (lanes.counting(x) < (sizes[n, 0] if y < sizes[n, 1] else 0))
+                labels = lanes.load_tile(strips, (n, x >> 2, TILE * y))
+                lanes.store_within(depth, (n, y, x), lanes.where(seen, 1 / near, 0))
+                lanes.store_within(parts, (n, y, x), lanes.where(seen, labels, 0))
+
+
+def as_planes(vertices: Floats) -> Floats:
+    """(n, V, 3) vertices as (n, 3, V) float32. Those from `skin` lie so already."""
+    return np.ascontiguousarray(vertices.mT, np.float32)
+
+
+def draw_triangles(
+    meshes: Iterable[Drawn], lenses: Floats, sizes: Ints, shape: tuple[int, int]
+) -> tuple[Floats, Bytes]:
+    """(n, *shape) depth in mm and labels, both 0 where there is nothing.
+
+    Image i is seen through the fx, fy, cx and cy of `lenses[i]`, and fills the top left `sizes[i]`
+    (width, height) pixels. A mesh is left out of an image in which its winding is 0.
+    """
+    count, (height, width) = len(lenses), shape
+    lenses = np.ascontiguousarray(lenses, float)
+    sizes = np.ascontiguousarray(np.minimum(sizes, (width, height)), np.int64)
+    nearness = lanes.aligned(
+        (count, whole_lanes(width) // TILE, whole_lanes(TILE * height) + LANES)
+    )
+    strips = np.zeros(nearness.shape, np.uint8)
+    nearness.view(np.uint8).fill(0)
+    room = lanes.aligned((16 * LANES,)), lanes.aligned((2, TILE * whole_lanes(max(shape) + TILE)))
+    for vertices, faces, labels, winding in meshes:
+        if len(faces) < LANES:
+            faces, labels = np.resize(faces, (LANES, 3)), np.resize(labels, LANES)
+        points = np.empty((whole_lanes(vertices.shape[1]), 4), np.float32)
+        drawn = as_planes(vertices), faces, labels, winding, lenses, sizes
+        _draw(*drawn, nearness, strips, points, *room)
+    depth, parts = lanes.aligned((count, *shape)), np.empty((count, *shape), np.uint8)
+    _finish(nearness, strips, sizes, depth, parts)
+    return depth, parts
 
 
 @kernel

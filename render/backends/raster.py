@@ -3,11 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from ...core.arrays import Bytes, Floats, Ints
 from ...core.imaging.skinning import SkinnedMesh
-from ...core.imaging.zbuffer import LANES, draw_triangles, nearness_to_depth
+from ...core.imaging.zbuffer import Drawn, draw_triangles
 
 
 class Layer(NamedTuple):
@@ -15,7 +13,11 @@ class Layer(NamedTuple):
 
     mesh: SkinnedMesh
     vertices: Floats  # (n, V, 3) camera mm
-    winding: Floats  # (n,): -1 where the mesh is mirrored, else 1
+    winding: Floats  # (n,): -1 where the mesh is mirrored, 0 where it is absent, else 1
+
+    @property
+    def drawn(self) -> Drawn:
+        return self.vertices, self.mesh.faces, self.mesh.parts, self.winding
 
 
 Renderer = Callable[[Sequence[Layer], Floats, Ints, tuple[int, int]], tuple[Floats, Bytes]]
@@ -28,12 +30,4 @@ def rasterise(
 
     Image i is seen through `lenses[i]` and fills the top left `sizes[i]` (width, height) pixels.
     """
-    height, width = shape
-    depth = np.zeros((len(lenses), height, max(width, LANES)), np.float32)
-    parts = np.zeros(depth.shape, np.uint8)
-    lenses = np.ascontiguousarray(lenses, float)
-    sizes = np.ascontiguousarray(np.minimum(sizes, (width, height)), np.int64)
-    for mesh, vertices, winding in layers:
-        draw_triangles(vertices, mesh.faces, mesh.parts, winding, lenses, sizes, depth, parts)
-    nearness_to_depth(depth)
-    return depth[..., :width], parts[..., :width]
+    return draw_triangles([layer.drawn for layer in layers], lenses, sizes, shape)

@@ -48,7 +48,7 @@ class Posed(NamedTuple):
         )
         if len(own) == (count := rows.stop - rows.start):
             return [Layer(self.mesh, vertices, self.winding[own])]
-        spread, winding = np.zeros((count, *vertices.shape[1:]), np.float32), np.ones(count)
+        spread, winding = np.zeros((count, 3, vertices.shape[1]), np.float32).mT, np.zeros(count)
         places = self.images[own] - rows.start
         spread[places], winding[places] = vertices, self.winding[own]
         return [Layer(self.mesh, spread, winding)]

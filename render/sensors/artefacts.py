@@ -1,32 +1,29 @@
 """Applying a depth camera's faults to a clean image."""
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import cv2
 import numpy as np
-from llvmlite import ir
-from numba import extending, types
 from numba.np.unsafe.ndarray import to_fixed_tuple
 from scipy.ndimage import gaussian_filter
 
-from ...core.arrays import Array, Floats, Ints, kernel
+from ...core import lanes
+from ...core.arrays import Array, Floats, Ints, bare_kernel, inlined
+from ...core.imaging.windows import Window
+from ...core.lanes import LANES, Lanes, whole_lanes
 from .multipath import deepen_hollows
 
 TILE_PX = 512
 NOISE_FIELDS = 9
 NEVER = 9.0
 """A threshold that unit noise does not reach."""
-_FAR_MM, _EDGE_MM = np.float32(2e4), np.float32(14)
-_FADE_MM = np.float32(55)  # Readings fade out in patches around the end of the range.
-_VECTOR_PX = 16  # as many as a vector register or a cache line holds
-_SQUARE = np.ones((3, 3), np.uint8)
+_FAR_MM, _EDGE_MM = 2e4, 14.0
+_FADE_MM = 55.0  # Readings fade out in patches around the end of the range.
 _GRAINS_PX = (0.0, 1.1, 2.2, 5.0)
-# The grain of each field: gaps, fattening, two for raggedness, rims, holes, noise, ripple, speckle.
-# numba would compile `_row` anew for each plain int.
-_FIELDS = np.arange(NOISE_FIELDS)
-_GAPS, _FATTEN, _RAGGED_X, _RAGGED_Y, _RIMS, _HOLES, _NOISE, _RIPPLE, _SPECKLE = _FIELDS
-_GRAIN_OF = np.array([3, 2, 1, 1, 1, 2, 0, 2, 0])
+_NOISE_STEP = 1 / 28  # Noise is kept in bytes, so that it stays in the cache.
+_GAPS, _FATTEN, _RAGGED_X, _RAGGED_Y, _RIMS, _HOLES, _NOISE, _RIPPLE, _SPECKLE = range(NOISE_FIELDS)
+_GRAIN_OF = (3, 2, 1, 1, 1, 2, 0, 2, 0)
+_PLANES = 4
 
 
 class Faults(NamedTuple):
@@ -60,167 +57,190 @@ class Faults(NamedTuple):
     @property
     def furthest_mm(self) -> float:
         """Nothing beyond this changes the readings. It is infinite if there may be false ones."""
-        return np.inf if self.speckle_above < NEVER else self.range_mm + 5 * float(_FADE_MM)
+        return np.inf if self.speckle_above < NEVER else self.range_mm + 5 * _FADE_MM
 
 
 _FAULTS = len(Faults._fields)
 
 
 @cache
-def _noise(height: int, width: int) -> Floats:
-    """Unit noise of each grain, repeated so that an image fits at any offset within a tile."""
+def _noise(width: int) -> Array:
+    """Unit noise of each grain, repeated so that a row fits at any offset within a tile."""
     white = np.random.default_rng(0).standard_normal((len(_GRAINS_PX), TILE_PX, TILE_PX))
     tiles = np.array(
         [gaussian_filter(w, g, mode="wrap") for w, g in zip(white, _GRAINS_PX, strict=True)]
     )
-    tiles /= tiles.std(axis=(1, 2), keepdims=True)
-    return np.pad(tiles.astype(np.float32), ((0, 0), (0, height), (0, width)), mode="wrap")
+    steps = np.rint(tiles / (tiles.std(axis=(1, 2), keepdims=True) * _NOISE_STEP)).clip(-127, 127)
+    return np.pad(steps.astype(np.int8), ((0, 0), (0, 0), (0, width)), mode="wrap")
 
 
-def _emit_prefetch(context: Any, build: Any, signature: Any, arguments: Any) -> None:
-    (array, at), word = arguments, ir.IntType(32)
-    data = context.make_array(signature.args[0])(context, build, array).data
-    address = build.bitcast(build.gep(data, [at]), ir.IntType(8).as_pointer())
-    kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-    prefetch = build.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
-    build.call(prefetch, [address, word(0), word(3), word(1)])  # to read, soon, as data
+@inlined
+def _row(noise: Array, offsets: Ints, field: int, y: int) -> int:
+    """Where among all the noise a field's row begins."""
+    line = _GRAIN_OF[field] * TILE_PX + (offsets[field, 0] + y & TILE_PX - 1)
+    return line * noise.shape[2] + offsets[field, 1]  # type: ignore[no-any-return]
 
 
-_prefetch: Any = extending.intrinsic(
-    lambda _, array, at: (types.void(array, types.intp), _emit_prefetch)
-)
-"""Start loading an array's flat index `at`, which may lie beyond it, into the cache."""
+@inlined
+def _unit(noise: Array, at: int) -> Lanes:
+    return lanes.floats(lanes.load(noise, (0, 0, at))) * _NOISE_STEP
 
 
-@kernel
-def _row(noise: Floats, offsets: Ints, field: Any, y: int) -> Floats:
-    """The noise is larger than the cache, in rows too short for the processor to foresee."""
-    grain, top, left = _GRAIN_OF[field], offsets[field, 0] + y, offsets[field, 1]
-    ahead = (grain * noise.shape[1] + top + 2) * noise.shape[2] + left
-    for line in range(9):  # a crop's width
-        _prefetch(noise, ahead + _VECTOR_PX * line)
-    return noise[grain, top, left:]
+@inlined
+def _across(image: Floats, y: int, x: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Pixels between their neighbours. At the border, a pixel is its own neighbour."""
+    own, columns = lanes.load(image, (y, x)), lanes.counting(x)
+    left = lanes.where(columns > 0, lanes.load(image, (y, x - 1)), own)
+    return left, own, lanes.where(columns < image.shape[1] - 1, lanes.load(image, (y, x + 1)), own)
 
 
-@kernel
-def _far_where_empty(depth: Floats) -> Floats:
-    height, width = depth.shape
-    out = np.empty((height, width), np.float32)
-    for y in range(height):
-        for x in range(width):
-            out[y, x] = depth[y, x] if depth[y, x] > np.float32(0) else _FAR_MM
-    return out
+@inlined
+def _around(image: Floats, y: int) -> tuple[int, int]:
+    return y - (y > 0), y + (y + 1 < len(image))
 
 
-@kernel
+@bare_kernel
+def _far_where_empty(depth: Floats, top: int, left: int, width: int, out: Floats) -> None:
+    """Columns of `out` beyond `width` repeat the last."""
+    for y in range(len(out)):
+        for x in range(0, out.shape[1], LANES):
+            z = lanes.load_within(depth, (top + y, left + x))
+            z = lanes.where(lanes.counting(x) < width, z, depth[top + y, left + width - 1])
+            lanes.store(out, (y, x), lanes.where(z > 0, z, _FAR_MM))
+
+
+@bare_kernel
+def _spread(image: Floats, sign: float, out: Floats) -> None:
+    """Each pixel becomes the nearest of the nine around it or, if `sign` is -1, the furthest."""
+    for y in range(len(image)):
+        above, below = _around(image, y)
+        for x in range(0, image.shape[1], LANES):
+            z = lanes.filled(np.inf)
+            for row in above, y, below:
+                a, b, c = _across(image, row, x)
+                z = lanes.minimum(lanes.minimum(sign * a, sign * b), lanes.minimum(sign * c, z))
+            lanes.store(out, (y, x), sign * z)
+
+
+@bare_kernel
 def _misshape(
-    depth: Floats, closed: Floats, grown: Floats, noise: Floats, offsets: Ints, faults: Faults
-) -> Floats:
-    """Close gaps, fatten and fray outlines. The result has a border of one pixel."""
-    height, width = depth.shape
-    shaped = np.empty((height, width), np.float32)
-    for y in range(height):
+    depth: Floats,
+    closed: Floats,
+    grown: Floats,
+    noise: Array,
+    offsets: Ints,
+    gap_above: float,
+    fatten_above: float,
+) -> None:
+    """Close gaps and fatten outlines, in place."""
+    for y in range(len(depth)):
         gaps, fatten = _row(noise, offsets, _GAPS, y), _row(noise, offsets, _FATTEN, y)
-        for x in range(width):
-            own, shut, spread = depth[y, x], closed[y, x], grown[y, x]
-            z = shut if gaps[x] > faults.gap_above else own
-            spreads = (fatten[x] > faults.fatten_above) & (z - spread > _EDGE_MM)
-            shaped[y, x] = spread if spreads else z
-    out, half = np.empty((height + 2, width + 2), np.float32), np.float32(0.5)
-    right, bottom, zero = np.float32(width - 1), np.float32(height - 1), np.float32(0)
-    # Finding the sources vectorises, given whole vectors, and fetching them does not.
-    sources, flat = (
-        np.empty(-(-(width + 2) // _VECTOR_PX) * _VECTOR_PX, np.uint32),
-        shaped.reshape(-1),
+        for x in range(0, depth.shape[1], LANES):
+            shut, spread = lanes.load(closed, (y, x)), lanes.load(grown, (y, x))
+            z = lanes.where(_unit(noise, gaps + x) > gap_above, shut, lanes.load(depth, (y, x)))
+            spreads = (_unit(noise, fatten + x) > fatten_above) & (z - spread > _EDGE_MM)
+            lanes.store(depth, (y, x), lanes.where(spreads, spread, z))
+
+
+@bare_kernel
+def _fray(depth: Floats, noise: Array, offsets: Ints, ragged_px: float, out: Floats) -> None:
+    """Each pixel comes from a little way off."""
+    height, width = depth.shape
+    for y in range(height):
+        across, along = (
+            _row(noise, offsets, _RAGGED_X, y + 1),
+            _row(noise, offsets, _RAGGED_Y, y + 1),
+        )
+        for x in range(0, width, LANES):
+            u = lanes.floats(lanes.counting(x)) + 0.5 + _unit(noise, across + x + 1) * ragged_px
+            v = y + 0.5 + _unit(noise, along + x + 1) * ragged_px
+            column, row = (
+                lanes.ints(lanes.clip(u, 0, width - 1)),
+                lanes.ints(lanes.clip(v, 0, height - 1)),
+            )
+            lanes.store(out, (y, x), lanes.gather(depth, row * width + column))
+
+
+@inlined
+def _blurred(before: Lanes, own: Lanes, after: Lanes, limit: float) -> Lanes:
+    a, b = before - own, after - own
+    a, b = (
+        lanes.where(lanes.absolute(a) < limit, a, 0),
+        lanes.where(lanes.absolute(b) < limit, b, 0),
     )
-    for y in range(height + 2):
-        across, along = _row(noise, offsets, _RAGGED_X, y), _row(noise, offsets, _RAGGED_Y, y)
-        for x in range(len(sources)):
-            u = np.float32(np.int32(x)) - half + across[x] * faults.ragged_px
-            v = np.float32(y) - half + along[x] * faults.ragged_px
-            u, v = np.floor(min(max(u, zero), right)), np.floor(min(max(v, zero), bottom))
-            sources[x] = np.int32(np.int32(v) * np.int32(width) + np.int32(u))
-        for x in range(width + 2):
-            out[y, x] = flat[sources[x]]
-    return out
+    return own + (a + b) * 0.27
 
 
-@kernel
-def _blur(image: Floats, passes: int, limit: float) -> None:
-    source, target = image.reshape(-1), np.empty(image.size, np.float32)
-    for step in range(2 * passes):  # An even number of swaps leaves the result in the image.
-        stride = image.shape[1] if step % 2 else 1
-        before, own, after = source[: -2 * stride], source[stride:-stride], source[2 * stride :]
-        blurred = target[stride:-stride]
-        for i in range(len(own)):
-            a, b = before[i] - own[i], after[i] - own[i]
-            a, b = a if abs(a) < limit else np.float32(0), b if abs(b) < limit else np.float32(0)
-            blurred[i] = own[i] + (a + b) * np.float32(0.27)
-        for i in range(stride):
-            target[i], target[len(source) - 1 - i] = source[i], source[len(source) - 1 - i]
-        source, target = target, source
+@bare_kernel
+def _blur(image: Floats, passes: int, limit: float, spare: Floats) -> None:
+    for _ in range(passes):
+        for y in range(len(image)):
+            for x in range(0, image.shape[1], LANES):
+                left, own, right = _across(image, y, x)
+                lanes.store(spare, (y, x), _blurred(left, own, right, limit))
+        for y in range(len(image)):
+            above, below = _around(image, y)
+            for x in range(0, image.shape[1], LANES):
+                over, under = lanes.load(spare, (above, x)), lanes.load(spare, (below, x))
+                lanes.store(image, (y, x), _blurred(over, lanes.load(spare, (y, x)), under, limit))
 
 
-@kernel
-def _shadow(line: Floats, depth: Floats, shift: Any, spare: Floats) -> None:
+@bare_kernel
+def _read(image: Floats, noise: Array, offsets: Ints, numbers: Floats, out: Floats) -> None:
+    """What the camera reports. `numbers` are the faults and the hand's depth: a tuple is slow."""
+    faults, hand_mm = Faults(*to_fixed_tuple(numbers, _FAULTS)), numbers[_FAULTS]  # type: ignore[call-arg]
+    for y in range(len(image)):
+        above, below = _around(image, y)
+        rims, holes = _row(noise, offsets, _RIMS, y), _row(noise, offsets, _HOLES, y)
+        whites, ripples = _row(noise, offsets, _NOISE, y), _row(noise, offsets, _RIPPLE, y)
+        sparks, patches = _row(noise, offsets, _SPECKLE, y), _row(noise, offsets, _GAPS, y)
+        for x in range(0, image.shape[1], LANES):
+            left, z, right = _across(image, y, x)
+            white, ripple = _unit(noise, whites + x), _unit(noise, ripples + x)
+            spark, patch = _unit(noise, sparks + x), _unit(noise, patches + x)
+            drop = lanes.maximum(lanes.load(image, (above, x)), lanes.load(image, (below, x)))
+            drop = lanes.maximum(drop, lanes.maximum(left, right)) - z
+            rim, unseen = drop > _EDGE_MM, z + patch * _FADE_MM > faults.range_mm
+            weak = lanes.clip(z * (1 / hand_mm), 1, 2.5)
+            z += (white * faults.noise_mm + ripple * faults.ripple_mm) * weak
+            z += faults.sag_mm * lanes.minimum(drop * (1 / _EDGE_MM), 1)
+            floats = lanes.minimum(drop, 200) * (faults.flying / 2) * lanes.maximum(spark, 0)
+            z += lanes.where(rim, floats, 0)
+            lost = unseen | rim & (_unit(noise, rims + x) > faults.rim_above)
+            lost |= (_unit(noise, holes + x) > faults.hole_above) | (spark < -faults.dropout_above)
+            z = lanes.where(lost, 0, z)
+            if faults.speckle_above < NEVER:
+                false = unseen & (0.6 * spark + patch > faults.speckle_above)
+                guess = hand_mm * (1.2 + 0.006 * faults.speckle_mm * ripple)
+                z = lanes.where(false, lanes.maximum(guess + white * faults.speckle_mm, 0), z)
+            if faults.disparity_step > 0:
+                steps = lanes.rint(1 / (lanes.maximum(z, 1) * faults.disparity_step))
+                z = lanes.where(z > 0, 1 / (lanes.maximum(steps, 1) * faults.disparity_step), 0)
+            if faults.step_mm > 0:
+                z = lanes.rint(z / faults.step_mm) * faults.step_mm
+            lanes.store(out, (y, x), z)
+
+
+@bare_kernel
+def _shadow(image: Floats, shift: float, read: Floats) -> None:
     """Walking away from the projector, a point is in shadow if it lies in a projector column
     that a nearer point has already passed."""
-    width, reach = len(line), np.float32(-1e9)
-    for x in range(width):
-        spare[0, x] = (
-            np.float32(np.int32(x if shift > 0 else width - 1 - x)) + abs(shift) / depth[x]
-        )
-    for i in range(width):
-        x = np.uint64(i if shift > 0 else width - 1 - i)  # type: ignore[assignment]
-        spare[1, x], reach = reach, max(reach, spare[0, x])
-    for x in range(width):
-        line[x] *= np.float32(spare[0, x] >= spare[1, x] - np.float32(1))
+    width = image.shape[1]
+    for y in range(len(image)):
+        reach = lanes.filled(-np.inf)
+        for walked in range(0, width, LANES):
+            at = y, walked if shift > 0 else width - LANES - walked
+            z = lanes.load(image, at) if shift > 0 else lanes.flipped(lanes.load(image, at))
+            column = lanes.floats(lanes.counting(walked)) + abs(shift) / z
+            passed = lanes.maximum(lanes.running_maximum(column), reach)
+            reach, behind = lanes.last(passed), passed - column
+            behind = behind if shift > 0 else lanes.flipped(behind)
+            lanes.store(read, at, lanes.load(read, at) * lanes.where(behind <= 1, 1, 0))
 
 
-@kernel
-def _read(
-    image: Floats, noise: Floats, offsets: Ints, faults: Faults, focal: Any, hand_mm: Any
-) -> Floats:
-    """What the camera reports of a bordered image."""
-    height, width = image.shape[0] - 2, image.shape[1] - 2
-    out, zero, one = np.empty((height, width), np.float32), np.float32(0), np.float32(1)
-    spare = np.empty((2, width), np.float32)
-    for y in range(height):
-        above, row, below, line = image[y], image[y + 1], image[y + 2], out[y]
-        rims, holes = _row(noise, offsets, _RIMS, y), _row(noise, offsets, _HOLES, y)
-        white, ripple = _row(noise, offsets, _NOISE, y), _row(noise, offsets, _RIPPLE, y)
-        sparks, patches = _row(noise, offsets, _SPECKLE, y), _row(noise, offsets, _GAPS, y)
-        for x in range(width):
-            z = row[x + 1]
-            drop = max(row[x], row[x + 2], above[x + 1], below[x + 1]) - z
-            rim, unseen = drop > _EDGE_MM, z + patches[x] * _FADE_MM > faults.range_mm
-            weak = min(max(z / hand_mm, one), np.float32(2.5))
-            z += (white[x] * faults.noise_mm + ripple[x] * faults.ripple_mm) * weak
-            z += faults.sag_mm * min(drop / _EDGE_MM, one)
-            floats = min(drop, np.float32(200)) * faults.flying * max(sparks[x], zero)
-            z += floats * np.float32(0.5) if rim else zero
-            lost = (rim & (rims[x] > faults.rim_above)) | (holes[x] > faults.hole_above)
-            lost |= unseen | (sparks[x] < -faults.dropout_above)
-            false = unseen & (np.float32(0.6) * sparks[x] + patches[x] > faults.speckle_above)
-            guess = hand_mm * (np.float32(1.2) + np.float32(0.006) * faults.speckle_mm * ripple[x])
-            guess += white[x] * faults.speckle_mm
-            line[x] = max(np.float32(guess), zero) if false else (zero if lost else z)
-        if faults.disparity_step > 0:
-            for x in range(width):
-                steps = np.rint(one / (max(line[x], one) * faults.disparity_step))
-                line[x] = one / (max(steps, one) * faults.disparity_step) if line[x] > 0 else zero
-        if faults.step_mm > 0:
-            for x in range(width):
-                line[x] = np.rint(line[x] / faults.step_mm) * faults.step_mm
-        if faults.baseline_mm != 0:
-            _shadow(line, row[1:], np.float32(faults.baseline_mm * focal), spare)
-    return out
-
-
-@kernel
-def _fill_holes(depth: Floats, reach: int, source: int) -> None:
+@bare_kernel
+def _fill_holes(depth: Floats, reach: float, source: float, ages: Ints) -> None:
     """As a camera's own software does: each lost pixel takes from those before it."""
-    ages = np.zeros(depth.shape[1], np.int32)
     for y in range(1, len(depth)):
         for x in range(1, depth.shape[1]):
             if depth[y, x] > 0:
@@ -233,37 +253,51 @@ def _fill_holes(depth: Floats, reach: int, source: int) -> None:
                 depth[y, x] = above if upwards else left
 
 
-@kernel
-def _spoil(
-    depth: Floats, closed: Floats, grown: Floats, noise: Floats, offsets: Ints, numbers: Floats
-) -> Floats:
-    """`numbers` are the faults, the focal length and the hand's depth: a tuple is slow to pass."""
-    faults = Faults(*to_fixed_tuple(numbers, _FAULTS))  # type: ignore[call-arg]
-    image = _misshape(depth, closed, grown, noise, offsets, faults)
-    _blur(image, int(faults.blurs), faults.blur_mm)
-    read = _read(image, noise, offsets, faults, numbers[-2], numbers[-1])
-    if faults.fill_px > 0:
-        _fill_holes(read, int(faults.fill_px), int(faults.fill_from))
-    return read
+class Sensor:
+    """Reads clean images of one shape. Each reading lasts until the next."""
 
+    def __init__(self, shape: tuple[int, int]) -> None:
+        width = whole_lanes(shape[1])
+        self._room, self._noise = (
+            lanes.aligned((_PLANES * shape[0] * width,)),
+            _noise(width + 2 * LANES),
+        )
 
-def sense(
-    depth: Floats,
-    faults: Faults,
-    offsets: Ints,
-    focal: float,
-    hand_mm: float,
-    canvas: tuple[int, int],
-) -> Floats:
-    """A clean (H, W) float32 image as a camera reads it.
+    def read(
+        self,
+        clean: Floats,
+        window: Window,
+        faults: Faults,
+        offsets: Ints,
+        focal: float,
+        hand_mm: float,
+    ) -> Floats:
+        """A window of a contiguous float32 image, as a camera reads it.
 
-    `offsets`, (NOISE_FIELDS, 2) below TILE_PX, choose the noise. `canvas` bounds the image's size.
-    """
-    noise, depth = _noise(canvas[0] + 2, canvas[1] + 2 + _VECTOR_PX), _far_where_empty(depth)
-    if faults.hollow_gain:
-        deepen_hollows(depth, hand_mm, faults.hollow_px, faults.hollow_gain, faults.sunk_mm)
-    grown: Array = cv2.erode(depth, _SQUARE)
-    wide = grown if faults.gap_px == 1 else cv2.erode(depth, _SQUARE, iterations=int(faults.gap_px))
-    closed: Array = cv2.dilate(wide, _SQUARE, iterations=int(faults.gap_px))
-    numbers = np.array((*faults, focal, hand_mm), np.float32)
-    return _spoil(depth, closed, grown, noise, offsets, numbers)
+        `offsets`, (NOISE_FIELDS, 2) below TILE_PX, choose the noise.
+        """
+        (rows, columns), noise = window, self._noise
+        height, width = rows.stop - rows.start, columns.stop - columns.start
+        if rows.start or columns.start:
+            offsets = offsets + (rows.start, columns.start)
+        room = self._room[: _PLANES * height * whole_lanes(width)].reshape(_PLANES, height, -1)
+        depth, grown, closed, spare = room[0], room[1], room[2], room[3]
+        _far_where_empty(clean, rows.start, columns.start, width, depth)
+        if faults.hollow_gain:
+            deepen_hollows(depth, hand_mm, faults.hollow_px, faults.hollow_gain, faults.sunk_mm)
+        if min(faults.gap_above, faults.fatten_above) < NEVER:
+            _spread(depth, 1.0, shut := grown)
+            gap = int(faults.gap_px) * (faults.gap_above < NEVER)
+            for sign in (1.0,) * (gap - 1) + (-1.0,) * gap:
+                _spread(shut, sign, closed)
+                shut, closed, spare = closed, spare, closed
+            _misshape(depth, shut, grown, noise, offsets, faults.gap_above, faults.fatten_above)
+        image, read = grown, depth
+        _fray(depth, noise, offsets, faults.ragged_px, image)
+        _blur(image, int(faults.blurs), faults.blur_mm, read)
+        _read(image, noise, offsets, np.array((*faults, hand_mm), np.float32), read)
+        if faults.baseline_mm:
+            _shadow(image, faults.baseline_mm * focal, read)
+        if faults.fill_px:
+            _fill_holes(read, faults.fill_px, faults.fill_from, np.zeros(read.shape[1], np.int32))
+        return read[:, :width]

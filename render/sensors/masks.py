@@ -5,8 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...core.arrays import Bools, Bytes, Floats, kernel
+from ...core import lanes
+from ...core.arrays import Bools, Bytes, Floats, bare_kernel
 from ...core.draws import Draws
+from ...core.lanes import LANES
 from ...core.transforms import unit
 from ...handmodel import skeleton as sk
 from ...handmodel.mesh import FOREARM_PART, SCENE_PART
@@ -18,14 +20,17 @@ _RANGE_MM = (12.0, 160.0)  # How far behind the hand a range limit lies.
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
-@kernel
+@bare_kernel
 def _clear_forearm(depth: Floats, parts: Bytes, lens: Floats, cuff: Floats) -> None:
-    for y in range(depth.shape[0]):
-        row = cuff[1] * (y - lens[3]) / lens[1] + cuff[2]
-        for x in range(depth.shape[1]):
-            if parts[y, x] == FOREARM_PART:
-                along = depth[y, x] * (cuff[0] * (x - lens[2]) / lens[0] + row)
-                depth[y, x] *= along < cuff[3]
+    slope, level = cuff[0] / lens[0], cuff[3]
+    for y in range(len(depth)):
+        row = cuff[1] * (y - lens[3]) / lens[1] + cuff[2] - slope * lens[2]
+        for x in range(0, depth.shape[1], LANES):
+            arm = lanes.load_within(parts, (y, x)) == FOREARM_PART
+            if lanes.bits(arm):
+                z = lanes.load_within(depth, (y, x))
+                along = z * (lanes.floats(lanes.counting(x)) * slope + row)
+                lanes.store_within(depth, (y, x), lanes.where(arm & (along >= level), 0, z))
 
 
 class Masks(NamedTuple):
@@ -53,14 +58,14 @@ class Masks(NamedTuple):
         return cls(sleeved, np.column_stack([way, level]), limits, margins)
 
     def lose_forearm(self, i: int, depth: Floats, parts: Bytes, lens: Floats) -> None:
-        """In image `i`, before the sensor reads it."""
+        """In image `i`, before the sensor reads it. Both images are contiguous."""
         if self.sleeved[i]:
             _clear_forearm(depth, parts, lens, self.cuffs[i])
 
     def clear_background(self, i: int, depth: Floats, parts: Bytes) -> None:
         """In image `i`, as the sensor has read it."""
-        if np.isfinite(self.limits_mm[i]):
-            depth *= depth < self.limits_mm[i]
+        if self.limits_mm[i] < np.inf:
+            cv2.threshold(depth, self.limits_mm[i], 0, cv2.THRESH_TOZERO_INV, depth)
         elif self.margins_px[i] >= 0:
             own = (parts > SCENE_PART).view(np.uint8)
             depth *= cv2.dilate(own, _SQUARE, iterations=int(self.margins_px[i]))

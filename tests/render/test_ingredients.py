@@ -13,7 +13,7 @@ from handfarm.handmodel import skeleton as sk
 from handfarm.handmodel.mesh import FOREARM_PART, PALM_PART, SCENE_PART
 from handfarm.render.recipe import Recipe, SensorSettings, load_recipe
 from handfarm.render.samples import SAMPLER, Sampler
-from handfarm.render.sensors.artefacts import NOISE_FIELDS, TILE_PX, sense
+from handfarm.render.sensors.artefacts import NOISE_FIELDS, TILE_PX, Sensor
 from handfarm.render.sensors.models import draw_faults
 from handfarm.render.visibility import visible_joints
 
@@ -56,7 +56,7 @@ def test_the_samplers_version_stands_for_its_samples():
             np.rint(made.hands[0].joints).astype("<i4"),
         ):
             digest.update(array.tobytes())
-    assert digest.hexdigest()[:16] == {2: "eb33f453e51f6596"}[SAMPLER]
+    assert digest.hexdigest()[:16] == {3: "2af3ee5e2dbb5109"}[SAMPLER]
 
 
 def test_a_lost_forearm_leaves_the_hand():
@@ -85,9 +85,8 @@ def test_multipath_deepens_a_hollow_and_makes_all_skin_a_little_late():
         )
         faults = draw_faults(draws, sensor, np.full(40, 600.0), np.full(40, 2.4))[1]
         offsets = draws.integers(TILE_PX, NOISE_FIELDS, 2)
-        read = [
-            sense(plate, *own, 250, 600, plate.shape) for own in zip(faults, offsets, strict=True)
-        ]
+        whole, own = np.s_[0:96, 0:96], zip(faults, offsets, strict=True)
+        read = [Sensor(plate.shape).read(plate, whole, *each, 250.0, 600.0) for each in own]
         late = np.array(read) - plate
         return np.median(late[:, 46:50, 46:50]), np.median(late[:, 10:20, 10:20])
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....core.arrays import Array, Bytes, Floats
 from ....core.imaging.crop import EMPTY, HAND_CUBE, behind_mm, crop
-from ....core.imaging.zbuffer import draw_triangles, nearness_to_depth
+from ....core.imaging.zbuffer import draw_triangles
 from ....core.transforms import MIRROR, mirrored, rotation_from_yz, unit
 from .clouds import moments, weighted_moments
 from .hands import Cutout
@@ -107,12 +107,10 @@ def redraw(hand: Sighting, rotations: Floats, shifts: Floats | float = 0.0) -> B
     `rotations` are (k, 3, 3), and `shifts` (k, 1, 3) mm. What was hidden stays unknown.
     """
     (points, faces), count = _mesh(hand), len(rotations)
-    vertices = (points @ rotations.swapaxes(1, 2) + shifts + _STAGE).astype(np.float32)
-    depth = np.zeros((count, _PIXELS, _PIXELS), np.float32)
+    vertices = points @ rotations.swapaxes(1, 2) + shifts + _STAGE
     lenses, sizes = _STAGE_LENS.repeat(count, 0), np.full((count, 2), _PIXELS)
-    labels, parts = np.zeros(len(faces), np.uint8), np.zeros(depth.shape, np.uint8)
-    draw_triangles(vertices, faces, labels, np.ones(count), lenses, sizes, depth, parts)
-    nearness_to_depth(depth)
+    mesh = vertices, faces, np.zeros(len(faces), np.uint8), np.ones(count)
+    depth, _ = draw_triangles([mesh], lenses, sizes, (_PIXELS, _PIXELS))
     return np.concatenate([crop(image, lenses[0], _STAGE, HAND_CUBE)[0] for image in depth])
 
 
