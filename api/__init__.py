@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from ..render.export.run import export as export
     from ..render.generate import generate as generate
     from ..render.meshes import sample_mesh as sample_mesh
-    from ..render.preview import preview as preview
     from ..render.recipe.loading import Recipe as Recipe
     from ..rig.control.settings import Control as Control
     from ..rig.control.settings import read_control as read_control
@@ -42,6 +41,7 @@ if TYPE_CHECKING:
     from ..train.fit import train as train
     from ..train.isosom.estimators import ISOSOM as ISOSOM
     from ..train.isosom.estimators import HierarchicalISOSOM as HierarchicalISOSOM
+    from ..train.preview import preview as preview
     from ..train.sweep.run import sweep as sweep
 else:
     _NAMES = {
@@ -61,7 +61,6 @@ else:
         "render.export.run": ["export"],
         "render.generate": ["generate"],
         "render.meshes": ["sample_mesh"],
-        "render.preview": ["preview"],
         "render.recipe.loading": ["Recipe"],
         "rig.control.settings": ["Control", "read_control"],
         "rig.deployment": ["deploy", "rollback"],
@@ -75,6 +74,7 @@ else:
         "train.evaluate.run": ["evaluate"],
         "train.fit": ["train"],
         "train.isosom.estimators": ["ISOSOM", "HierarchicalISOSOM"],
+        "train.preview": ["preview"],
         "train.sweep.run": ["sweep"],
     }
     _HOMES = {name: module for module, names in _NAMES.items() for name in names}

@@ -12,7 +12,7 @@ import numpy as np
 
 from handfarm.api import Recipe, evaluate, generate, train
 from handfarm.core.imaging.pictures import write_picture
-from handfarm.render.preview import portraits
+from handfarm.render.portraits import portraits
 from handfarm.render.recipe import load_recipe
 
 

@@ -5,17 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from handfarm.core.draws import Draws
 from handfarm.core.imaging.pictures import write_picture
 from handfarm.core.imaging.shading import caption
 from handfarm.core.transforms import rotation_about
-from handfarm.handmodel.population import Shapes
 from handfarm.handmodel.skeleton import FINGERS
-from handfarm.render.hands import Hands, HandSampler
-from handfarm.render.preview import PORTRAIT_CENTRE, lit_hands
+from handfarm.render.portraits import from_the_front, lit_hands, plain_sampler, turned, typical_hand
 from handfarm.render.recipe import Recipe
 
-PIXELS, DRAWN = 150, 60
+PIXELS = 150
 OPEN = dict.fromkeys(FINGERS, "straight")
 TWO = {"index": "straight", "middle": "straight"}
 FLAT = OPEN | {"thumb": "out"}
@@ -46,15 +43,8 @@ ROWS = {
 
 def tile(word, table, turn_deg):
     """The most typical of some right hands in this posture."""
-    recipe = Recipe.from_dict({"postures": {"a": table}, "hands": {"side": "right", "vary": False}})
-    indices, centres = np.arange(DRAWN), np.tile(PORTRAIT_CENTRE, (DRAWN, 1))
-    hands = HandSampler(recipe).draw(Draws.of(0, indices), indices, centres, posed_for_show=True)
-    one = [np.abs(hands.angles - np.median(hands.angles, axis=0)).sum(axis=1).argmin()]
-    square = hands.camera_from_hand[one, :, :3]
-    from_above = rotation_about(0, np.radians([40.0]) * abs(square[:, 2, 1]))  # if it is end on
-    turn = from_above @ rotation_about(1, np.radians([turn_deg])) @ square
-    shapes = Shapes.reference(1)
-    shown = Hands.at(indices[:1], shapes, hands.angles[one], hands.left[one], turn, centres[one])
+    hand = typical_hand(plain_sampler(Recipe.from_dict({"postures": {"a": table}})), 0)
+    shown = from_the_front(turned(hand, rotation_about(1, np.radians(turn_deg))))
     picture = lit_hands(shown, PIXELS)[0]
     caption(picture, word, 0, 0)
     return picture

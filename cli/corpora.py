@@ -25,14 +25,17 @@ def demo(output: Output = Path("demo"), jobs: Jobs = None) -> None:
 
 
 def preview(
-    source: Annotated[str, typer.Argument(help=f"A corpus or a recipe. {RECIPE}")],
+    source: Annotated[str, typer.Argument(help=f"A model, a corpus or a recipe. {RECIPE}")],
     output: Output,
     labels: Annotated[bool, typer.Option("--labels", help="Draw masks, boxes and joints.")] = False,
+    size: Annotated[
+        int | None, typer.Option(help="The height of each picture, in pixels. [default: 160]")
+    ] = None,
 ) -> None:
-    """Draw each posture, and samples of it, on one PNG sheet."""
-    from ..render.preview import preview
+    """Draw each posture from two sides, and samples of it, on one PNG sheet."""
+    from ..train.preview import preview
 
-    print(*preview(source, output, labels=labels), sep="\n")
+    print(*preview(source, output, labels=labels, size=size), sep="\n")
 
 
 def generate(

@@ -16,10 +16,10 @@ from ..recognize.model import Model
 from ..recognize.overlay import draw_overlay
 from ..recognize.recognizer import Recognizer
 from ..render.generate import generate
-from ..render.preview import preview
 from ..render.recipe import CameraSettings, ViewSettings, load_recipe
 from ..render.samples import Sampler
 from ..train.fit import train
+from ..train.preview import preview
 
 _SAMPLES_A_POSTURE, _COLUMNS = 600, 5
 _FILES = _SHEET, _MODEL, _ANSWERS = "postures.png", "everyday.model", "recognised.png"

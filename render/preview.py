@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,30 +11,38 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..core.arrays import Array, Bytes, Floats, Ints
-from ..core.camera import Camera
+from ..core.arrays import Array, Bytes, Floats
 from ..core.draws import Draws
-from ..core.imaging.pictures import check_picture_path, write_picture
-from ..core.imaging.shading import caption, colourise, relief
+from ..core.imaging.pictures import write_picture
+from ..core.imaging.shading import caption, colourise
 from ..core.storage.files import refuse_foreign
 from ..handmodel import skeleton as sk
 from ..handmodel.mesh import Skin
-from .backends.raster import rasterise
 from .corpus.reader import Corpus, is_corpus
+from .generate import whole_number
 from .hands import Hands, HandSampler
 from .label_pictures import draw_labels
 from .motion.preview import is_our_animation, path_sheet, write_animation
-from .recipe import HandSettings, Recipe, load_recipe
+from .portraits import (
+    centres,
+    from_the_front,
+    from_the_side,
+    is_end_on,
+    lit_hands,
+    plain_sampler,
+    typical_hand,
+)
+from .recipe import Recipe, load_recipe
 from .samples import CROP_PX, Sampler
-from .scene.staging import hand_layer
 from .stored import sample_arrays
+
+SIZE_PX = 160
 
 _EXAMPLES, _FREE_ROWS, _MOST_POSTURES = 4, 12, 240
 _SHOWN = ("depth", "camera", "joints", "angles")
 _LABELS = ("instances", "keypoints", "visibility", "boxes", "hand_side")
-_LABELLED_PX = 2 * CROP_PX
-_PORTRAIT_MM, _DISTANCE_MM = 215.0, 800.0
-PORTRAIT_CENTRE = 0.0, -8.0, _DISTANCE_MM
+_SIZES_PX, _MOST_ANIMATED_PX = (48, 1024), 320
+_MOST_PIXELS = 80_000_000  # Many programs refuse to open a larger picture.
 _FACING = np.diag([1.0, -1, -1])
 _log = logging.getLogger(__name__)
 
@@ -46,48 +54,36 @@ class _Tile(NamedTuple):
     angles: Floats
 
 
-def _plain_sampler(recipe: Recipe) -> HandSampler:
-    """One that draws each posture's first variant on a bare right hand, the user's if given."""
-    mesh = {key: value for key, value in recipe.settings.hands if "mesh" in key or key == "bones"}
-    hands = HandSettings(side="right", vary=False).model_copy(update=mesh)
-    first = {name: variants[:1] for name, variants in recipe.postures.items()}
-    settings = recipe.settings.model_copy(update={"hands": hands})
-    return HandSampler(replace(recipe, settings=settings, postures=first))
+def _posed(sampler: HandSampler, angles: Floats) -> Hands:
+    """A hand in this pose, with a straight wrist and its palm to the camera."""
+    angles, shapes = np.append([0, 0], angles[2:])[None], sampler.shapes(Draws.of(0, [0]))
+    return Hands.at(np.full(1, -1), shapes, angles, np.zeros(1, bool), _FACING[None], centres(1))
 
 
-def portraits(recipe: Recipe, indices: Ints, pixels: int = CROP_PX) -> Bytes:
-    """(n, pixels, pixels) grey pictures of the reference hand, held square to the camera."""
-    sampler, centres = _plain_sampler(recipe), np.tile(PORTRAIT_CENTRE, (len(indices), 1))
-    hands = sampler.draw(Draws.of(0, indices), indices, centres, posed_for_show=True)
-    return lit_hands(hands, pixels, sampler.skin)
+def _two_sides(hand: Hands, size: int, skin: Skin) -> list[Bytes]:
+    front, side = (
+        cv2.cvtColor(lit_hands(view(hand), size, skin)[0], cv2.COLOR_GRAY2BGR)
+        for view in (from_the_front, from_the_side)
+    )
+    if is_end_on(hand)[0]:
+        caption(front, "from above", size, 0, 0.4 * _text_scale(size))
+    return [front, side]
 
 
-def _portraits_of(recipe: Recipe, angles: Floats, pixels: int) -> Bytes:
-    """Portraits of these poses, with straight wrists."""
-    sampler, count = _plain_sampler(recipe), len(angles)
-    shapes = sampler.shapes(Draws.of(0, range(count)))
-    angles = np.hstack([np.zeros((count, 2)), angles[:, 2:]])
-    place = np.tile(_FACING, (count, 1, 1)), np.tile(PORTRAIT_CENTRE, (count, 1))
-    hands = Hands.at(np.full(count, -1), shapes, angles, np.zeros(count, bool), *place)
-    return lit_hands(hands, pixels, sampler.skin)
+def _text_scale(size: int) -> float:
+    return float(np.sqrt(size / SIZE_PX))
 
 
-def lit_hands(hands: Hands, pixels: int, skin: Skin | None = None) -> Bytes:
-    """(n, pixels, pixels) grey pictures of hands that stand at PORTRAIT_CENTRE."""
-    size, count = 2 * pixels, len(hands.left)
-    lens = Camera.centred(size * _DISTANCE_MM / _PORTRAIT_MM, size, size).lens
-    lenses, sizes = np.tile(lens, (count, 1)), np.full((count, 2), size)
-    depth = rasterise([hand_layer(hands, skin)], lenses, sizes, (size, size))[0]
-    lit = [255 * relief(image, _PORTRAIT_MM / size) for image in depth]
-    small = [cv2.resize(image, (pixels, pixels), interpolation=cv2.INTER_AREA) for image in lit]
-    return np.array(small).astype(np.uint8)
+def depth_tile(depth: Array, z_mm: float, focal: float, height: int) -> Bytes:
+    """Depth in colours that suit a hand at the distance `z_mm`."""
+    picture = colourise(depth, z_mm - 60, z_mm + 150, z_mm / focal)
+    size = round(height * depth.shape[1] / depth.shape[0]), height
+    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _picture(sample: Sample, height: int) -> Bytes:
-    depth, z = sample["depth"], float(sk.crop_centre(sample["joints"])[2])
-    picture = colourise(depth, z - 60, z + 150, z / sample["camera"][0])
-    size = round(height * depth.shape[1] / depth.shape[0]), height
-    tile = np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+    z_mm = float(sk.crop_centre(sample["joints"])[2])
+    tile = depth_tile(sample["depth"], z_mm, sample["camera"][0], height)
     return draw_labels(tile, sample) if "keypoints" in sample else tile
 
 
@@ -110,13 +106,13 @@ def _labelling_sampler(recipe: Recipe) -> Sampler:
 
 
 def _tiles(
-    fetch: Callable[[range], Sample], rows: range, step: int, labels: bool
+    fetch: Callable[[range], Sample], rows: range, step: int, labels: bool, size: int
 ) -> Iterator[_Tile]:
     for start in range(0, len(rows), step):
         arrays = fetch(rows[start : start + step])
         for i, angles in enumerate(arrays["angles"]):
             sample = {name: arrays[name][i] for name in (*_SHOWN, *(_LABELS if labels else ()))}
-            yield _Tile(_picture(sample, _LABELLED_PX if labels else CROP_PX), angles)
+            yield _Tile(_picture(sample, size), angles)
 
 
 def _opened(source: str | Path | Recipe) -> tuple[Recipe, Corpus | None]:
@@ -125,60 +121,79 @@ def _opened(source: str | Path | Recipe) -> tuple[Recipe, Corpus | None]:
     return load_recipe(source), None
 
 
-def contact_sheet(source: str | Path | Recipe, *, labels: bool = False) -> Bytes:
-    """In BGR: each posture with a few samples as a camera sees them, and each gesture's path."""
-    return _sheet(*_opened(source), labels)
+def tile_size(size: int | None, rows: int, labels: bool = False) -> int:
+    """The side of each picture on a sheet of so many rows, in pixels."""
+    if size is None:
+        return 2 * SIZE_PX if labels else SIZE_PX
+    fitting = int(np.sqrt(_MOST_PIXELS / ((_EXAMPLES + 2) * rows)))
+    return whole_number("`size=`", size, _SIZES_PX[0], min(_SIZES_PX[1], fitting))
 
 
-def _sheet(recipe: Recipe, corpus: Corpus | None, labels: bool) -> Bytes:
-    sheets = [] if recipe.gestures_alone else [_posture_sheet(recipe, corpus, labels)]
-    sheets += [path_sheet(recipe)] if recipe.gestures else []
+def contact_sheet(
+    source: str | Path | Recipe, *, labels: bool = False, size: int | None = None
+) -> Bytes:
+    """In BGR: each posture from two sides and as cameras see it, and each gesture's path."""
+    return _sheet(*_opened(source), labels, size)
+
+
+def _sheet(recipe: Recipe, corpus: Corpus | None, labels: bool, size: int | None) -> Bytes:
+    rows = min(len(recipe.names), _MOST_POSTURES) + len(recipe.gestures) or _FREE_ROWS
+    size = tile_size(size, rows, labels)
+    sheets = [] if recipe.gestures_alone else [_posture_sheet(recipe, corpus, labels, size)]
+    sheets += [path_sheet(recipe, size)] if recipe.gestures else []
     width = max(sheet.shape[1] for sheet in sheets)
     return np.vstack([np.pad(s, ((0, 0), (0, width - s.shape[1]), (0, 0))) for s in sheets])
 
 
-def _posture_sheet(recipe: Recipe, corpus: Corpus | None, labels: bool) -> Bytes:
-    fetch: Callable[[range], Sample]
-    if corpus is None:
-        every, fetch = range(sys.maxsize), partial(sample_arrays, _labelling_sampler(recipe))
-    else:
-        every, fetch = range(len(corpus)), partial(_stored, corpus, labels)
-    names, height = recipe.names or [""] * _FREE_ROWS, _LABELLED_PX if labels else CROP_PX
-    step = _EXAMPLES if recipe.settings.camera.frames == "whole" else CROP_PX
-    if recipe.names:
-        count = min(len(names), _MOST_POSTURES, len(every))
-        rounds = [every[k * len(names) :][:count] for k in range(_EXAMPLES)]
-        made = [tile for rows in rounds for tile in _tiles(fetch, rows, step, labels)]
-        groups = [made[i::count] for i in range(count)]
-        pictures = portraits(recipe, np.arange(count), height)
-    else:  # Samples are shown in their order, so that a clip can be followed.
-        made = list(_tiles(fetch, every[: _FREE_ROWS * _EXAMPLES], step, labels))
-        groups = [made[i : i + _EXAMPLES] for i in range(0, len(made), _EXAMPLES)]
-        pictures = _portraits_of(recipe, np.array([group[0].angles for group in groups]), height)
+def sheet_of(names: Sequence[str], rows: Iterable[list[Bytes]]) -> Bytes:
+    """Rows of BGR pictures of one height, each under its name, in up to three columns."""
     strips = []
-    for name, portrait, group in zip(names, pictures, groups, strict=False):
-        tiles = [tile.picture for tile in group]
-        tiles += [np.zeros_like(tiles[0])] * (_EXAMPLES - len(tiles))
-        strip = np.hstack([portrait[..., None].repeat(3, axis=2), *tiles])
-        if name:
-            caption(strip, name, 0, height, 0.6)  # At the foot, it hides no fingertip.
+    for name, pictures in zip(names, rows, strict=False):
+        strip = np.hstack(pictures)
+        if name:  # At the foot, it hides no fingertip.
+            caption(strip, name, 0, len(strip), 0.6 * _text_scale(len(strip)))
         strips.append(np.pad(strip, ((2, 2), (4, 4), (0, 0))))
     columns = min(-(-len(strips) // 8), 3)
     strips += [np.zeros_like(strips[0])] * (-len(strips) % columns)
     return np.vstack([np.hstack(strips[i : i + columns]) for i in range(0, len(strips), columns)])
 
 
-def preview(source: str | Path | Recipe, output: str | Path, *, labels: bool = False) -> list[Path]:
-    """Write the contact sheet of a recipe or a corpus as a PNG, with `labels` over its pictures.
+def _posture_sheet(recipe: Recipe, corpus: Corpus | None, labels: bool, size: int) -> Bytes:
+    fetch: Callable[[range], Sample]
+    if corpus is None:
+        every, fetch = range(sys.maxsize), partial(sample_arrays, _labelling_sampler(recipe))
+    else:
+        every, fetch = range(len(corpus)), partial(_stored, corpus, labels)
+    names, sampler = recipe.names or [""] * _FREE_ROWS, plain_sampler(recipe)
+    step = _EXAMPLES if recipe.settings.camera.frames == "whole" else CROP_PX
+    if recipe.names:
+        if (count := min(len(names), _MOST_POSTURES, len(every))) < len(names):
+            _log.warning("%s: only its first %d postures are drawn.", recipe.source, count)
+        rounds = [every[k * len(names) :][:count] for k in range(_EXAMPLES)]
+        made = [tile for rows in rounds for tile in _tiles(fetch, rows, step, labels, size)]
+        groups = [made[i::count] for i in range(count)]
+        hands = [typical_hand(sampler, posture) for posture in range(count)]
+    else:  # Samples are shown in their order, so that a clip can be followed.
+        made = list(_tiles(fetch, every[: _FREE_ROWS * _EXAMPLES], step, labels, size))
+        groups = [made[i : i + _EXAMPLES] for i in range(0, len(made), _EXAMPLES)]
+        hands = [_posed(sampler, group[0].angles) for group in groups]
 
-    Moving gestures are also played in a GIF of the same name. Gives the files that were written.
-    """
-    check_picture_path(sheet := Path(output))
+    def row(hand: Hands, group: list[_Tile]) -> list[Bytes]:
+        blanks = [np.zeros_like(group[0].picture)] * (_EXAMPLES - len(group))
+        return [*_two_sides(hand, size, sampler.skin), *(tile.picture for tile in group), *blanks]
+
+    return sheet_of(names, map(row, hands, groups))
+
+
+def write_preview(
+    source: str | Path | Recipe, sheet: Path, *, labels: bool = False, size: int | None = None
+) -> list[Path]:
+    """Write the contact sheet and, if there are gestures, a GIF. Gives the files."""
     recipe, corpus = _opened(source)
     animations = [sheet.with_suffix(".gif")] if recipe.gestures else []
     for path in animations:
         refuse_foreign(path, is_our_animation, "animation")
-    write_picture(sheet, _sheet(recipe, corpus, labels))
+    write_picture(sheet, _sheet(recipe, corpus, labels, size))
     for path in animations:
-        write_animation(recipe, path)
+        write_animation(recipe, path, min(size or SIZE_PX, _MOST_ANIMATED_PX))
     return [sheet, *animations]

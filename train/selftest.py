@@ -14,13 +14,13 @@ from ..core.imaging.shading import relief
 from ..core.imaging.stored_depth import stored_depth
 from ..recognize.finders import Finder
 from ..recognize.pipeline import Pipeline
-from ..render.preview import portraits
+from ..render.portraits import portraits
 from ..render.recipe import CameraSettings, Recipe, SensorSettings, ViewSettings
 from ..render.samples import CROP_MM, CROP_PX, Sampler
 from .labelled import Dataset
 from .training import Training
 
-_TRIES, _ICON_PX = 6, 96
+_TRIES, _ICON_PX = 6, 128
 _SURE = 0.999  # No other frame can score much better.
 _EASY = {
     "camera": CameraSettings(),

@@ -23,7 +23,7 @@ from ...recognize.model import Model
 from ...recognize.overlay import draw_overlay
 from ...recognize.recognizer import Hand
 from ...render.hands import Hands
-from ...render.preview import PORTRAIT_CENTRE, lit_hands
+from ...render.portraits import centres, lit_hands
 
 _TILE_PX, _CAPTION_PX = 128, 14
 
@@ -34,8 +34,8 @@ def _tiles(matches: Sequence[Match], texts: Sequence[str]) -> Bytes:
     angles = np.radians([list(match.angles_deg.values()) for match in matches])
     linear = np.array([match.rotation for match in matches])
     linear[left] *= MIRROR
-    centres = np.tile(PORTRAIT_CENTRE, (count, 1))
-    hands = Hands.at(np.full(count, -1), Shapes.reference(count), angles, left, linear, centres)
+    shapes = Shapes.reference(count)
+    hands = Hands.at(np.full(count, -1), shapes, angles, left, linear, centres(count))
     lit = np.pad(
         lit_hands(hands, _TILE_PX - _CAPTION_PX), ((0, 0), (_CAPTION_PX, 0), (_CAPTION_PX, 0))
     )

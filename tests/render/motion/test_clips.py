@@ -86,9 +86,9 @@ def test_an_impossible_posture_names_its_gesture():
 
 def test_an_animation_replaces_only_an_animation_of_ours(tmp_path):
     for _ in range(2):
-        write_animation(recipe_of(path="left"), tmp_path / "ours.gif")
+        write_animation(recipe_of(path="left"), tmp_path / "ours.gif", 64)
     with Image.open(tmp_path / "ours.gif") as animation:
         assert animation.n_frames > 5
     Image.new("L", (4, 4)).save(tmp_path / "theirs.gif")
     with pytest.raises(HandfarmError):
-        write_animation(recipe_of(path="left"), tmp_path / "theirs.gif")
+        write_animation(recipe_of(path="left"), tmp_path / "theirs.gif", 64)
