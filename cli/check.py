@@ -23,6 +23,6 @@ def check(
     print(json.dumps(findings.to_json()) if as_json else findings)
     if names := dict.fromkeys(f'"{one.posture}"' for one in findings.unreachable):
         raise HandfarmError(
-            f"{recipe}: hands cannot form {choices(names)}, so `generate` would refuse it. "
+            f"{recipe}: hands cannot form {choices(names)}, so `train` would refuse it. "
             "Make one of the changes listed."
         )

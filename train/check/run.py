@@ -94,7 +94,7 @@ class Findings:
             else:
                 yield "  They look the same. If they also mean the same, keep only one."
             yield from _suggestion_lines(
-                pair.suggestions, "No change to a single word separates them. Change several."
+                pair.suggestions, "No small change separates them. Choose another shape for one."
             )
         if close := self.pairs[confused:]:
             listed = ('"{}" and "{}" ({:.0%})'.format(*pair.postures, pair.error) for pair in close)

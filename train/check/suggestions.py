@@ -4,51 +4,33 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
 from ...core.errors import choices
-from ...handmodel import skeleton as sk
-from ...handmodel.posture import Posture, ThumbTable
+from ...handmodel.posture import Posture
 from ...render.hands import HandSampler
 from ...render.recipe import Recipe
+from .changes import (
+    Change,
+    better_views,
+    nearest_shapes,
+    other_directions,
+    other_shapes,
+    with_change,
+)
 from .confusion import Examples, PostureSpace, Variants, draw_examples, error
 
 CONFUSABLE = 0.05
 """A pair is flagged if this share of its hands would be taken for the other posture."""
 
-Change = Mapping[str, Any]
-
 _SEPARATED, _HANDS, _TRIES, _NEIGHBOURS = 0.03, 48, 8, 3
 _GLANCE, _GLANCE_SLACK = 16, 0.05
 _CLASHING = 0.15  # Of a variant's hands.
 _EASY = 0.5  # The share of tries that form a posture which is offered.
-_FINGER_WORDS = ("curved", "bent", "hooked", "curled", "straight")
-_THUMBS = [{"thumb": word} for word in ("out", "across", "alongside", "opposed")]
-# Each list runs from the smallest change to the largest.
-_SHAPES: list[Change] = [
-    _THUMBS[0],
-    {"spread": "apart"},
-    {"spread": "together"},
-    {"little": "straight"},
-    {"index": "straight"},
-    {"little": "curled"},
-    *_THUMBS[1:],
-    *({finger: word} for finger in sk.FINGERS for word in ("hooked", "bent")),
-]
-_DIRECTIONS: list[Change] = [
-    *({"palm": word} for word in ("away", "camera")),
-    *({"pointing": word} for word in ("side", "down", "up")),
-    {"palm": "camera", "pointing": "up"},
-]
-_VIEWS: list[Change] = [
-    {"palm": "camera"},
-    {"tilt": 20},
-    {"palm": "camera", "pointing": "up", "tilt": 20},
-]
 
 
 @dataclass(frozen=True)
@@ -70,9 +52,8 @@ class Suggestion:
 
 def _changed(recipe: Recipe, variants: Variants, change: Change) -> Variants | None:
     """The variants with other words, unless those conflict or are hard to form."""
-    tables = ({key: getattr(v, key) for key in v.model_fields_set} | dict(change) for v in variants)
     try:
-        changed = tuple(map(Posture.model_validate, tables))
+        changed = tuple(with_change(variant, change) for variant in variants)
     except ValidationError:
         return None
     sampler = HandSampler(replace(recipe, postures={"": changed}))
@@ -92,13 +73,9 @@ def _alike(first: Variants, second: Variants, tilt: float) -> bool:
 
 
 def reachable(recipe: Recipe, name: str, posture: Posture) -> list[Suggestion]:
-    """A change to a finger, and one to the thumb, by which hands could form this variant."""
-    touched = posture.thumb.touches if isinstance(posture.thumb, ThumbTable) else ()
-    fingers = sorted(sk.FINGERS, key=lambda finger: finger not in touched)
-    by_finger: list[Change] = [{finger: word} for finger in fingers for word in _FINGER_WORDS]
-    by_all: list[Change] = [dict.fromkeys(sk.FINGERS, word) for word in _FINGER_WORDS]
+    """The smallest change of each kind by which hands could form this variant."""
     suggestions = []
-    for changes in [*by_finger, {"spread": "together"}, *by_all], _THUMBS:
+    for changes in nearest_shapes(posture):
         formed = (change for change in changes if _changed(recipe, (posture,), change))
         suggestions += [Suggestion((name,), change) for change in islice(formed, 1)]
     return suggestions
@@ -179,10 +156,11 @@ class Separator:
         """
         found = list(islice(self._dropping(pair, numbers), 1))
         turning = not self._recipe.settings.views.sphere  # A view sphere overrides directions.
+        variants = {name: self._recipe.postures[name] for name in pair}
         if hidden and turning:
-            found += self._first(pair, (Suggestion(pair, change) for change in _VIEWS))
-        for changes in _SHAPES, _DIRECTIONS * (turning and not found):
-            found += self._first(
-                pair, (Suggestion((n,), change) for change in changes for n in pair)
-            )
+            views = better_views([*variants[pair[0]], *variants[pair[1]]])
+            found += self._first(pair, (Suggestion(pair, change) for change in views))
+        for changes in [other_shapes] + [other_directions] * (turning and not found):
+            each = ([Suggestion((k,), c) for c in changes(own)] for k, own in variants.items())
+            found += self._first(pair, filter(None, chain(*zip_longest(*each))))
         return found

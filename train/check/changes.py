@@ -1,0 +1,134 @@
+"""The changes of words that `check` may suggest: those that leave a posture the same gesture.
+
+None of them opens or closes a finger, takes the thumb from a finger that it touches or lies under,
+or aims the hand against the posture's own words.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from ...core.arrays import Floats
+from ...handmodel import skeleton as sk
+from ...handmodel.forms import Forms
+from ...handmodel.kinematics import reference_joints
+from ...handmodel.posture import FINGER_WORDS, THUMB_WORDS, Posture, ThumbTable
+
+Change = Mapping[str, Any]
+
+_HALF_CLOSED = ("curved", "hooked", "bent")
+_OTHER_THUMBS = {"across": ("alongside",), "alongside": ("across",), "any": ("across", "out")}
+_SLIGHT_MM = 35.0  # A fingertip that moves less than about a bone's length is where it was.
+_AIMS = ("pointing", "thumb_pointing", "thumb_edge")
+_BETTER_VIEWS: list[Change] = [
+    {"palm": "camera"},
+    {"tilt": 20},
+    {"palm": "camera", "pointing": "up", "tilt": 20},
+]
+_OTHER_DIRECTIONS: list[Change] = [
+    {"palm": "away"},
+    {"palm": "camera"},
+    {"pointing": "side"},
+    {"pointing": "up"},
+    {"palm": "camera", "pointing": "up"},
+]
+
+
+def with_change(posture: Posture, change: Change) -> Posture:
+    """Raises `ValidationError` if the words conflict."""
+    stated = {key: getattr(posture, key) for key in posture.model_fields_set}
+    return Posture.model_validate(stated | dict(change))
+
+
+def _fingers(posture: Posture, shape: object) -> list[str]:
+    return [name for name, own in zip(sk.FINGERS, posture.fingers, strict=True) if own == shape]
+
+
+def _shapes(posture: Posture) -> Iterator[Change]:
+    """From the smallest to the largest. What the posture leaves open comes first."""
+    if posture.spread == "any" or "spread" not in posture.model_fields_set:
+        yield from ({"spread": word} for word in ("apart", "together"))
+    if loose := _fingers(posture, "any"):
+        yield from (dict.fromkeys(loose, word) for word in ("curled", "straight"))
+    if isinstance(posture.thumb, str):
+        yield from ({"thumb": word} for word in _OTHER_THUMBS.get(posture.thumb, ()))
+    for own in _HALF_CLOSED:
+        if alike := _fingers(posture, own):
+            yield from (dict.fromkeys(alike, word) for word in _HALF_CLOSED if word != own)
+
+
+def other_shapes(variants: Sequence[Posture]) -> list[Change]:
+    """Those that suit every variant, or that a variant has already."""
+    each = [list(_shapes(variant)) for variant in variants]
+
+    def suits(change: Change, variant: Posture, own: list[Change]) -> bool:
+        return change in own or all(getattr(variant, key) == change[key] for key in change)
+
+    distinct = {tuple(change.items()): change for own in each for change in own}.values()
+    return [
+        c for c in distinct if all(suits(c, *pair) for pair in zip(variants, each, strict=True))
+    ]
+
+
+def _unopposed(
+    changes: list[Change], variants: Sequence[Posture], keys: Iterable[str]
+) -> list[Change]:
+    """Less those that overrule a word stated under `keys`, or that turn a hand whose aim is stated."""
+
+    def opposed(change: Change, variant: Posture) -> bool:
+        stated = {key: own for key in keys if (own := getattr(variant, key)) not in (None, "any")}
+        aimed = "pointing" in change and stated.keys() & set(_AIMS[1:])
+        return bool(aimed) or any(change.get(key, own) != own for key, own in stated.items())
+
+    return [c for c in changes if not any(opposed(c, variant) for variant in variants)]
+
+
+def other_directions(variants: Sequence[Posture]) -> list[Change]:
+    return _unopposed(_OTHER_DIRECTIONS, variants, ("palm", *_AIMS))
+
+
+def better_views(variants: Sequence[Posture]) -> list[Change]:
+    """For both postures of a pair. They may turn a palm to the camera, to show what differs."""
+    return _unopposed(_BETTER_VIEWS, variants, _AIMS)
+
+
+def _tips(posture: Posture) -> Floats:
+    """(5, 3): the fingertips at the middle of the posture's ranges."""
+    angles = Forms.of([posture]).spans[:1].mean(axis=-1)
+    return np.asarray(reference_joints(angles)[0, sk.FINGERTIPS])
+
+
+def _held(posture: Posture) -> list[str]:
+    """The fingers that must meet the thumb."""
+    if not isinstance(thumb := posture.thumb, ThumbTable):
+        return []
+    return list(sk.FINGERS[: sk.FINGERS.index(thumb.tucked) + 1] if thumb.tucked else thumb.touches)
+
+
+def nearest_shapes(posture: Posture) -> list[list[Change]]:
+    """Kinds of change that may let hands form the posture, each from its smallest change on.
+
+    Fingers that must meet the thumb may bend as far as that takes, alone or, in a hand whose fingers
+    are all alike, with the others. Any other digit may move only slightly.
+    """
+    held, tips = _held(posture), _tips(posture)
+    fingers, thumbs = FINGER_WORDS[:-1], THUMB_WORDS[:-1]
+
+    def by_size(changes: Iterable[Change], most_mm: float = np.inf) -> list[Change]:
+        moved = []
+        for change in changes:
+            with suppress(ValidationError):
+                mm = np.linalg.norm(_tips(with_change(posture, change)) - tips, axis=1).max()
+                moved += [(mm, change)] if mm < most_mm else []
+        return [change for _, change in sorted(moved, key=lambda pair: pair[0])]
+
+    alike = len(set(posture.fingers)) == 1 and 0 < len(held) < len(sk.FINGERS)
+    groups = [sk.FINGERS] * alike + [held] * bool(held)
+    slight: list[Change] = [{finger: word} for finger in sk.FINGERS for word in fingers]
+    slight += [dict.fromkeys(sk.FINGERS, word) for word in fingers]
+    slight += [] if held else [{"thumb": word} for word in thumbs]
+    bending = [by_size(dict.fromkeys(group, word) for word in fingers) for group in groups]
+    return bending or [by_size(slight, _SLIGHT_MM)]
