@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from ..train.isosom.estimators import HierarchicalISOSOM as HierarchicalISOSOM
     from ..train.preview import preview as preview
     from ..train.sweep.run import sweep as sweep
+    from ..watch.run import watch as watch
 else:
     _NAMES = {
         "core.camera": ["Camera"],
@@ -76,6 +77,7 @@ else:
         "train.isosom.estimators": ["ISOSOM", "HierarchicalISOSOM"],
         "train.preview": ["preview"],
         "train.sweep.run": ["sweep"],
+        "watch.run": ["watch"],
     }
     _HOMES = {name: module for module, names in _NAMES.items() for name in names}
     __all__ = list(_HOMES)

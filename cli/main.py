@@ -11,7 +11,7 @@ import typer
 from ..core.errors import HandfarmError
 from ..core.interrupts import is_interrupt, signals_interrupt
 from ..core.version import RELEASE
-from . import check, corpora, recognition, rig, sweeps, training
+from . import check, corpora, recognition, rig, sweeps, training, watch
 from .output import keep_output_for_results, say, show_notes
 
 _INTERRUPTED = 128 + signal.SIGINT  # as shells and typer report it
@@ -44,6 +44,7 @@ for command in (
     corpora.demo,
     corpora.preview,
     check.check,
+    watch.watch,
     corpora.generate,
     corpora.verify,
     corpora.export,

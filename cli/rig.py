@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import wraps
 from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
@@ -24,12 +24,12 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Calibrate a capture rig, deploy a model to it and run it.")
 
-_SOURCES = (
+SOURCES = (
     "A folder of frames, a ROS or RealSense bag, an Azure Kinect .mkv, a striped video, a RIG "
     "file, your camera's .py file, realsense[:SERIAL], sim:TEXT, a .jsonl joint stream, or - for "
     "one on standard input."
 )
-Source = Annotated[str, typer.Argument(help=_SOURCES)]
+Source = Annotated[str, typer.Argument(help=SOURCES)]
 RigFolder = Annotated[Path, typer.Argument(help="The rig's folder.")]
 
 
@@ -89,7 +89,7 @@ def _source_options(
     )
 
 
-def _with_source_options(command: Callable[..., None]) -> Callable[..., None]:
+def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
     """Typer shares no options, so those of `_source_options` take the place of the last one."""
     shared = signature(_source_options).parameters
 
@@ -101,6 +101,14 @@ def _with_source_options(command: Callable[..., None]) -> Callable[..., None]:
     *own, _ = signature(command).parameters.values()
     vars(whole)["__signature__"] = Signature([*own, *shared.values()])
     return whole
+
+
+def keep_camera_code_off_output(source: str) -> TextIO:
+    """Gives standard output. What a camera's .py file prints goes with the errors."""
+    out = sys.stdout
+    if Path(source).suffix.lower() == ".py":
+        sys.stdout = sys.stderr  # For good: a camera's code may print until the process ends.
+    return out
 
 
 def _named_postures(postures: str) -> tuple[list[str], dict[str, Any] | None]:
@@ -118,7 +126,7 @@ def _named_postures(postures: str) -> tuple[list[str], dict[str, Any] | None]:
     return [name.strip() for name in postures.split(",")], None
 
 
-@_with_source_options
+@with_source_options
 def record(
     source: Source,
     output: Output,
@@ -169,7 +177,7 @@ def rollback(rigdir: RigFolder) -> None:
     _report(rigdir, rollback(rigdir))
 
 
-@_with_source_options
+@with_source_options
 def run(
     model: Annotated[str, typer.Argument(help="A model file, or a rig's folder.")],
     source: Source,
@@ -213,9 +221,7 @@ def run(
             print(json.dumps(step.to_json()), file=out, flush=True)
         outputs.show(step)
 
-    out = sys.stdout
-    if Path(source).suffix.lower() == ".py":
-        sys.stdout = sys.stderr  # For good: a camera's code may print until the process ends.
+    out = keep_camera_code_off_output(source)
     with ExitStack() as stack:
         outputs = Outputs(
             stack, say, view=view, serve=serve or bool(allow_origin), port=port,

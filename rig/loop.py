@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ from .sources.opening import open_source
 from .sources.options import SourceLike, SourceOptions, is_simulated
 
 HOLD_RANGE_S = (0.01, 10.0)
+ModelLike = Model | str | Path | Callable[[], Model]
+"""A model, its file, a rig's folder, or a function that gives the model for each frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,7 @@ class Summary:
     frames: int = 0  # that were recognised
     damaged: int = 0  # frames of a recording, or lines of a joint stream, that could not be read
     seconds: float = 0.0  # since the first of them, which may wait for the compiler or the page
+    finished: bool = False  # whether the source came to its end, and Ctrl-C did not come first
 
     @property
     def rate(self) -> float | None:
@@ -69,8 +73,11 @@ def _ignore(_: object) -> None:
 
 
 def _current_setup(
-    model: Model | str | Path, control: Control | str | Path | None, stack: ExitStack, say: Say
+    model: ModelLike, control: Control | str | Path | None, stack: ExitStack, say: Say
 ) -> Callable[[], Setup]:
+    if callable(model):
+        setup_of = lru_cache(maxsize=1)(partial(Setup.of, settings=control))
+        return lambda: setup_of(model())
     if isinstance(model, Model):
         setup = Setup.of(model, control)
         return lambda: setup
@@ -79,7 +86,7 @@ def _current_setup(
 
 
 def run(
-    model: Model | str | Path,
+    model: ModelLike,
     source: SourceLike,
     on_event: Callable[[Event], object] = _ignore,
     *,
@@ -154,6 +161,7 @@ def run(
                 now_s = time.perf_counter()
                 first_s = first_s or now_s
                 summary.seconds = now_s - first_s
+        summary.finished = True
     return summary
 
 

@@ -49,7 +49,8 @@ def _fingers(posture: Posture, shape: object) -> list[str]:
 
 def _shapes(posture: Posture) -> Iterator[Change]:
     """From the smallest to the largest. What the posture leaves open comes first."""
-    if posture.spread == "any" or "spread" not in posture.model_fields_set:
+    in_words = all(isinstance(shape, str) for shape in posture.fingers)
+    if in_words and (posture.spread == "any" or "spread" not in posture.model_fields_set):
         yield from ({"spread": word} for word in ("apart", "together"))
     if loose := _fingers(posture, "any"):
         yield from (dict.fromkeys(loose, word) for word in ("curled", "straight"))
@@ -76,7 +77,7 @@ def other_shapes(variants: Sequence[Posture]) -> list[Change]:
 def _unopposed(
     changes: list[Change], variants: Sequence[Posture], keys: Iterable[str]
 ) -> list[Change]:
-    """Less those that overrule a word stated under `keys`, or that turn a hand whose aim is stated."""
+    """Less those that overrule a word under `keys`, or turn a hand whose thumb is aimed."""
 
     def opposed(change: Change, variant: Posture) -> bool:
         stated = {key: own for key in keys if (own := getattr(variant, key)) not in (None, "any")}
@@ -111,8 +112,8 @@ def _held(posture: Posture) -> list[str]:
 def nearest_shapes(posture: Posture) -> list[list[Change]]:
     """Kinds of change that may let hands form the posture, each from its smallest change on.
 
-    Fingers that must meet the thumb may bend as far as that takes, alone or, in a hand whose fingers
-    are all alike, with the others. Any other digit may move only slightly.
+    Fingers that must meet the thumb may bend as far as that takes, alone or, in a hand whose
+    fingers are all alike, with the others. Any other digit may move only slightly.
     """
     held, tips = _held(posture), _tips(posture)
     fingers, thumbs = FINGER_WORDS[:-1], THUMB_WORDS[:-1]

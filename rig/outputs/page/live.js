@@ -28,8 +28,8 @@ export function make(name, properties = {}, ...children) {
   return element;
 }
 
-async function ask(address) {
-  return (await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) })).json();
+export async function ask(address, patience = PATIENCE_MS) {
+  return (await fetch(address, { signal: AbortSignal.timeout(patience) })).json();
 }
 
 function detail(hand, threshold) {

@@ -100,7 +100,7 @@ def test_the_command_lists_an_unreachable_variant_with_suggestions_and_fails(tmp
     printed = json.loads(result.stdout)
     (found,) = printed["unreachable"]
     assert (printed["confusable"], found["posture"], found["variant"]) == ([], "pinch", 2)
-    assert [list(suggestion["change"]) for suggestion in found["cures"]] == [["index"], ["thumb"]]
+    assert [list(suggestion["change"]) for suggestion in found["cures"]] == [["index"]]
     for suggestion in found["cures"]:
         assert HandSampler(
             Recipe.from_dict({"postures": {"a": pinch | suggestion["change"]}})

@@ -1,0 +1,40 @@
+"""How the CPU time of `check` grows with the number of postures: check.py [COUNT...]
+
+The postures are made up at random, so the more there are, the more of them are confusable.
+"""
+
+import sys
+import time
+
+import numpy as np
+
+from handfarm.api import Recipe, check
+from handfarm.handmodel.free import random_posture
+from handfarm.render.recipe import HandSettings
+from handfarm.render.recipe.forming import formable
+
+
+def recipe(count):
+    random = np.random.default_rng(count)
+    postures = list(dict.fromkeys(random_posture(random) for _ in range(3 * count)))
+    able = [p for p, ok in zip(postures, formable(postures, HandSettings(), 16, 0.5)) if ok]
+    tables = [p.model_dump(exclude_defaults=True, warnings=False) for p in able[:count]]
+    return Recipe.from_dict({"postures": {f"p{k}": table for k, table in enumerate(tables)}})
+
+
+if __name__ == "__main__":
+    check(recipe(3), jobs=1)
+    for count in map(int, sys.argv[1:] or (20, 200)):
+        made, stages, began = recipe(count), {}, time.process_time()
+        findings = check(
+            made,
+            jobs=1,
+            progress=lambda stage, _, n: stages.update(
+                {stage: (n, round(time.process_time() - began, 1))}
+            ),
+        )
+        seconds = time.process_time() - began
+        print(
+            f"{count} postures, {len(findings.confusable)} confusable pairs: {seconds:.1f} s",
+            stages,
+        )
