@@ -5,6 +5,7 @@ The postures are made up at random, so the more there are, the more of them are 
 
 import sys
 import time
+from itertools import compress
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from handfarm.render.recipe.forming import formable
 def recipe(count):
     random = np.random.default_rng(count)
     postures = list(dict.fromkeys(random_posture(random) for _ in range(3 * count)))
-    able = [p for p, ok in zip(postures, formable(postures, HandSettings(), 16, 0.5)) if ok]
+    able = list(compress(postures, formable(postures, HandSettings(), 16, 0.5)))
     tables = [p.model_dump(exclude_defaults=True, warnings=False) for p in able[:count]]
     return Recipe.from_dict({"postures": {f"p{k}": table for k, table in enumerate(tables)}})
 
@@ -25,16 +26,6 @@ def recipe(count):
 if __name__ == "__main__":
     check(recipe(3), jobs=1)
     for count in map(int, sys.argv[1:] or (20, 200)):
-        made, stages, began = recipe(count), {}, time.process_time()
-        findings = check(
-            made,
-            jobs=1,
-            progress=lambda stage, _, n: stages.update(
-                {stage: (n, round(time.process_time() - began, 1))}
-            ),
-        )
-        seconds = time.process_time() - began
-        print(
-            f"{count} postures, {len(findings.confusable)} confusable pairs: {seconds:.1f} s",
-            stages,
-        )
+        made, began = recipe(count), time.process_time()
+        pairs = len(check(made, jobs=1).confusable)
+        print(f"{count} postures, {pairs} confusable pairs: {time.process_time() - began:.1f} s")

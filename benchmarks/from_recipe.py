@@ -1,9 +1,10 @@
-"""The CPU time of `train RECIPE`, afresh and after one edit, beside `generate` and `train`.
+"""The time of `train RECIPE`, afresh and after one edit, beside `generate` and `train`.
 
-    python benchmarks/from_recipe.py [FOLDER]
+    python benchmarks/from_recipe.py [FOLDER [JOBS]]
 
-The recipe is the first 11 postures of `everyday`. Each command runs with one job, in a process of
-its own. FOLDER holds another release's `handfarm` package, whose two commands are then compared.
+The recipe has ten postures of `everyday`, and one that is then edited. Each command runs in a
+process of its own, by default with one job. FOLDER holds another release's `handfarm` package,
+whose two commands are then compared.
 """
 
 import os
@@ -11,46 +12,60 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import chdir
 from pathlib import Path
 
-POSTURES = 11
+import numpy as np
+
+from handfarm.render.recipe import BUILT_IN
+
 MAIN = "from handfarm.cli.main import main; main()"
+BEFORE = '[postures.mine]\nindex = "straight"\nlittle = "straight"\n'
+AFTER = '[postures.mine]\nindex = "hooked"\nmiddle = "hooked"\nspread = "apart"\n'
 
 
-def python(code, *arguments, **environment):
-    command = [sys.executable, "-c", code, *map(str, arguments)]
-    done = subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
-    return done.stdout.decode().strip()
-
-
-def cpu_seconds(*arguments, **environment):
-    before = os.times()
-    python(MAIN, *arguments, "--jobs", 1, **environment)
-    after = os.times()
-    return sum(after[2:4]) - sum(before[2:4])
-
-
-def main(folder, other):
-    found = "from handfarm.render.recipe import BUILT_IN; print(BUILT_IN['everyday'])"
-    text = Path(python(found, **other)).read_text(encoding="utf-8")
-    starts = {}
+def ten_postures():
+    text, starts = BUILT_IN["everyday"].read_text(encoding="utf-8"), {}
     for table in re.finditer(r"^\[+postures\.([\w-]+)", text, re.MULTILINE):
         starts.setdefault(table[1], table.start())
-    text, recipe = text[: list(starts.values())[POSTURES]], folder / "recipe.toml"
-    recipe.write_text(text, encoding="utf-8")
-    cache = {"HANDFARM_CACHE": str(folder / "cache")}
-    # Kernels are compiled once after an install, which is not what is measured.
-    cpu_seconds("train", recipe, "-o", folder / "a.model", "--samples", 2 * POSTURES, **cache)
+    return text[: list(starts.values())[10]]
 
-    both = cpu_seconds("generate", recipe, "-o", folder / "corpus", **other)
-    both += cpu_seconds("train", folder / "corpus", "-o", folder / "b.model", **other)
-    print(f"generate and train: {both:.1f} s")
-    for case, content in ("afresh", text), ("after one edit", f'{text}\nring = "hooked"\n'):
-        recipe.write_text(content, encoding="utf-8")
-        seconds = cpu_seconds("train", recipe, "-o", folder / "a.model", **cache)
-        print(f"train RECIPE, {case}: {seconds:.1f} s, {seconds / both:.2f} of that")
+
+def command(*arguments):
+    return [sys.executable, "-c", MAIN, *map(str, arguments)]
+
+
+def timed(*arguments, **environment):
+    """The seconds of CPU time, and those on the clock."""
+    before, began = os.times(), time.perf_counter()
+    subprocess.run(
+        command(*arguments), env=os.environ | environment, check=True, capture_output=True
+    )
+    return np.array([sum(os.times()[2:4]) - sum(before[2:4]), time.perf_counter() - began])
+
+
+def main(other, jobs):
+    recipe, text = Path("recipe.toml"), ten_postures()
+    recipe.write_text(text + BEFORE, encoding="utf-8")
+    # Kernels are compiled once after an install, which is not what is measured.
+    timed("train", recipe, "-o", "a.model", "--samples", 22, "--negatives", 30, "--jobs", 1)
+    timed("generate", recipe, "-o", "few", "--samples", 22, "--jobs", 1, **other)
+    timed("train", "few", "-o", "b.model", "--jobs", 1, **other)
+
+    both = timed("generate", recipe, "-o", "corpus", "--jobs", jobs, **other)
+    both += timed("train", "corpus", "-o", "b.model", "--jobs", jobs, **other)
+    print("generate and train: {:.1f} s of CPU, {:.1f} s on the clock".format(*both))
+    for case, own in ("afresh", BEFORE), ("after one edit", AFTER):
+        recipe.write_text(text + own, encoding="utf-8")
+        flags = ["--jobs", jobs] * (int(jobs) != os.cpu_count())
+        seconds = timed("train", recipe, "-o", "a.model", *flags, HANDFARM_CACHE="fresh")
+        figures = "{:.1f} s and {:.1f} s, or {:.2f} and {:.2f}".format(*seconds, *seconds / both)
+        print(f"train RECIPE, {case}: {figures} of those")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), {"PYTHONPATH": sys.argv[1]} if sys.argv[1:] else {})
+    release = {"PYTHONPATH": str(Path(sys.argv[1]).absolute())} if sys.argv[1:] else {}
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        os.environ["HANDFARM_CACHE"] = "cache"
+        main(release, sys.argv[2] if sys.argv[2:] else 1)

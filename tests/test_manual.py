@@ -30,13 +30,14 @@ from handfarm.rig.rig_file import write_rig
 from handfarm.rig.simulator.flashes import photograph_flashes
 from handfarm.rig.simulator.stills import stills
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
+from handfarm.train import generated
 
 WALKS = [ROOT / "README.md", ROOT / "docs/walkthrough.md"]
 # These need a device, a server, a browser or minutes, and have tests of their own. Here they are
 # only parsed.
 ELSEWHERE = re.compile(
     r"realsense|rig capture|rig calibrate|--view\b|--scheduler|on_cluster|s3://|learn -o|--networks"
-    r"|handfarm demo|webcam\.py"
+    r"|handfarm (demo|watch)|webcam\.py"
 )
 MESSAGE = re.compile(r"^(?:error|warning|note): .*\n", re.M)
 
@@ -48,6 +49,7 @@ def each(pages):
 def use_small_corpora(patch):
     few = property(lambda recipe: 12 * (len(recipe.names) or 1))
     patch.setattr(Recipe, "default_samples", few)
+    patch.setattr(generated, "SAMPLES_A_POSTURE", 12)
 
 
 @pytest.fixture(scope="module", autouse=True)

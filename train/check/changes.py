@@ -20,6 +20,7 @@ from ...handmodel.posture import FINGER_WORDS, THUMB_WORDS, Posture, ThumbTable
 Change = Mapping[str, Any]
 
 _HALF_CLOSED = ("curved", "hooked", "bent")
+_CLOSING = ("curved", "bent", "hooked", "curled")
 _OTHER_THUMBS = {"across": ("alongside",), "alongside": ("across",), "any": ("across", "out")}
 _SLIGHT_MM = 35.0  # A fingertip that moves less than about a bone's length is where it was.
 _AIMS = ("pointing", "thumb_pointing", "thumb_edge")
@@ -109,27 +110,26 @@ def _held(posture: Posture) -> list[str]:
     return list(sk.FINGERS[: sk.FINGERS.index(thumb.tucked) + 1] if thumb.tucked else thumb.touches)
 
 
+def _slight_changes(posture: Posture) -> list[Change]:
+    """Other words that move no fingertip far, from the slightest on."""
+    groups = [*([finger] for finger in sk.FINGERS), sk.FINGERS]
+    changes = [dict.fromkeys(group, word) for group in groups for word in FINGER_WORDS[:-1]]
+    tips, moved = _tips(posture), []
+    for change in [*changes, *({"thumb": word} for word in THUMB_WORDS[:-1])]:
+        with suppress(ValidationError):
+            mm = np.linalg.norm(_tips(with_change(posture, change)) - tips, axis=1).max()
+            moved.append((mm, change))
+    return [change for mm, change in sorted(moved, key=lambda own: own[0]) if mm < _SLIGHT_MM]
+
+
 def nearest_shapes(posture: Posture) -> list[list[Change]]:
     """Kinds of change that may let hands form the posture, each from its smallest change on.
 
-    Fingers that must meet the thumb may bend as far as that takes, alone or, in a hand whose
-    fingers are all alike, with the others. Any other digit may move only slightly.
+    Fingers that must meet the thumb bend as far as that takes: with the others if all are alike,
+    or alone. Any other digit may move only slightly.
     """
-    held, tips = _held(posture), _tips(posture)
-    fingers, thumbs = FINGER_WORDS[:-1], THUMB_WORDS[:-1]
-
-    def by_size(changes: Iterable[Change], most_mm: float = np.inf) -> list[Change]:
-        moved = []
-        for change in changes:
-            with suppress(ValidationError):
-                mm = np.linalg.norm(_tips(with_change(posture, change)) - tips, axis=1).max()
-                moved += [(mm, change)] if mm < most_mm else []
-        return [change for _, change in sorted(moved, key=lambda pair: pair[0])]
-
-    alike = len(set(posture.fingers)) == 1 and 0 < len(held) < len(sk.FINGERS)
-    groups = [sk.FINGERS] * alike + [held] * bool(held)
-    slight: list[Change] = [{finger: word} for finger in sk.FINGERS for word in fingers]
-    slight += [dict.fromkeys(sk.FINGERS, word) for word in fingers]
-    slight += [] if held else [{"thumb": word} for word in thumbs]
-    bending = [by_size(dict.fromkeys(group, word) for word in fingers) for group in groups]
-    return bending or [by_size(slight, _SLIGHT_MM)]
+    if not (held := _held(posture)):
+        return [_slight_changes(posture)]
+    alike = len(set(posture.fingers)) == 1 and len(held) < len(sk.FINGERS)
+    groups = [sk.FINGERS, held] if alike else [held]
+    return [[dict.fromkeys(group, word) for word in _CLOSING] for group in groups]

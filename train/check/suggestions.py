@@ -30,7 +30,7 @@ CONFUSABLE = 0.05
 _SEPARATED, _HANDS, _TRIES, _NEIGHBOURS = 0.03, 48, 8, 3
 _GLANCE, _GLANCE_SLACK = 16, 0.05
 _CLASHING = 0.15  # Of a variant's hands.
-_EASY = 0.5  # The share of tries that form a posture which is offered.
+_EASY = 0.4  # The share of tries that form a posture which is offered.
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def _changed(recipe: Recipe, variants: Variants, change: Change) -> Variants | N
         return None
     sampler = HandSampler(replace(recipe, postures={"": changed}))
     reshaped = not change.keys() <= {"palm", "pointing", "tilt"}
-    return None if reshaped and not sampler.possible(16, _EASY).all() else changed
+    return None if reshaped and not sampler.possible(32, _EASY).all() else changed
 
 
 def _alike(first: Variants, second: Variants, tilt: float) -> bool:

@@ -23,6 +23,9 @@ export function showFiles(root, [recipe, ...included]) {
   root.replaceChildren(...listing(recipe), ...included.map((file) =>
     make("details", { open: file.mistakes.length > 0 || opened.has(file.name) },
       make("summary", {}, file.name), ...listing(file))));
+}
+
+export function revealMistake(root) {
   const first = root.querySelector(".mistake");
-  if (first) root.scrollTop = first.offsetTop - root.clientHeight / 3;
+  if (first) root.scrollTop = first.offsetTop - root.clientHeight / 4;
 }

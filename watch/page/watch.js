@@ -1,7 +1,7 @@
 // The page of `handfarm watch`. It asks watch/board.py for news a few times a second.
 
 import { flagCards, showCards } from "./cards.js";
-import { showFiles } from "./listing.js";
+import { revealMistake, showFiles } from "./listing.js";
 import { ask, followLive, make, write } from "./live.js";
 
 const PERIOD_MS = 100, RETRY_MS = 1000;
@@ -27,12 +27,13 @@ function showFindings({ checked, doing, mistakes }) {
   const findings = byId("findings");
   const text = checked?.text ?? (mistakes && !doing ? "Mend the mistakes first." : "Waiting for the check.");
   flagCards(checked?.flagged ?? []);
-  if (findings.shown === text) return;
+  if (findings.shown === text) return false;
   findings.shown = text;
   // Each finding begins at the margin, and the last line is the summary.
   const lines = text.split("\n"), kind = (line, i) =>
     i === lines.length - 1 ? "hint" : line.startsWith(" ") ? "advice" : "finding";
   findings.replaceChildren(...lines.map((line, i) => make("p", { className: kind(line, i) }, line.trim())));
+  return true;
 }
 
 function show(state) {
@@ -48,7 +49,8 @@ function show(state) {
     followLive(byId("source"));
   }
   showWork(state);
-  showFindings(state);
+  // The findings take their room from the text.
+  if (showFindings(state) || state.recipe) revealMistake(byId("files"));
 }
 
 for (let revision = ""; ; ) {
