@@ -49,6 +49,7 @@ def each(pages):
 def use_small_corpora(patch):
     few = property(lambda recipe: 12 * (len(recipe.names) or 1))
     patch.setattr(Recipe, "default_samples", few)
+    patch.setattr(Recipe, "default_clips", property(lambda recipe: 24 * bool(recipe.gestures)))
     patch.setattr(generated, "SAMPLES_A_POSTURE", 12)
 
 

@@ -159,6 +159,8 @@ class FromRecipe(Generated):
         stated = settings.views.sphere or settings.hands.perturbations
         usual = self.recipe.default_samples if stated else SAMPLES_A_POSTURE * postures
         self.samples = postures and -(-(self.asked or usual) // postures) * postures
+        # Fewer samples than usual mean fewer clips too. More must not.
+        self._limit = None if postures and self.samples >= usual else self.asked
 
     @cached_property
     def groups(self) -> list[Group]:
@@ -173,7 +175,7 @@ class FromRecipe(Generated):
 
     @property
     def clips(self) -> ClipSource:
-        return ClipSource.of_recipe(self.recipe, self.asked, self.seed)
+        return ClipSource.of_recipe(self.recipe, self._limit, self.seed)
 
     def record(self) -> dict[str, Any]:
         """With no sampler, since no corpus holds these samples."""

@@ -2,11 +2,13 @@
 
 import logging
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+import psutil
 from loky.backend.context import LokyContext
 
 from ..core.errors import HandfarmError
@@ -15,7 +17,7 @@ from ..core.jobs.progress import Progress
 
 Result = TypeVar("Result")
 
-_LOOK_S = 0.05
+_LOOK_S, _CLEAN_UP_S = 0.05, 1.0
 
 
 class Outdated(Exception):
@@ -42,11 +44,14 @@ def _serve(pipe: Connection) -> None:
     """It ends with the pipe, even if the command is killed. Ctrl-C is the command's to handle."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.getLogger("handfarm").addHandler(logging.NullHandler())
-    with suppress(EOFError, OSError):
-        while True:
-            if call := pipe.recv():  # None asks a call to stop, and may come after its end.
-                pipe.send(_answer(pipe, *call))
-    stop_workers()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # It then stops its workers in order.
+    try:
+        with suppress(EOFError, OSError):
+            while True:
+                if call := pipe.recv():  # None asks a call to stop, and may come after its end.
+                    pipe.send(_answer(pipe, *call))
+    finally:
+        stop_workers()
 
 
 class Worker:
@@ -71,8 +76,11 @@ class Worker:
     def kill(self) -> None:
         if running := self._running:
             self._running = None
-            running[0].terminate()
-            running[0].join()
+            (process := running[0]).terminate()
+            process.join(_CLEAN_UP_S)
+            if process.is_alive():  # A kernel or the compiler does not heed the signal.
+                psutil.Process(process.pid).kill()
+                process.join()
 
     def call(
         self,
