@@ -55,7 +55,8 @@ def saved(recipe: Path) -> Saved:
     """Recipes are compared by their text, since some disks keep a file's time only to 2 s."""
     now, waiting, seen = Saved({}, {}), [recipe], set[str]()
     while waiting and len(now.texts) < MAX_INCLUDES:
-        stamp = now.stamps[path] = _stamp(path := waiting.pop(0))
+        path = waiting.pop(0)
+        stamp = now.stamps[path] = _stamp(path)
         if not stamp or stamp[0] > MAX_TOML_BYTES or os.path.realpath(path) in seen:
             continue
         seen.add(os.path.realpath(path))

@@ -25,7 +25,8 @@ class Gallery:
         server.route("GET /picture", self._picture)
 
     def show(self, recipe: Recipe) -> None:
-        known, subjects, cards = {own: key for key, own in self._subjects.items()}, {}, []
+        known = {own: key for key, own in self._subjects.items()}
+        subjects, cards = dict[str, Subject](), []
         for (kind, name), variants in subjects_of(recipe).items():
             keys = [known.setdefault(own, secrets.token_hex(6)) for own in variants]
             subjects |= {

@@ -161,7 +161,7 @@ class GestureSubject(Subject):
 
 def subjects_of(recipe: Recipe) -> dict[tuple[str, str], list[Subject]]:
     """The variants of each kind and name. A subject is equal to itself through other edits."""
-    unnamed = {"postures": {}, "gestures": {}, "pairs": {}}
+    unnamed = {section: dict[str, Any]() for section in ("postures", "gestures", "pairs")}
     bare = Recipe(recipe.source, recipe.settings.model_copy(update=unnamed), {})
     postures = {
         name: [PostureSubject(replace(bare, postures={name: (own,)})) for own in variants]

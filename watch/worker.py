@@ -8,6 +8,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+import cloudpickle
 import psutil
 from loky.backend.context import LokyContext
 
@@ -49,7 +50,7 @@ def _serve(pipe: Connection) -> None:
         with suppress(EOFError, OSError):
             while True:
                 if call := pipe.recv():  # None asks a call to stop, and may come after its end.
-                    pipe.send(_answer(pipe, *call))
+                    pipe.send(_answer(pipe, *cloudpickle.loads(call)))
     finally:
         stop_workers()
 
@@ -92,18 +93,18 @@ class Worker:
         """`function(*arguments, progress)`. Raises `Outdated` if `outdated()` comes true first."""
         pipe, stopping = self._pipe(), False
         try:
-            pipe.send((function, arguments))
+            pipe.send(cloudpickle.dumps((function, arguments)))
             while True:
                 if not stopping and (stopping := outdated()):
                     if not self._patient:
                         self.kill()
                         raise Outdated
                     pipe.send(None)
-                kind, value = pipe.recv() if pipe.poll(_LOOK_S) else ("nothing", None)
-                if kind == "progress":
+                if pipe.poll(_LOOK_S):
+                    kind, value = pipe.recv()
+                    if kind != "progress":
+                        break
                     progress(*value)
-                elif kind != "nothing":
-                    break
         except (EOFError, OSError):
             self.kill()
             kind, value = "error", ("The process that trains has died. Save the recipe again.",)

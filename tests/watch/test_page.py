@@ -107,7 +107,7 @@ def test_an_edit_redraws_its_card_alone_and_mistakes_stand_at_their_lines(page, 
     assert min(own.bounding_box()["height"] for own in page.locator("button:visible").all()) >= 44
 
     path.write_text('[postures.far]\nring = "straight"\nthumb.touches = "ring"')
-    expect(page.locator(".card .problem")).to_contain_text("cannot reach")
+    expect(card(page, "far").locator(".problem")).to_contain_text("cannot reach")
     expect(page.locator("#stale")).to_be_hidden()
     assert page.locator("#injected").count() == 0
 
