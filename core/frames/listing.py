@@ -72,7 +72,7 @@ def _depth_shapes(files: Iterable[Path]) -> dict[Path, tuple[int, ...]]:
     streams = defaultdict[tuple[Path, str], list[Path]](list)
     for path in files:
         streams[path.parent, stream_of(path.name)].append(path)
-    shapes = {}
+    shapes: dict[Path, tuple[int, ...]] = {}
     for stream in streams.values():
         if shape := next(filter(None, map(depth_shape, stream[:_FILES_TRIED])), None):
             shapes |= dict.fromkeys(stream, shape)

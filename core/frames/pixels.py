@@ -85,13 +85,13 @@ def _is_grey(pixels: Array) -> bool:
 @kernel
 def _is_noise(rows: Array) -> bool:
     """Whether nearly every change from one reading to the next is of 255 or more."""
-    last = changes = jumps = 0
+    last = changes = jumps = np.int64(0)
     for row in rows:
         for value in row:
             if value:
                 step = abs(np.int64(value) - last) if last else 0
                 changes, jumps, last = changes + (step > 0), jumps + (step >= 255), np.int64(value)
-    return jumps > max(0.9 * changes, 50)
+    return bool(jumps > max(0.9 * changes, 50))
 
 
 def is_byte_swapped(pixels: Array) -> bool:

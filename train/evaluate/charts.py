@@ -93,16 +93,16 @@ def confusion(guesses: Mapping[tuple[str, str | None], int], order: Sequence[str
             title=f"{shown} → {first or 'no hand'}: {count:,} of {frames[shown]:,}",
         )
 
-    head = (tag("th", tag("span", name or "no hand")) for name in columns)
+    titles = (name or "no hand" for name in columns)
+    head = (tag("th", tag("span", text, class_="long" * (len(text) > 2))) for text in titles)
     rows = (
         tag("tr", tag("th", shown), *(cell(shown, first) for first in columns))
         for shown in names
         if frames[shown]
     )
-    long = " long" * any(len(name or "no hand") > 2 for name in columns)
     table = tag(
         "table", tag("tr", tag("td"), *head), *rows,
-        class_=f"matrix{long}", style=f"--columns:{len(columns)}",
+        class_="matrix", style=f"--columns:{len(columns)}",
     )  # fmt: skip
     note = "Each row is a posture that was shown, and gives the per cent of its frames that got "
     note += "each first guess. Blue is right, and red is wrong."
@@ -124,7 +124,7 @@ def curves(shares: Mapping[str, Sequence[float]], threshold: float) -> list[Elem
         ]
     own = round(_LEFT + _WIDTH * threshold)
     parts += [
-        tag("text", "least confidence", x=_LEFT + _WIDTH // 2, y=bottom + 34, text_anchor="middle"),
+        tag("text", "threshold", x=_LEFT + _WIDTH // 2, y=bottom + 34, text_anchor="middle"),
         tag("line", x1=own, x2=own, y1=_TOP - 4, y2=bottom, class_="own"),
         tag("text", f"this model: {threshold:.2f}", x=own, y=_TOP - 9, text_anchor="middle"),
     ]

@@ -139,7 +139,7 @@ def _rejection(model: Model, metrics: Metrics) -> Element:
             "reported rightly": metrics.accepted(True),
             "reported wrongly": metrics.accepted(False),
         }
-    note = "A hand is reported only with so much confidence."
+    note = "The share of frames that would be reported at each threshold of confidence."
     if metrics.counts["false_postures"]:
         lines["reported, of the frames that show no posture"] = metrics.accepted(None)
     else:
