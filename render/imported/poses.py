@@ -5,8 +5,9 @@ import io
 import logging
 import re
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -28,6 +29,7 @@ _SECONDS = {"t": 1, "time": 1, "time_s": 1, "timestamp": 1, "time_ms": 1e-3}
 _LABELS = re.compile(r"|id|index|row|file|label|name|posture|class|person|subject|unnamed_0")
 _NUMBERED = re.compile(r"([xyz])_?(\d\d?)|(?:joint_?|j)?(\d\d?)_?([xyz])")
 _DIP_PER_PIP, _LARGEST = 2 / 3, 1e7
+_SIZES = 0.45, 1.6  # The least and most that a real hand is of the reference hand.
 _log = logging.getLogger(__name__)
 
 
@@ -144,9 +146,18 @@ def _header(cells: list[str], where: str) -> tuple[list[str], tuple[str, ...]]:
     return names, wanted
 
 
+def _lines(content: bytes) -> tuple[Iterable[str], str]:
+    """A table's lines, and what separates their cells. Spaces, as from np.savetxt, become tabs."""
+    first, *second = [*islice(filter(str.strip, _text(content)), 2)] or [""]
+    marks = [mark for mark in ";\t," if mark in first]
+    if marks or len([first, *second][-1].split()) < 2:
+        return _text(content), [*marks, ";"][0]
+    return ("\t".join(line.lstrip("#").split()) for line in _text(content)), "\t"
+
+
 def _read_csv(content: bytes, where: str) -> PoseTable:
-    first = next((line for line in _text(content) if line.strip()), "")
-    reader = csv.reader(_text(content), delimiter=max(";\t,", key=lambda mark: mark in first))
+    lines, delimiter = _lines(content)
+    reader = csv.reader(lines, delimiter=delimiter)
     rows = (cells for cells in reader if any(map(str.strip, cells)))
     cells, values, numbers = next(rows, []), array("f"), []
     try:
@@ -208,7 +219,13 @@ _READERS = {".npy": _read_npy, ".jsonl": _read_stream, ".ndjson": _read_stream}
 _READERS |= dict.fromkeys((".csv", ".tsv", ".txt"), _read_csv)
 
 
-def _likely_unit(table: PoseTable) -> tuple[str, float]:
+def _in_fractions(joints: Floats) -> bool:
+    """Whether hands lie as MediaPipe's landmarks do: within the unit square, at no depth."""
+    x, y, z = np.nanmedian(joints, axis=(0, 1))
+    return bool(0.1 < x < 1 and 0.1 < y < 1 and z < 0.1)
+
+
+def _likely_unit(table: PoseTable, where: str) -> tuple[str, float]:
     """The unit in which the values are a hand's, and what to multiply them by."""
     if not table.has_positions:
         unit = "rad" if np.quantile(abs(table.values).max(axis=1), 0.5) <= np.pi else "deg"
@@ -216,9 +233,15 @@ def _likely_unit(table: PoseTable) -> tuple[str, float]:
     bones = np.linalg.norm(np.diff(table.values[:, sk.CHAINS[:, 1:]], axis=2), axis=-1)
     ratios = (bones / sk.LINKS_MM)[bones > 0]
     size = float(np.median(ratios)) if len(ratios) else 1.0
-    if table.in_pixels:
+    unit, factor = min(_LENGTH_UNITS.items(), key=lambda unit: abs(np.log(size * unit[1])))
+    if unit == "m" and _in_fractions(table.values):
+        raise HandfarmError(
+            f"{where}: seems to hold fractions of an image. Multiply x and z by the image's "
+            'width, and y by its height. If they are metres, set unit = "m" under [poses].'
+        )
+    if table.in_pixels or not _SIZES[0] <= size * factor <= _SIZES[1]:
         return "px", 1 / size
-    return min(_LENGTH_UNITS.items(), key=lambda unit: abs(np.log(size * unit[1])))
+    return unit, factor
 
 
 def _check_rows(table: PoseTable, where: str) -> None:
@@ -253,8 +276,8 @@ def read_poses(file: UserFile, unit: str | None) -> PoseTable:
     _check_rows(table, where)
     units = _LENGTH_UNITS if table.has_positions else _ANGLE_UNITS
     if unit is None:
-        unit, factor = _likely_unit(table)
-        if unit not in ("deg", "mm", "px"):
+        unit, factor = _likely_unit(table, where)
+        if unit not in ("deg", "mm") and not table.in_pixels:
             _log.info(
                 '%s: its values are read in "%s". If not, set unit under [poses].', where, unit
             )
@@ -263,4 +286,4 @@ def read_poses(file: UserFile, unit: str | None) -> PoseTable:
     values = table.values * np.float32(factor)
     if table.has_positions:
         values[np.isnan(values).any(axis=2)] = np.nan
-    return replace(table, values=values)
+    return replace(table, values=values, in_pixels=table.in_pixels or unit == "px")

@@ -75,8 +75,11 @@ NUMBERED = [f"{axis}{joint}" for joint in range(21) for axis in "XYZ"]
         ("j.csv", table(["label", *NUMBERED], [["fist", *row] for row in FLAT]), JOINTS),
         ("j.jsonl", stream(JOINTS), JOINTS),
         ("j.jsonl", stream(3 * JOINTS, key="joints_px"), JOINTS),
+        ("j.txt", table(None, FLAT, "  "), JOINTS),
+        ("j.txt", "# " + table(NUMBERED, FLAT, " "), JOINTS),
+        ("j.csv", table(NUMBERED, 3 * FLAT), JOINTS),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_each_form_of_a_table_gives_the_same_rows(tmp_path, name, content, expected):
     read = read_poses(UserFile(path=saved(tmp_path, name, content)), None)
@@ -106,8 +109,9 @@ def test_each_form_of_a_table_gives_the_same_rows(tmp_path, name, content, expec
         ("a.jsonl", stream(JOINTS) + "\n{", "line 13"),
         ("a.jsonl", '{"hands": []}', "no poses"),
         ("a.xlsx", "PK", ".csv"),
+        ("a.npy", (JOINTS - JOINTS[:, :1] + [320, 400, 0]) / [640, 480, 640], "fractions"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_bad_table_is_refused_before_anything_is_written(tmp_path, name, content, words):
     with pytest.raises(HandfarmError, match=f"{name}.*{words}"):
