@@ -13,6 +13,7 @@ from ...core.frames.cameras.description import CameraFile
 from ...core.frames.cameras.file import read_camera_file
 from ...core.frames.cameras.fit import misfit
 from ...core.frames.mount import Mount
+from ...core.frames.pixels import split_part
 from ...core.settings import Range, Table, one_of
 from .files import File
 from .values import within
@@ -84,8 +85,12 @@ class CameraSettings(Table):
             )  # fmt: skip
         if self.file is None or (self.file.sha256 and self.calibration):
             return self
-        file, where = self.file.found(folder, source, most_mb=1), f"{source}, {self.file}"
-        stated = read_camera_file(file.path)
+        where, choice = f"{source}, {self.file}", split_part(folder / self.file.path.strip()).name
+        chosen = f"#{choice}" if choice else ""  # one of the file's cameras
+        whole = self.file.model_copy(update={"path": self.file.path.strip().removesuffix(chosen)})
+        file, sized = whole.found(folder, source, most_mb=4), {"width", "height"}
+        given = (self.width, self.height) if sized <= self.model_fields_set else None
+        stated = read_camera_file(file.path + chosen, given)
         if typed and "focal" in self.model_fields_set:
             raise HandfarmError(f"{source}: camera has both file and focal. Drop focal.")
         width, height = self._size(stated, where, typed)

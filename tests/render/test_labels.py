@@ -194,6 +194,22 @@ def test_a_camera_file_that_does_not_fit_is_refused(tmp_path, camera, keys, word
         with_camera(tmp_path, camera, keys)
 
 
+def test_a_size_or_a_name_chooses_among_a_files_cameras(tmp_path):
+    colour = {"width": 640, "height": 480, "fx": 600, "fy": 600, "cx": 320, "cy": 240}
+    file = tmp_path / "both.json"
+    file.write_text(json.dumps({"depthIntrinsic": CAMERA, "colorIntrinsic": colour}))
+
+    def chosen(**keys):
+        recipe = Recipe.from_dict({"free": True, "camera": keys})
+        assert Recipe.from_dict(recipe.to_dict()) == recipe
+        return recipe.settings.camera.calibration.fx
+
+    with pytest.raises(HandfarmError, match=r"as in \S+both.json#depth\.$"):
+        chosen(file=str(file))
+    assert chosen(file=f"{file}#depth") == CAMERA["fx"]
+    assert chosen(file=str(file), width=640, height=480) == 600
+
+
 def test_fx_and_fy_given_as_a_range_are_pointed_to_a_file(caplog):
     Recipe.from_dict({"free": True, "camera": {"focal": [220, 260]}})
     assert not caplog.text

@@ -107,7 +107,7 @@ class Cameras:
         raise HandfarmError(
             f"{self.source}: several of its cameras could have taken {frames}: "
             f"{_listing(fitting)}. Choose the one to which the depth is aligned by adding its name "
-            f'to the path, as in `camera="{self.source}#{name}"`.'
+            f"to the file's path, as in {self.source}#{name}."
         )
 
 

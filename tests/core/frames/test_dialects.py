@@ -171,7 +171,8 @@ def test_the_suggested_name_chooses_a_camera(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(content))
     with pytest.raises(HandfarmError, match="several") as error:
         read_camera_file(tmp_path / "a.json")
-    assert read_camera_file(str(error.value).split('"')[-2]) == CameraFile(**LENS | SIZE)
+    suggested = str(error.value).rpartition("as in ")[2].removesuffix(".")
+    assert read_camera_file(suggested) == CameraFile(**LENS | SIZE)
 
 
 @pytest.mark.parametrize(
