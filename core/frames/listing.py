@@ -135,8 +135,9 @@ def _frames_under(top: Path, suffixes: Sequence[str] | None) -> list[Path]:
     others |= _other_streams(top, _without(files, others))
     if others:
         _log.info(
-            "%s: only depth is read, and not the %d %s of other streams, such as %s.",
-            top, len(others), "files" if len(others) > 1 else "file", min(others).relative_to(top),
+            "%s: left out %d %s not among its depth frames, such as %s.",
+            top, len(others), "files that are" if len(others) > 1 else "file that is",
+            min(others).relative_to(top),
         )  # fmt: skip
     return _without(files, others)
 

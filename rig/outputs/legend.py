@@ -50,7 +50,7 @@ def _fingers(posture: Posture) -> str:
         named = "fingers" if len(groups) == 1 else choices(groups[shape], "and")
         rest = shape == "curled" and parts and len(groups[shape]) > 1
         parts.append(f"{'the rest' if rest else named} {shape.replace('any', 'in any shape')}")
-    return ", ".join(parts)
+    return "; ".join(parts)
 
 
 def _thumb(thumb: str | ThumbTable) -> str:

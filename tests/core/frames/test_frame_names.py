@@ -72,7 +72,7 @@ def test_other_streams_beside_depth_are_left_out_with_a_note(
     frames = save(tmp_path, [depth.format(i) for i in range(3)])
     others = save(tmp_path, [other.format(i) for i in range(3)], pixels)
     assert find_frames(tmp_path) == frames
-    assert "3 files of other streams" in caplog.text and others[0].name in caplog.text
+    assert "left out 3 files" in caplog.text and others[0].name in caplog.text
     assert len(find_frames(tmp_path, [".png", ".tif"])) == 6 and find_frames(others) == others
 
 

@@ -12,12 +12,12 @@ from handfarm.rig.outputs.legend import gesture_words, pair_words, posture_words
         ({}, "Fingers curled. Thumb across."),
         (
             {"index": "straight", "middle": "straight", "spread": "apart", "palm": "away"},
-            "Index and middle straight and apart, the rest curled. Thumb across. "
+            "Index and middle straight and apart; the rest curled. Thumb across. "
             "Palm away from the camera.",
         ),
         (
             {"index": {"mcp": [0, 30]}, "middle": "any", "thumb": {"touches": "index"}},
-            "Middle in any shape, index as pictured, the rest curled. Thumb on the index finger.",
+            "Middle in any shape; index as pictured; the rest curled. Thumb on the index finger.",
         ),
         (
             {"thumb": "out", "pointing": "left", "palm": "any", "side": "right"},
