@@ -15,27 +15,35 @@ _UNIT_SIZE = 0.2
 _BINS = 12
 
 
-class _Matrix(nn.Module):
+class Matrix(nn.Module):
     """A convolution with batch norm, its weights held as the matrix that Muon wants."""
 
     def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> None:
         super().__init__()
         self.shape, self.stride = (outputs, size, size, inputs), stride
+        self.padding = (size - stride + 1) // 2
         self.weight = nn.Parameter(torch.randn(outputs, size * size * inputs))
         self.weight.data /= self.weight.shape[1] ** 0.5
         self.norm = nn.BatchNorm2d(outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         kernel = self.weight.view(self.shape).permute(0, 3, 1, 2)
-        padding = (self.shape[1] - self.stride + 1) // 2
-        out: Tensor = self.norm(functional.conv2d(x, kernel, None, self.stride, padding))
+        out: Tensor = self.norm(functional.conv2d(x, kernel, None, self.stride, self.padding))
         return out
+
+    def patches(self, x: Tensor, most: int) -> Tensor:
+        """Up to so many of the rows that the matrix multiplies, from all over the input."""
+        size, stride = self.shape[1], self.stride
+        windows = functional.pad(x, [self.padding] * 4).unfold(2, size, stride)
+        windows = windows.unfold(3, size, stride).permute(0, 2, 3, 4, 5, 1)
+        order = torch.randperm(windows.shape[:3].numel(), generator=torch.Generator())
+        return windows[torch.unravel_index(order[:most], windows.shape[:3])].flatten(1)
 
 
 class _Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first, self.second = _Matrix(width, width), _Matrix(width, width)
+        self.first, self.second = Matrix(width, width), Matrix(width, width)
         nn.init.constant_(self.second.norm.weight, 0.3)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -43,7 +51,7 @@ class _Residual(nn.Module):
 
 
 def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Module:
-    return nn.Sequential(_Matrix(inputs, outputs, size, stride), nn.ReLU())
+    return nn.Sequential(Matrix(inputs, outputs, size, stride), nn.ReLU())
 
 
 def _dense(inputs: int, outputs: int) -> nn.Module:
@@ -80,7 +88,7 @@ class _Votes(nn.Module):
 
     def __init__(self, fine: int, coarse: int, cells: int, width: int = 96) -> None:
         super().__init__()
-        self.fine, self.coarse = _Matrix(fine, width, 1), _Matrix(coarse, width, 1)
+        self.fine, self.coarse = Matrix(fine, width, 1), Matrix(coarse, width, 1)
         self.context, self.out = nn.Linear(512, width), nn.Conv2d(width, 4 * 21, 1)
         line = ((torch.arange(cells) + 0.5) / cells - 0.5) * HAND_CUBE.side_mm
         x, y = torch.meshgrid(line, line, indexing="xy")
