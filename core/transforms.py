@@ -7,11 +7,21 @@ from .arrays import Floats
 
 MIRROR = np.array([-1.0, 1.0, 1.0])
 """Multiplying by this reflects points left to right."""
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+def length(vectors: Floats) -> Floats:
+    """Along the last axis. For a few vectors, this and `cross` are much quicker than NumPy's."""
+    return np.asarray(np.sqrt(np.add.reduce(vectors * vectors, -1)))
+
+
+def cross(a: Floats, b: Floats) -> Floats:
+    return np.asarray(a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1))
 
 
 def unit(vectors: ArrayLike) -> Floats:
-    lengths = np.linalg.norm(np.asarray(vectors), axis=-1, keepdims=True)
-    return np.asarray(vectors / np.maximum(lengths, 1e-12))
+    vectors = np.asarray(vectors)
+    return np.asarray(vectors / np.maximum(length(vectors), 1e-12)[..., None])
 
 
 def mirrored(rotations: Floats, where: ArrayLike = True) -> Floats:
@@ -39,17 +49,19 @@ def rotation_from_euler(angles: Floats) -> Floats:
 def rotation_from_yz(y: ArrayLike, z: ArrayLike) -> Floats:
     """The rotation whose y axis lies along `y` and whose z axis is nearest to `z`."""
     y = unit(y)
-    x = unit(np.cross(y, np.asarray(z)))
-    return np.stack(np.broadcast_arrays(x, y, np.cross(x, y)), axis=-1)
+    x = unit(cross(y, np.asarray(z)))
+    rotation = np.empty((*x.shape, 3), x.dtype)
+    rotation[..., 0], rotation[..., 1], rotation[..., 2] = x, y, cross(x, y)
+    return rotation
 
 
 def rotation_towards(point: Floats) -> Floats:
     """`camera_from_view` for a camera turned to `point` by the shortest way."""
     ray = unit(point)
-    x, y, z = ray[..., 0], ray[..., 1], ray[..., 2]
+    x, y, z = ray.ravel() if ray.size == 3 else ray.reshape(-1, 3).T  # Scalars are quicker.
     shear = -x * y / (1 + z)
     entries = [1 - x * x / (1 + z), shear, x, shear, 1 - y * y / (1 + z), y, -x, -y, z]
-    return np.stack(entries, axis=-1).reshape(*ray.shape, 3)
+    return np.ascontiguousarray(np.array(entries, ray.dtype).T).reshape(*ray.shape, 3)
 
 
 def rotate(linear: Floats, vectors: ArrayLike) -> Floats:

@@ -8,19 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Bytes, Floats, kernel
-from ..transforms import rotation_towards
+from ..transforms import length, rotation_towards
 
 OUTSIDE, EMPTY, CENTRE = 0, 1, 128
 """Codes: past the border; no reading or behind the cube; at the centre. Nearer is higher."""
 
 
 class Cube(NamedTuple):
-    pixels: int
+    pixels: int  # a multiple of 8
     side_mm: float
 
 
 HAND_CUBE = Cube(96, 236.0)
 SEARCH_CUBE = Cube(32, 400.0)
+_BAND = 8  # rows
 
 
 def behind_mm(codes: Array) -> Floats:
@@ -32,58 +33,59 @@ def behind_mm(codes: Array) -> Floats:
 def _resample(
     depth: Floats, lens: Floats, turns: Floats, ranges: Floats, side: float, gain: float, out: Bytes
 ) -> None:
-    height, width = depth.shape
-    pixels = out.shape[1]
-    pitch, far = side / pixels, np.float32(1e9)
-    same_surface = np.float32(14 + 2 * pitch)
-    columns, rows, scales = np.empty((3, pixels), np.float32)
-    for n in range(len(out)):
+    """A band of rows at a time, in steps with no branches, so that all but one vectorise."""
+    (height, width), pixels = depth.shape, out.shape[1]
+    fx, fy, cx, cy = lens[0], lens[1], lens[2], lens[3]
+    pitch, far, flat, codes = side / pixels, np.float32(1e9), depth.ravel(), out.ravel()
+    same_surface, band = np.float32(14 + 2 * pitch), _BAND * pixels
+    floats, places = np.empty((7, band), np.float32), np.empty((4, band), np.uint32)
+    columns, rows, scales, taps = floats[0], floats[1], floats[2], floats[3:]
+    for start in range(0, len(codes), band):
+        n, first = divmod(start // pixels, pixels)
         turn, distance = turns[n], ranges[n]
+        for i in range(_BAND):
+            v = (first + i - (pixels - 1) / 2) * pitch
+            x0, dx = turn[0, 1] * v + turn[0, 2] * distance, turn[0, 0]
+            y0, dy = turn[1, 1] * v + turn[1, 2] * distance, turn[1, 0]
+            z0, dz = turn[2, 1] * v + turn[2, 2] * distance, turn[2, 0]
+            for j in range(pixels):
+                u, k = (j - (pixels - 1) / 2) * pitch, np.uint64(i * pixels + j)
+                nearness = 1 / max(dz * u + z0, 1e-3)
+                columns[k] = fx * (dx * u + x0) * nearness + cx
+                rows[k] = fy * (dy * u + y0) * nearness + cy
+                scales[k] = distance * nearness
         # Where the frame is much finer than the crop, the four taps move apart to average it.
-        apart = np.float32(max(0.25 * pitch * lens[0] / distance - 0.5, 0.0))
-        for i in range(pixels):
-            v = (i - (pixels - 1) / 2) * pitch
-            x0 = turn[0, 1] * v + turn[0, 2] * distance
-            y0 = turn[1, 1] * v + turn[1, 2] * distance
-            z0 = turn[2, 1] * v + turn[2, 2] * distance
-            for j in range(pixels):
-                u = (j - (pixels - 1) / 2) * pitch
-                nearness = 1 / max(turn[2, 0] * u + z0, 1e-3)
-                columns[j] = lens[0] * (turn[0, 0] * u + x0) * nearness + lens[2]
-                rows[j] = lens[1] * (turn[1, 0] * u + y0) * nearness + lens[3]
-                scales[j] = distance * nearness
-            for j in range(pixels):
-                x, y = columns[j], rows[j]
-                if not (-0.5 <= x < width - 0.5 and -0.5 <= y < height - 0.5):
-                    out[n, i, j] = OUTSIDE
-                    continue
-                left, top = np.uint32(max(x - apart, 0)), np.uint32(max(y - apart, 0))
-                right = np.uint32(min(x + apart + 1, width - 1))
-                bottom = np.uint32(min(y + apart + 1, height - 1))
-                taps = (
-                    depth[top, left],
-                    depth[top, right],
-                    depth[bottom, left],
-                    depth[bottom, right],
-                )
-                nearest = far
-                for tap in taps:
-                    nearest = min(nearest, tap if tap > 0 else far)
-                if nearest * scales[j] > distance + side / (2 * gain):
-                    out[n, i, j] = EMPTY
-                    continue
-                a, b = np.float64(x - np.floor(x)), np.float64(y - np.floor(y))
-                weights = (1 - a) * (1 - b), a * (1 - b), (1 - a) * b, a * b
-                front = front_sum = back = back_sum = 0.0
-                for k in range(4):
-                    behind = taps[k] > nearest + same_surface
-                    weight = weights[k] * ((taps[k] > 0) & (not behind))
-                    front, front_sum = front + weight, front_sum + weight * taps[k]
-                    weight = weights[k] * behind
-                    back, back_sum = back + weight, back_sum + weight * taps[k]
-                z = front_sum / front if front > back else back_sum / max(back, 1e-9)
-                code = CENTRE + 0.5 - (z * scales[j] - distance) * (254 * gain / side)
-                out[n, i, j] = min(max(code, EMPTY), 255) if front + back >= 0.5 else EMPTY
+        apart = np.float32(max(0.25 * pitch * fx / distance - 0.5, 0.0))
+        for k in range(band):
+            left = np.int32(min(max(columns[k] - apart, 0), width - 1))
+            right = np.int32(min(max(columns[k] + apart + 1, 0), width - 1))
+            top = np.int32(min(max(rows[k] - apart, 0), height - 1)) * width
+            bottom = np.int32(min(max(rows[k] + apart + 1, 0), height - 1)) * width
+            places[0, k], places[1, k] = top + left, top + right
+            places[2, k], places[3, k] = bottom + left, bottom + right
+        for k in range(band):
+            for corner in range(4):
+                taps[corner, k] = flat[places[corner, k]]
+        for k in range(band):
+            x, y, nearest = columns[k], rows[k], far
+            for corner in range(4):
+                nearest = min(nearest, taps[corner, k] if taps[corner, k] > 0 else far)
+            a, b = np.float64(x - np.floor(x)), np.float64(y - np.floor(y))
+            front = front_sum = back = back_sum = 0.0
+            for corner in range(4):
+                tap = taps[corner, k]
+                weight = (a if corner & 1 else 1 - a) * (b if corner & 2 else 1 - b)
+                behind = tap > nearest + same_surface
+                share = weight if (tap > 0) & (not behind) else 0.0
+                front, front_sum = front + share, front_sum + share * tap
+                share = weight if behind else 0.0
+                back, back_sum = back + share, back_sum + share * tap
+            z = (front_sum if front > back else back_sum) / max(front, back, 1e-9)
+            code = CENTRE + 0.5 - (z * scales[k] - distance) * (254 * gain / side)
+            read = (front + back >= 0.5) & (nearest * scales[k] <= distance + side / (2 * gain))
+            code = min(max(code, EMPTY), 255) if read else EMPTY
+            inside = (x >= -0.5) & (x < width - 0.5) & (y >= -0.5) & (y < height - 0.5)
+            codes[np.uint64(start + k)] = np.int32(code if inside else OUTSIDE)
 
 
 def crop(
@@ -100,11 +102,10 @@ def crop(
     larger by `zoom`, which is one number or one for each axis of the view. The (n, 3, 3) `warps`
     make them look turned or stretched too, and are no part of that rotation.
     """
-    turns = rotation_towards(np.asarray(centres, float))
-    out = np.empty((len(centres), cube.pixels, cube.pixels), np.uint8)
-    ranges = np.linalg.norm(np.asarray(centres, float), axis=1)
+    centres = np.asarray(centres, float)
+    turns, out = rotation_towards(centres), np.empty((len(centres), *[cube.pixels] * 2), np.uint8)
     depth, lens = np.ascontiguousarray(depth, np.float32), np.ascontiguousarray(lens, float)
-    across, down, gain = zoom * np.ones(3)
-    views = turns if warps is None else turns @ warps
-    _resample(depth, lens, views / (across, down, 1), ranges, cube.side_mm, gain, out)
+    across, down, gain = zoom if isinstance(zoom, np.ndarray) and zoom.ndim else [float(zoom)] * 3
+    views = (turns if warps is None else turns @ warps) / (across, down, 1)
+    _resample(depth, lens, views, length(centres), cube.side_mm, float(gain), out)
     return out, turns

@@ -2,95 +2,115 @@
 
 import numpy as np
 
-from ...core.arrays import Floats, kernel
+from ...core.arrays import Floats, Ints, kernel
 from ...core.distances import REACH_MM
 
 _SPACING_MM, _APART_MM = 23.0, 85.0
-_SOLID_MM, _RINGS_MM = 10.0, (125.0, 70.0)
-_LEAST_FREE = (6, 12)  # After each ring, out of 24 and 36.
-_WAYS = np.array([[np.cos(a), np.sin(a)] for a in np.arange(6) * np.pi / 6])
+_SOLID_MM = 10.0
+# Each ring's radius in mm, what a free way counts, and the least count so far: of 24, then of 36.
+_RINGS = (125.0, 2, 6), (70.0, 1, 12)
+_WAYS = np.array([[s * np.cos(a), s * np.sin(a)] for a in np.arange(6) * np.pi / 6 for s in (1, -1)])
 _OPEN_MM = 1e4
 
 
 @kernel
-def _rise(depth: Floats, x: float, y: float, z: float) -> float:
-    """How far behind `z` the image lies at (x, y): a long way where it has no reading."""
-    if not (0 <= x + 0.5 < depth.shape[1] and 0 <= y + 0.5 < depth.shape[0]):
-        return _OPEN_MM
-    there = depth[np.uint32(y + 0.5), np.uint32(x + 0.5)]
-    return there - z if there > 0 else _OPEN_MM
-
-
-@kernel
-def _prominence(depth: Floats, x: int, y: int, focal: float) -> float:
-    """Above 0 for a solid patch, and about 1 for one that stands free of everything near it."""
-    z: float = depth[y, x]
-    solid, free, scale = 0, 0, focal / z
-    for ring in range(2):
-        for way in range(6):
-            dx, dy = (
-                _WAYS[way, 0] * scale * _RINGS_MM[ring],
-                _WAYS[way, 1] * scale * _RINGS_MM[ring],
-            )
-            one, other = _rise(depth, x + dx, y + dy, z), _rise(depth, x - dx, y - dy, z)
-            # On a slanted desk one side is nearer, but the two still average out behind.
-            raised = (max(abs(one), abs(other)) < 250) & (one + other > 30)
-            free += (2 - ring) * (2 if raised else (one > 25) + (other > 25))
-        if free < _LEAST_FREE[ring]:
-            return 0.0
-    for way in range(6):
-        dx, dy = _WAYS[way, 0] * scale * _SOLID_MM, _WAYS[way, 1] * scale * _SOLID_MM
-        solid += abs(_rise(depth, x + dx, y + dy, z)) < 30
-        solid += abs(_rise(depth, x - dx, y - dy, z)) < 30
-    return free / 36 + 0.4 * solid / 12 - z / 4000 if solid >= 5 else 0.0
-
-
-@kernel
-def _seeds(depth: Floats, lens: Floats, most: int) -> Floats:
+def _grid(depth: Floats, focal: float) -> Floats:
+    """(3, n) columns, rows and depths of readings within reach, evenly spaced on the surface."""
     height, width = depth.shape
-    stride = max(int(_SPACING_MM * lens[0] / REACH_MM[1]), 1)
-    found = np.empty(((height // stride + 1) * (width // stride + 1), 4))
-    count = 0
+    stride = max(int(_SPACING_MM * focal / REACH_MM[1]), 1)
+    grid, count = np.empty((3, (height // stride + 1) * (width // stride + 1))), 0
     for row, y in enumerate(range(min(stride, height) // 2, height, stride)):
         for column, x in enumerate(range(min(stride, width) // 2, width, stride)):
             z = depth[y, x]
-            if not REACH_MM[0] <= z <= REACH_MM[1]:
-                continue
-            skip = max(int(_SPACING_MM * lens[0] / (z * stride) + 0.4), 1)
-            if row % skip == 0 and column % skip == 0:
-                found[count, 0] = (x - lens[2]) * z / lens[0]
-                found[count, 1] = (y - lens[3]) * z / lens[1]
-                found[count, 2], found[count, 3] = z, _prominence(depth, x, y, lens[0])
-                count += found[count, 3] > 0
-    seeds = np.empty((most, 3))
-    for kept in range(most):
+            if REACH_MM[0] <= z <= REACH_MM[1]:
+                skip = max(int(_SPACING_MM * focal / (z * stride) + 0.4), 1)
+                if skip == 1 or (row % skip == 0 and column % skip == 0):
+                    grid[0, count], grid[1, count], grid[2, count] = x, y, z
+                    count += 1
+    return grid[:, :count]
+
+
+@kernel
+def _rises(depth: Floats, points: Floats, focal: float, radius_mm: float) -> Floats:
+    """(12, n): how far behind each point the image lies in a ring about it, opposite ways in turn.
+
+    That is a long way where it has no reading.
+    """
+    (height, width), flat, count = depth.shape, depth.ravel(), points.shape[1]
+    rises, places = np.empty((12, count), np.float32), np.empty(count, np.int32)
+    for way in range(12):
+        across, down = _WAYS[way, 0], _WAYS[way, 1]
+        for i in range(count):
+            scale = focal / points[2, i]
+            x = points[0, i] + across * scale * radius_mm + 0.5
+            y = points[1, i] + down * scale * radius_mm + 0.5
+            inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+            places[i] = np.int32(y) * width + np.int32(x) if inside else -1
+        for i in range(count):
+            there = flat[np.uint32(max(places[i], 0))]
+            rises[way, i] = there - points[2, i] if (there > 0) & (places[i] >= 0) else _OPEN_MM
+    return rises
+
+
+def _freedom(rises: Floats) -> Ints:
+    """In how many of a ring's 12 ways each point stands free."""
+    one, other = rises[::2], rises[1::2]
+    # On a slanted desk one side is nearer, but the two still average out behind.
+    raised = (np.maximum(abs(one), abs(other)) < 250) & (one + other > 30)
+    return np.add(raised | (one > 25), raised | (other > 25), dtype=np.int8).sum(0, np.int8)
+
+
+@kernel
+def _distinct(points: Floats, scores: Floats, most: int) -> Floats:
+    """Of (3, n) points the best with a score above 0, then the best that lies apart, and so on."""
+    kept = np.empty((most, 3))
+    for count in range(most):
         best = 0
-        for i in range(count):
-            best = i if found[i, 3] > found[best, 3] else best
-        if count == 0 or found[best, 3] <= 0:
-            return seeds[:kept]
-        x, y, z = found[best, 0], found[best, 1], found[best, 2]
-        seeds[kept, 0], seeds[kept, 1], seeds[kept, 2] = x, y, z
-        for i in range(count):
-            distance = (found[i, 0] - x) ** 2 + (found[i, 1] - y) ** 2 + (found[i, 2] - z) ** 2
-            found[i, 3] *= distance > _APART_MM**2
-    return seeds
+        for i in range(len(scores)):
+            best = i if scores[i] > scores[best] else best
+        if not len(scores) or scores[best] <= 0:
+            return kept[:count]
+        x, y, z = points[0, best], points[1, best], points[2, best]
+        kept[count, 0], kept[count, 1], kept[count, 2] = x, y, z
+        for i in range(len(scores)):
+            square = (points[0, i] - x) ** 2 + (points[1, i] - y) ** 2 + (points[2, i] - z) ** 2
+            scores[i] *= square > _APART_MM**2
+    return kept
 
 
 @kernel
 def without_pinholes(depth: Floats) -> Floats:
     """A copy in which gaps of a pixel or two within a row or column take a neighbour's depth."""
-    out = depth.copy()
-    for y in range(1, len(depth) - 2):
-        for x in range(1, depth.shape[1] - 2):
-            if depth[y, x] == 0:
-                if out[y, x - 1] > 0 and max(depth[y, x + 1], depth[y, x + 2]) > 0:
-                    out[y, x] = out[y, x - 1]
-                elif out[y - 1, x] > 0 and max(depth[y + 1, x], depth[y + 2, x]) > 0:
-                    out[y, x] = out[y - 1, x]
+    (height, width), out = depth.shape, np.empty_like(depth)
+    down = np.zeros(width + 1, depth.dtype)  # A row, filled from above alone, after one 0.
+    for y in range(height):
+        row, filled = depth[y], out[y]
+        for x in range(width):
+            filled[x] = row[x]
+        if not 0 < y < height - 2:
+            continue
+        above, below, further, down[1] = out[y - 1], depth[y + 1], depth[y + 2], row[0]
+        for x in range(width - 3):  # These loops have no branches, so they vectorise.
+            own, over, ends = row[x + 1], above[x + 1], max(below[x + 1], further[x + 1]) > 0
+            down[x + 2] = over if (own == 0) & ends else own
+        for x in range(width - 3):
+            second, first, own, after = down[x], down[x + 1], down[x + 2], row[x + 2]
+            left = second if (row[x] == 0) & (second > 0) & (after > 0) else first
+            gap = (row[x + 1] == 0) & (left > 0) & (max(after, row[x + 3]) > 0)
+            filled[x + 1] = left if gap else own
     return out
 
 
 def find_seeds(depth: Floats, lens: Floats, most: int = 16) -> Floats:
     """Up to `most` (k, 3) points on the surface, the most prominent first."""
-    return _seeds(np.ascontiguousarray(depth, np.float32), np.ascontiguousarray(lens, float), most)
+    depth, (fx, fy, cx, cy) = np.ascontiguousarray(depth, np.float32), np.asarray(lens, float)
+    points = np.ascontiguousarray(_grid(depth, fx))
+    free = np.zeros(points.shape[1], np.int8)
+    for radius_mm, weight, least in _RINGS:
+        free += weight * _freedom(_rises(depth, points, fx, radius_mm))
+        points, free = points.compress(kept := free >= least, axis=1), free[kept]
+    solid, z = (abs(_rises(depth, points, fx, _SOLID_MM)) < 30).sum(axis=0), points[2]
+    # This is about 1 for a solid patch that stands free of everything near it.
+    prominence = (free / 36 + 0.4 * solid / 12 - z / 4000) * (solid >= 5)
+    points[0], points[1] = (points[0] - cx) * z / fx, (points[1] - cy) * z / fy
+    return _distinct(points, prominence, most)
