@@ -172,7 +172,7 @@ def spread_limits(mcp: Floats) -> Floats:
 
 def crop_centre(joints: Floats) -> Floats:
     """The point that crops are taken around: the mean of the (..., 21, 3) joints."""
-    return np.asarray(joints.mean(axis=-2))
+    return np.asarray(np.add.reduce(joints, -2) / len(JOINTS))
 
 
 def hand_size(joints: Floats) -> Floats:
@@ -187,4 +187,4 @@ def hand_size(joints: Floats) -> Floats:
 
 def palm_centre(joints: Floats) -> Floats:
     """Midway between the wrist and the middle knuckle of (..., 21, 3) joints."""
-    return np.asarray(joints[..., [WRIST, MIDDLE_KNUCKLE], :].mean(axis=-2))
+    return np.asarray((joints[..., WRIST, :] + joints[..., MIDDLE_KNUCKLE, :]) / 2)

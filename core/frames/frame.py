@@ -110,7 +110,8 @@ def clean_depth(image: ArrayLike, depth_unit_mm: float | None = None) -> Floats:
     """
     check_unit(depth_unit_mm)
     depth = millimetres(one_channel(np.asarray(image), "the image"), depth_unit_mm)
-    if not ((depth > REACH_MM[0]) & (depth < ROOM_MM)).any() and depth.any():
+    views = depth[len(depth) // 2], depth  # One row nearly always settles it.
+    if not any(((view > REACH_MM[0]) & (view < ROOM_MM)).any() for view in views) and depth.any():
         warnings.warn(
             "clean_depth: no reading is within reach. If that is wrong, give depth_unit_mm, the "
             "millimetres in one step: 1 for floats in millimetres, 0.125 for an SR300.",

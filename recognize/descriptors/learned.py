@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.transforms import cross
 from ...handmodel.skeleton import FINGERTIPS
 from ..detection import HandCrops
 from .base import Descriptor
@@ -25,8 +26,8 @@ class Learned(Descriptor):
     def describe(self, hands: HandCrops) -> Floats:
         readings = hands.readings()
         sign = 1 - 2 * readings.left[:, None, None]
-        thumb = np.cross(readings.axes[:, 0], readings.axes[:, 1])[:, None] * sign
+        thumb = cross(readings.axes[:, 0], readings.axes[:, 1])[:, None] * sign
         axes = np.concatenate([thumb, readings.axes], axis=1)
         axes[..., :1] *= sign
-        uncertainty = readings.uncertainty[:, FINGERTIPS]
-        return np.hstack([readings.shape, 2 * axes.reshape(-1, 9), uncertainty], dtype=np.float32)
+        parts = readings.shape, 2 * axes.reshape(-1, 9), readings.uncertainty[:, FINGERTIPS]
+        return np.concatenate(parts, axis=1, dtype=np.float32)

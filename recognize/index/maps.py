@@ -47,7 +47,7 @@ class MapIndex(Index):
         return rows, squares / self.tree.scale[0] ** 2
 
     def arrays(self) -> dict[str, Array]:
-        return super().arrays() | self.tree._asdict()
+        return super().arrays() | self.tree.arrays()
 
     @classmethod
     def load(cls, members: Members, axes: int, postures: int) -> Self:

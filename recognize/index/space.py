@@ -39,7 +39,8 @@ class Space(NamedTuple):
 
     def locate(self, vectors: Floats) -> Floats:
         """The same for any vectors, going by the numbers that were read."""
-        return self.project(completed(vectors, self.mean, self.loadings))
+        whole = completed(vectors, self.mean, self.loadings) if len(self.loadings) else vectors
+        return self.project(whole)
 
     @classmethod
     def load(cls, members: Members, length: int, with_gaps: int = 0) -> Self:

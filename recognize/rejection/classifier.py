@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax
 
 from ...core.arrays import Array, Floats
 from ..index import Index
@@ -29,7 +28,8 @@ class Classifier(Rejection):
         """(n, postures + 1). The last is that of no posture."""
         units = np.maximum(points @ self.hidden[:-1] + self.hidden[-1], 0)
         logits = units @ self.output[:-1] + self.output[-1]
-        return np.asarray(softmax(logits.astype(float), axis=1))
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=float)
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     def scores(self, index: Index, points: Floats, postures: int) -> Scores:
         shares = votes(*index.nearest(points, index.neighbours), index.labels, postures)

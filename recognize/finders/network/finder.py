@@ -38,7 +38,7 @@ class NetworkFinder(Finder):
         if self.networks.reads_size:
             visible = reading.visible[0] > 0.5
             holding = bool(reading.holding[0] > self.networks.thresholds.holding)
-        degrees = np.degrees(np.clip(reading.angles[0], *sk.LIMITS)).tolist()
+        degrees = np.degrees(reading.angles[0].clip(*sk.LIMITS)).tolist()
         side = "left" if reading.left[0] > 0.5 else "right"
         return Detection(
             HandCrops(reading.crops, lambda: reading),

@@ -1,5 +1,6 @@
 """Finding hands: from seeds, by the finder's votes, to readings that the descriptor confirms."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from ....core.arrays import Floats
 from ....core.distances import REACH_MM
 from ....core.frames.reader import Frame
 from ....core.imaging.crop import HAND_CUBE, SEARCH_CUBE, crop
+from ....core.transforms import length
 from ....handmodel.skeleton import crop_centre
 from ...readings import Readings
 from ..base import MOST_HANDS
@@ -47,21 +49,21 @@ def _search(networks: Networks, frame: Frame, points: Floats, least: float) -> V
     crops, turns = crop(frame.depth, frame.camera.lens, points, SEARCH_CUBE)
     presence, centres = networks.search(crops, points, turns)
     weights = np.where((presence > least) & (centres[:, 2] > REACH_MM[0] / 2), expit(presence), 0)
-    distinct: list[Floats] = []
-    odds = []
-    while weights.any() and len(distinct) < _LOOKS:
-        apart = np.linalg.norm(centres - centres[weights.argmax()], axis=1)
-        odds.append(float(presence[weights.argmax()]))
-        votes = weights**2 * (apart < networks.thresholds.apart_mm / 2)
-        distinct.append(votes @ centres / votes.sum())
-        weights[apart < networks.thresholds.apart_mm] = 0
-    return np.reshape(distinct, (-1, 3)), odds
+    votes, odds = list[Floats](), list[float]()
+    apart = length(centres - centres[:, None]) / networks.thresholds.apart_mm
+    near, far = apart < 0.5, apart >= 1
+    while weights[best := weights.argmax()] and len(odds) < _LOOKS:
+        odds.append(float(presence[best]))
+        votes.append(weights * near[best])
+        weights = weights * far[best]
+    shares = np.array(votes).reshape(-1, len(points)) ** 2
+    return shares @ centres / shares.sum(axis=1, keepdims=True), odds
 
 
 def searches(networks: Networks, frame: Frame) -> tuple[Votes, Votes]:
     """The finder's votes from the seeds, and then from the places that it voted for."""
     # The finder's crops are too coarse to average lost pixels away.
-    solid = replace(frame, depth=without_pinholes(frame.depth))
+    solid = replace(frame, depth=without_pinholes(frame.depth), cleaned=True)
     seeds = find_seeds(solid.depth, frame.camera.lens)
     first = _search(networks, solid, seeds, networks.thresholds.look)
     return first, _search(networks, solid, first[0], networks.thresholds.hopeless)
@@ -80,8 +82,8 @@ def read_hand(networks: Networks, frame: Frame, place: Place) -> Readings | None
         aimed, place = place, Place.of(reading)
         if reading.presence[0] < networks.thresholds.look or place.centre[2] < REACH_MM[0] / 2:
             return None
-        centred = np.linalg.norm(place.centre - aimed.centre) < _OFF_CENTRE_MM
-        if centred and abs(np.log(place.size / aimed.size)) < _OFF_SIZE:
+        centred = math.dist(place.centre, aimed.centre) < _OFF_CENTRE_MM
+        if centred and abs(math.log(place.size / aimed.size)) < _OFF_SIZE:
             break
     return reading
 
@@ -117,7 +119,7 @@ def find_hands(
     rows = frame.depth[:: max(len(frame.depth) // _ROWS_WEIGHED, 1)]
     if not len(expected) and (rows - rows[:, ::-1])[:, : rows.shape[1] // 2].sum(dtype=float) > 0:
         camera = replace(frame.camera, cx=frame.depth.shape[1] - 1 - frame.camera.cx)
-        mirror = replace(frame, depth=np.asarray(cv2.flip(frame.depth, 1)), camera=camera)
+        mirror = replace(frame, depth=cv2.flip(frame.depth, 1), camera=camera, cleaned=True)
         return [hand.mirrored() for hand in find_hands(networks, mirror, search=search)]
     least = networks.thresholds
     hands: list[Readings] = []
@@ -125,7 +127,7 @@ def find_hands(
 
     def is_new(point: Floats) -> bool:
         centres = (crop_centre(hand.joints[0]) for hand in hands)
-        return all(np.linalg.norm(point - centre) > least.apart_mm for centre in centres)
+        return all(math.dist(point, centre) > least.apart_mm for centre in centres)
 
     def add(hand: Readings | None, odds: float | None = None) -> None:
         if hand is not None and is_new(crop_centre(hand.joints[0])):

@@ -44,6 +44,8 @@ def _session(graph: bytes) -> Any:
 
 def _run(graph: bytes, crops: Bytes) -> tuple[Array, ...]:
     session = _session(graph)
+    if len(crops) <= _BATCH:
+        return tuple(session.run(None, {"crops": crops}))
     batches = [
         session.run(None, {"crops": crops[i : i + _BATCH]}) for i in range(0, len(crops), _BATCH)
     ]
