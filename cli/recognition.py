@@ -51,6 +51,9 @@ def recognize(
     pitch: Pitch = None,
     mirrored: Mirrored = None,
     along_ray: Range = None,
+    jobs: Annotated[
+        int | None, typer.Option(help="Threads to use. [default: one per core]")
+    ] = None,
 ) -> None:
     """Find the hands in depth frames, or take them from joint streams, and name their postures."""
     from ..core.frames.units import UnitWatch
@@ -71,6 +74,7 @@ def recognize(
         pitch=pitch,
         mirrored=mirrored,
         range=along_ray,
+        jobs=jobs,
     ):
         print(json.dumps(answer.to_json()) if as_json else answer, flush=True)
         if answer.warning:

@@ -1,6 +1,6 @@
 """Recognising the frames in files, folders, recordings and joint streams."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,14 +8,18 @@ from typing import Any
 
 from ..core.errors import HandfarmError
 from ..core.frames.mount import MountOptions
+from ..core.frames.pixels import split_part
 from ..core.frames.reader import Frame, FrameError, Paths
 from ..core.imaging.pictures import write_picture
 from ..core.joints import JointFrame
+from .batches import in_batches
 from .edge_pictures import draw_edges
 from .inputs import Input, Inputs
 from .model import Model
 from .overlay import draw_overlay, numbered, overlay_paths
 from .recognizer import Naming, Recognizer
+
+_FEW_FRAMES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +67,26 @@ def _answer(recognizer: Recognizer, given: Input, picture: Path | None) -> Answe
     return answer
 
 
+def _tasks(
+    recognizer: Recognizer, files: Inputs, path: Path, picture: Path | None
+) -> Iterator[Callable[[], Answer]]:
+    """One for each frame. A file of several frames is read here, in order, and any other by it."""
+    inputs = files.read(path)
+    if path in files.recordings or path in files.streams or split_part(path).name:
+        return (partial(_answer, recognizer, given, picture) for given in inputs)
+    return iter([lambda: _answer(recognizer, next(inputs), picture)])
+
+
+def _threads(files: Inputs, jobs: int | None) -> int:
+    """A joint stream gains nothing from threads, and may be a pipe whose lines should not wait."""
+    if jobs is None and len(files.paths) <= _FEW_FRAMES and not files.recordings:
+        return 1
+    from ..core.jobs.runner import Runner  # Its import takes as long as those few frames.
+
+    threads = Runner(jobs).processes
+    return 1 if files.streams else threads
+
+
 def recognize_files(
     model: Model | str | Path,
     inputs: Paths,
@@ -78,6 +102,7 @@ def recognize_files(
     pitch: float | None = None,
     mirrored: bool | None = None,
     range: bool | None = None,
+    jobs: int | None = None,
 ) -> Iterator[Answer]:
     """Answer each frame of files, folders and recordings, and draw it into the folder `overlay`.
 
@@ -85,8 +110,8 @@ def recognize_files(
     does not stop the rest.
 
     With `edges` the files are edge pictures of one hand each. `top` and `known` are as in
-    `Recognizer`. `topic` chooses a bag's depth topic, and the last four override the camera file's
-    keys.
+    `Recognizer`. `topic` chooses a bag's depth topic, and the next four override the camera file's
+    keys. Frames are shared among `jobs` threads, by default one a core, and answered in order.
     """
     mount = MountOptions(rotation=rotation, pitch=pitch, mirrored=mirrored, range=range)
     recognizer = Recognizer(model, top=top, known=known)
@@ -101,6 +126,6 @@ def recognize_files(
             raise HandfarmError("a joint stream has no picture to draw on. Leave `overlay=` out.")
     paths = files.paths
     pictures = dict(zip(paths, overlay_paths(paths, Path(overlay)), strict=True)) if overlay else {}
-    for path in paths:
-        for given in files.read(path):
-            yield _answer(recognizer, given, pictures.get(path))
+    tasks = (task for path in paths for task in _tasks(recognizer, files, path, pictures.get(path)))
+    threads = _threads(files, jobs)
+    yield from in_batches(tasks, threads) if threads > 1 else (task() for task in tasks)

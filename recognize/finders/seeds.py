@@ -9,7 +9,9 @@ _SPACING_MM, _APART_MM = 23.0, 85.0
 _SOLID_MM = 10.0
 # Each ring's radius in mm, what a free way counts, and the least count so far: of 24, then of 36.
 _RINGS = (125.0, 2, 6), (70.0, 1, 12)
-_WAYS = np.array([[s * np.cos(a), s * np.sin(a)] for a in np.arange(6) * np.pi / 6 for s in (1, -1)])
+_WAYS = np.array(
+    [[s * np.cos(a), s * np.sin(a)] for a in np.arange(6) * np.pi / 6 for s in (1, -1)]
+)
 _OPEN_MM = 1e4
 
 

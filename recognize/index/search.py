@@ -162,7 +162,7 @@ def _descend(
 ) -> tuple[Ints, Floats, int]:  # fmt: skip
     """Also gives the fewest units that a query found."""
     rows, squares = np.full((len(queries), count), -1), np.full((len(queries), count), _FAR)
-    start, stop, found = 0, len(weights), count
+    start, stop, found = np.int64(0), len(weights), count
     while start < stop - 1 and not weights[start]:
         start += 1
     while stop > start + 1 and not weights[stop - 1]:
@@ -188,7 +188,8 @@ def _descend(
                         _keep(chosen, nearness, below[first + j], near[j])
             visit = chosen
         for unit in leaves:
-            if unit >= 0 and (square := _apart(units, unit, start, query, weights)) < squares[n, -1]:
+            square = _apart(units, unit, start, query, weights) if unit >= 0 else _FAR
+            if square < squares[n, -1]:
                 _keep(rows[n], squares[n], unit, square)
         while found and rows[n, found - 1] < 0:
             found -= 1

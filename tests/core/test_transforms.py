@@ -33,6 +33,12 @@ def test_a_rotation_from_two_axes_keeps_y_and_is_nearest_to_z(random, apart):
     assert_allclose(tf.rotation_from_yz(y, z), expected.as_matrix(), atol=1e-6)
 
 
+def test_lengths_and_cross_products_are_numpys(random):
+    a, b = random.normal(size=(4, 1, 3)), random.normal(size=(5, 3))
+    assert_allclose(tf.cross(a, b), np.cross(a, b), atol=1e-12)
+    assert_allclose(tf.length(a), np.linalg.norm(a, axis=-1))
+
+
 def test_a_camera_turns_to_a_point_by_the_shortest_way(random):
     for point in [*random.normal([0, 0, 600], 200, (5, 3)), [0, 0, 1.0], [1e-7, 0, 500]]:
         expected = Rotation.align_vectors([point], [[0, 0, 1]])[0].as_matrix()

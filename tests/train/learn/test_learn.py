@@ -18,6 +18,7 @@ from handfarm.train.learn.calibration import thresholds_from
 from handfarm.train.learn.export import to_onnx
 from handfarm.train.learn.muon import Muon
 from handfarm.train.learn.networks import TRUNKS, Descriptor, Finder
+from handfarm.train.learn.rounding import STEPS, rounded
 from handfarm.train.learn.run import learn
 from handfarm.train.learn.trainer import Trainer
 
@@ -142,3 +143,14 @@ def test_thresholds_let_through_their_share_of_false_hands():
     assert found.hand == pytest.approx(quantile(1 - 0.01 / 0.15), abs=0.4)
     assert found.further_together == pytest.approx(-3 + 2**0.5 * quantile(0.997), abs=0.4)
     assert found.holding == pytest.approx(-5 + quantile(0.99), abs=0.2)
+
+
+def test_rounding_keeps_to_the_steps_and_moves_the_outputs_less_than_the_nearest_steps_do():
+    torch.manual_seed(0)
+    weights, mixing = torch.randn(16, 60), torch.randn(10, 60)
+    inputs, unseen = torch.relu(torch.randn(2, 500, 10) @ mixing + 1)
+    steps = weights.abs().amax(dim=1, keepdim=True) / STEPS
+    ours, nearest = rounded(weights, inputs), (weights / steps).round() * steps
+    assert ours / steps == pytest.approx((ours / steps).round(), abs=1e-3)
+    assert (ours / steps).abs().amax(dim=1) == pytest.approx(torch.full((16,), STEPS), abs=1e-3)
+    assert (unseen @ (ours - weights).T).norm() < 0.6 * (unseen @ (nearest - weights).T).norm()
