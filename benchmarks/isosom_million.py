@@ -114,7 +114,7 @@ def querying(corpus, folder):
     maps = model.pipeline.index.pose_maps
     for beam in 4, 8, 16, BEAM, 64:
         search = partial(maps.nearest, count=1, beam=beam)
-        size = sum(array.nbytes for array in maps)
+        size = sum(array.nbytes for array in maps.arrays().values())
         show(
             f"H-ISOSOM, beam {beam}", lambda q, s=search: s(q)[0], model.pipeline.index.labels, size
         )
