@@ -19,9 +19,9 @@ solutions = {
 for line in sys.stdin:
     times = []
     for frame in frames:
-        start = time.perf_counter()
+        start = time.process_time()
         result = solutions[line.strip()].process(frame)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
         if not result.multi_hand_landmarks:
             sys.exit("MediaPipe found no hand, so its time would mean nothing.")
     print(1000 * statistics.median(times), flush=True)

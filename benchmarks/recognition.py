@@ -4,7 +4,8 @@
 
 MediaPipe needs colour, so it gets the rendered hand lit and tinted like skin, and must find it in
 every frame. It looks for one hand, which is its fastest setting. handfarm gets the same scene's
-depth, as 16-bit integers; a folder of real frames is timed too if one is given.
+depth, as 16-bit integers; a folder of real frames is timed too if one is given. Both are timed in
+processor time.
 """
 
 import os
@@ -48,10 +49,10 @@ def drifting(image):
 
 def mean_ms(function, items):
     """The mean, so that the full searches that tracking makes now and then are counted."""
-    start = time.perf_counter()
+    start = time.process_time()
     for item in items:
         function(item)
-    return 1000 * (time.perf_counter() - start) / len(items)
+    return 1000 * (time.process_time() - start) / len(items)
 
 
 def main(model, peer_python, folder=None):

@@ -32,6 +32,8 @@ class Descriptor(ABC):
     # How to compare its vectors.
     neighbours: ClassVar[int] = 15
     axes: ClassVar[int] = 64  # of the eigenspace, along which those neighbours are sought
+    # Of one posture's renders. More are averaged, which only the classifier's rejection allows.
+    most_exemplars: ClassVar[int | None] = None
     shrinkage: ClassVar[float] = 1.0  # as `Eigenspace` takes it
     pose_weight: ClassVar[float] = 2.0  # of the numbers that a finder appends
     negative_margin: ClassVar[float] = 3.0  # how far from a posture a negative must be, to be seen

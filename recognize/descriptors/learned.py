@@ -21,6 +21,7 @@ class Learned(Descriptor):
     finders = ("network",)
     reads_view = True
     neighbours, axes, shrinkage = 25, 24, 0.1
+    most_exemplars = 500
     negative_margin = 1.0
 
     def describe(self, hands: HandCrops) -> Floats:
