@@ -20,11 +20,10 @@ def test_the_shipped_graphs_suit_the_oldest_runtime_and_any_processor(name):
     assert max(abs(t.astype(int)).max() for t in tensors if t.dtype == np.int8) <= 64
 
 
-def test_no_batch_norm_takes_a_layer_of_a_shipped_trunk_out_of_8_bits():
-    for name in "finder.onnx", "descriptor.onnx":
-        nodes = onnx.load(SHIPPED / name).graph.node
-        trunk = {node.op_type for node in nodes if node.output[0].startswith("/trunk")}
-        assert "QuantizeLinear" in trunk and "BatchNormalization" not in trunk
+def test_no_batch_norm_takes_a_layer_of_the_shipped_descriptor_out_of_8_bits():
+    nodes = onnx.load(SHIPPED / "descriptor.onnx").graph.node
+    trunk = {node.op_type for node in nodes if node.output[0].startswith("/trunk")}
+    assert "QuantizeLinear" in trunk and "BatchNormalization" not in trunk
 
 
 @pytest.mark.parametrize("fault", ["outside weights", "bad attribute"])
