@@ -29,7 +29,7 @@ from handfarm.render.samples import Sampler
 from handfarm.rig.events import Tracker
 from handfarm.rig.loop import run
 from handfarm.rig.sources.options import SourceOptions
-from handfarm.train.motion.learning import learn, waits
+from handfarm.train.motion.fit import taught
 from handfarm.train.motion.recordings import read_recordings, score_recordings
 
 
@@ -139,16 +139,14 @@ def as_clips(recordings, names, count):
 def recorded(model, folder):
     """The same networks, trained on half of the people. This model is only for comparison."""
     people, clips = np.load(Path(folder, "hands.npz"))["person"], list(read_recordings(folder))
-    taught = np.isin(people, np.unique(people)[::2])
+    teach = np.isin(people, np.unique(people)[::2])
     known, new = (
-        [clip for clip, own in zip(clips, taught, strict=True) if own == k] for k in (1, 0)
+        [clip for clip, own in zip(clips, teach, strict=True) if own == k] for k in (1, 0)
     )
-    ours, recipe = model.gestures, Recipe.from_dict(model.provenance["recipe"])
-    examples = as_clips(known, ours.names, 2000)
-    networks = [
-        learn(examples, 0 * waits(list(recipe.gestures.values())), seed, 2) for seed in (0, 1)
-    ]
-    print(f"{len(set(people[taught]))} people teach, and {len(set(people[~taught]))} are scored")
+    ours = model.gestures
+    examples = as_clips(known, ours.names, 1500)
+    networks = [taught(examples, np.zeros(len(ours.names)), seed) for seed in (0, 1)]
+    print(f"{len(set(people[teach]))} people teach, and {len(set(people[~teach]))} are scored")
     for name, own in (("generated", ours), ("recorded", replace(ours, networks=tuple(networks)))):
         print(name, score_recordings(own, iter(new)).to_json())
 

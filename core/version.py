@@ -7,7 +7,7 @@ from pathlib import Path
 RELEASE = "0.2.0"
 
 _FOLDERS = ("core", "handmodel", "render", "recognize", "train")  # all that a task can run
-_SUFFIXES = (".py", ".onnx")
+_SUFFIXES = (".py", ".onnx", ".npz")
 
 
 @cache

@@ -5,16 +5,19 @@ import math
 import numpy as np
 
 from ...core.arrays import Array, Bools
-from .features import LONGEST_GAP_S, TICK_HZ, FeatureStream
+from .features import ABSENT, LONGEST_GAP_S, TICK_HZ, FeatureStream
 from .model import GestureModel
 from .network import COMPLETED, UNDER_WAY
 
 _UNSEEN = np.full((1, 21, 3), np.nan, np.float32)
 _OVER, _OVER_TICKS = 0.15, 3  # A gesture is over once its probability has stayed this low so long.
 _SOONEST_S, _SOONEST_RETURN_S = 0.6, 1.7  # From one report to the next.
-# A hand that has just come into view has often come to make a gesture, and one that stays is mostly
-# idle. So for its first seconds, a report may be this many times less certain than the threshold.
-_NEW_S, _NEW_MARGIN = 4.0, 1.8
+NEW_S = 5.0, 8.0
+"""A hand counts as new until the first of these times, and less and less until the second."""
+# A new hand has often come to make a gesture, and one that stays is mostly idle. So its first
+# report may be this many times less certain than the threshold, and more so if the hand has
+# already gone, since there will be no more evidence.
+_NEW_MARGIN, _GONE_MARGIN = 1.8, 4.0
 
 
 class Trigger:
@@ -22,7 +25,7 @@ class Trigger:
 
     def __init__(self, threshold: float, returns: Bools) -> None:
         self._threshold, self._returns = threshold, returns
-        self._ticks = 0
+        self._ticks = 0.0
         self._last, self._last_s, self._low_ticks = 0, -math.inf, _OVER_TICKS
 
     @property
@@ -30,20 +33,21 @@ class Trigger:
         """Whether the gesture that was last reported still counts as just completed."""
         return self._low_ticks < _OVER_TICKS
 
-    def step(self, time_s: float, completed: list[float]) -> int | None:
+    def step(self, time_s: float, completed: list[float], *, gone: bool = False) -> int | None:
         """The gesture to report now, given the probability that each has just been completed."""
         if self.reported:
             self._low_ticks = self._low_ticks + 1 if completed[self._last] < _OVER else 0
         self._ticks += 1
-        settled = min(max((self._ticks / TICK_HZ - _NEW_S) / _NEW_S, 0), 1)
-        margin = (1 - self._threshold) * (_NEW_MARGIN + settled * (1 - _NEW_MARGIN))
-        if (top := max(completed)) < 1 - margin:
+        newness = min(max((NEW_S[1] - self._ticks / TICK_HZ) / (NEW_S[1] - NEW_S[0]), 0), 1)
+        margin = 1 + newness * ((_GONE_MARGIN if gone else _NEW_MARGIN) - 1)
+        if (top := max(completed)) < 1 - margin * (1 - self._threshold):
             return None
         best = completed.index(top)
         soonest_s = _SOONEST_RETURN_S if self._returns[self._last, best] else _SOONEST_S
         if time_s - self._last_s < soonest_s or (best == self._last and self.reported):
             return None
         self._last, self._last_s, self._low_ticks = best, time_s, 0
+        self._ticks = math.inf
         return best
 
 
@@ -75,7 +79,10 @@ class GestureDetector:
             return None
         ticks, found = self.model.probabilities(rows[:, None], self._states)[:, 0], None
         for ago, completed in enumerate(ticks[:, COMPLETED].tolist(), 1 - len(ticks)):
-            if (best := self._trigger.step(time_s + ago / TICK_HZ, completed)) is not None:
+            gone = rows[ago - 1, ABSENT] > 0
+            if (
+                best := self._trigger.step(time_s + ago / TICK_HZ, completed, gone=gone)
+            ) is not None:
                 found = self.model.names[best]
         self.busy = float(ticks[-1, UNDER_WAY].sum())
         if not self._trigger.reported:

@@ -16,11 +16,12 @@ from ...handmodel import skeleton as sk
 TICK_HZ, FEATURES = 15, 80
 ABSENT = -4
 """The feature that is above zero while the hand is out of view."""
-LONGEST_GAP_S = 1.0
+LONGEST_GAP_S = 0.5
 """A hand that is unseen for longer starts afresh."""
 
 _HALF_TICK_S = 0.5 / TICK_HZ
 _BRIDGED_S = 0.17  # A shorter gap is filled in. In a longer one the hand counts as absent.
+_NEW_S = 2.0  # How fast the feature fades that says the hand is new.
 _USUAL_DISTANCE = 7.0  # In finger lengths. It turns the growth of a hand in pixels into depth.
 _MEAN_S, _MEAN_TRAVEL = (0.25, 1.0, 4.0), (1.0, 3.5)  # The memories of running mean positions.
 _REACH = np.cumsum(np.column_stack([np.zeros(5), sk.LINKS_MM]), axis=1)
@@ -230,7 +231,8 @@ def _advance(
             row, count = rows[count], count + 1
             _describe_movement(state, row)
             _describe_hand(state, spans, row[35:])
-            row[ABSENT], row[-3] = 2.0 * (size == 0), 2 * np.exp(-numbers[_HALVES] * _HALF_TICK_S)
+            row[ABSENT] = 2.0 * (size == 0)
+            row[-3] = 2 * np.exp(-numbers[_HALVES] * _HALF_TICK_S / _NEW_S)
             row[-2], row[-1] = pixels, numbers[_NO_KNUCKLES]
             _copy(state.now, state.before)
         if size > 0:

@@ -71,14 +71,21 @@ def _dense(inputs: Array, weights: Array, bias: Array) -> Array:
     return np.asarray(outputs.reshape(*inputs.shape[:-1], -1))
 
 
-def forward(weights: Weights, features: Array, state: Array) -> Activations:
-    """Run over (ticks, streams, features), from a (streams, memory) state."""
+def forward(
+    weights: Weights, features: Array, state: Array, kept: Array | None = None
+) -> Activations:
+    """Run over (ticks, streams, features), from a (streams, memory) state.
+
+    `kept` is (ticks, streams, 1), and 0 where a stream starts afresh. The tick before is then lost.
+    """
     entry = _dense(features, weights.entry, weights.entry_bias)
     np.maximum(entry, 0, out=entry)
     gates = _dense(entry, weights.gates, weights.gates_bias)
     recalled, states = np.empty_like(gates), np.empty((len(features) + 1, *state.shape), np.float32)
     states[0] = state
     for t in range(len(features)):
+        if kept is not None:
+            states[t] *= kept[t]
         np.matmul(states[t], weights.recurrent, out=recalled[t])
         _recur(gates[t], recalled[t], states[t], states[t + 1])
     head = _dense(states[1:], weights.head, weights.head_bias)

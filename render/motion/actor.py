@@ -1,6 +1,7 @@
 """One generated person's right hand, and the elementary things that it does."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -13,10 +14,12 @@ from .timeline import ANGLES, ATTITUDE, POSE_SIZE, POSITION, SWING, Timeline, Ti
 
 Span = tuple[float, float]
 Choice = TypeVar("Choice")
+Activity = Callable[["Actor"], None]
 
-FINGER_MM = 90.0
+FINGER_MM, HAND_MM = 90.0, 85.0  # The second is from the wrist to the knuckles.
 UP, FORWARD = np.array([0.0, -1, 0]), np.array([0.0, 0, -1])
 _INDEX_BENDS = [ANGLES.start + sk.MCP[0], ANGLES.start + sk.PIP[0]]
+_NOD_MM = np.array([0.0, -50, -20])  # What a radian of nodding adds to the knuckles' path.
 _HOME_MM = np.array([-160.0, -60, 450]), np.array([20.0, 120, 900])
 
 
@@ -75,12 +78,16 @@ class Lever:
     length_mm: float
     fingers: Floats  # the hand's own axis
     flexion: float = 0.0  # radians that the index bends for each millimetre that it goes down
+    nod: float = 0.0  # and that the wrist bends
+    roll: float = 0.0  # radians that the thumb turns up for each millimetre towards the midline
 
     def carry(self, by_mm: Floats) -> Floats:
         """The change of pose that moves the fingertips so far, by swinging about the pivot."""
         change = np.zeros(POSE_SIZE)
-        change[SWING] = swing = cross(self.limb, by_mm) / self.length_mm
-        change[POSITION] = by_mm - FINGER_MM * cross(swing, self.fingers)
+        swing, nod = cross(self.limb, by_mm) / self.length_mm, self.nod * by_mm[1]
+        change[POSITION] = by_mm - FINGER_MM * cross(swing, self.fingers) + nod * _NOD_MM
+        change[SWING] = swing + self.roll * by_mm[0] * self.fingers
+        change[SWING.start] += nod
         change[_INDEX_BENDS] = self.flexion * by_mm[1]
         return change
 
@@ -93,6 +100,7 @@ class Actor:
     def __init__(self, random: np.random.Generator, repertoire: Repertoire) -> None:
         self.random, self.repertoire = random, repertoire
         self.home = random.uniform(*_HOME_MM)
+        self.habits: dict[Activity, float] = {}  # The odds of each idle one, once drawn.
         self.line = Timeline(self.resting_pose(np.zeros(POSE_SIZE)))
 
     def uniform(self, low: float, high: float) -> float:

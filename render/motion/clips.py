@@ -26,6 +26,9 @@ SPAN = ("gesture", "start_s", "complete_s", "end_s", "settled_s")
 It is complete once it has done all that its words ask, and settled after any return stroke.
 """
 
+_STAYING_SHARE = 0.42  # Of clips: those whose hand is in view to the end.
+_ENDINGS = {"hold": 0.53, "retrace": 0.27, "drop": 0.12, "stance": 0.08}
+_ENDINGS_FROM_A_STANCE = {"hold": 0.3, "retrace": 0.16, "drop": 0.04, "stance": 0.5}
 _TIMES = np.arange(CLIP_FRAMES) / CLIP_FPS
 _OPPOSITE = {
     word: other
@@ -79,7 +82,9 @@ class _Script:
         self.times = _TIMES.copy()  # The moment that each frame shows.
         self.visible = np.zeros(CLIP_FRAMES, bool)
         add_tremor(actor, CLIP_S)
-        while self._line.now_s < CLIP_S - 1 and len(self.spans) < MOST_GESTURES:
+        if actor.chance(_STAYING_SHARE):
+            self._stay()
+        while self._line.now_s < CLIP_S - 1.5 and len(self.spans) < MOST_GESTURES - 1:
             self._visit()
 
     def _freeze(self, start_s: float, end_s: float, shown_s: float) -> None:
@@ -95,13 +100,21 @@ class _Script:
         variant = gestures[number][actor.index(len(gestures[number]))]
         return number, Performance(actor, for_right_hand(variant, left=self._left))
 
-    def _gesture(self, number: int, performance: Performance, *, last: bool) -> None:
-        actor = self._actor
-        moments = performance.perform()
-        settled_s, ending = moments.end_s, actor.pick({"retrace": 0.36, "hold": 0.52, "drop": 0.12})
-        if ending == "retrace":
+    def _gesture(
+        self, number: int, performance: Performance, stance: Floats | None, *, last: bool
+    ) -> None:
+        """The gesture itself, and what follows it. The `last` of a visit needs no rest after it."""
+        actor, moments = self._actor, performance.perform()
+        ending = actor.pick(_ENDINGS if stance is None else _ENDINGS_FROM_A_STANCE)
+        settled_s = moments.end_s
+        if ending in ("retrace", "stance"):
             actor.wait(-0.08, 0.15 if actor.chance(0.6) else 0.9)
-            performance.retrace()
+            if ending == "retrace" or actor.chance(0.4):
+                performance.retrace()
+                actor.wait(-0.25, -0.1 if ending == "stance" else 0.25)
+            if ending == "stance":
+                stance = performance.stance() if stance is None or actor.chance(0.3) else stance
+                actor.go(stance + shift(actor.scatter(18)), performance.return_s())
             settled_s = self._line.now_s
             actor.wait(0.1, 0.6)
         elif ending == "hold":
@@ -112,74 +125,96 @@ class _Script:
             actor.go(pose, actor.uniform(0.4, 1.2))
         self.spans.append([number, moments.start_s, moments.complete_s, moments.end_s, settled_s])
 
-    def _arrive(self) -> float:
-        """Bring the hand into view, and give the time at which it is first seen."""
+    def _another_gesture(self, *, last: bool = False) -> None:
+        actor, (number, performance), stance = self._actor, self._next_performance(), None
+        if actor.chance(0.15):
+            stance = performance.stance()
+            actor.go(stance, actor.uniform(0.4, 1))
+            actor.wait(0.1, 0.8)
+        performance.wind_up()
+        self._gesture(number, performance, stance, last=last)
+
+    def _arrive_gesturing(self, *, last: bool) -> float:
+        """The tracker finds the hand only as its gesture, or the wind-up, begins. Gives when."""
         actor, line = self._actor, self._line
-        way, seen_s = actor.pick({"ready": 0.58, "rising": 0.13, "idle": 0.29}), line.now_s
-        if way == "ready":  # The tracker finds it only as its gesture begins.
-            number, performance = self._next_performance()
-            away = actor.resting_pose()[POSITION] - performance.opening[POSITION]
-            near = performance.opening + shift(away * actor.uniform(0.15, 0.7))
-            actor.jump(performance.opening if (ready := actor.chance(0.75)) else near)
-            actor.wait(0.1, 0.6)
-            shown_s = line.now_s + actor.uniform(-0.1, 0.12) * ready
-            if actor.chance(0.7):
-                self._freeze(seen_s, shown_s, shown_s)
-            if not ready:
-                actor.go(performance.opening, actor.uniform(0.25, 0.7))
-                actor.wait(-0.1, 0.2)
-            self._gesture(number, performance, last=(last := actor.chance(0.55)))
-            self._staying = not last
-        elif way == "rising":
-            pose = lowered_pose(actor)
-            actor.jump(
-                pose + shift(np.array([actor.uniform(-300, 100), -150, 0]) * actor.chance(0.3))
-            )
-            if actor.chance(0.5):
+        (number, performance), seen_s = self._next_performance(), line.now_s
+        way = actor.pick({"opening": 0.38, "stance": 0.47, "rest": 0.15})
+        stance = performance.stance() if way == "stance" else None
+        if way == "rest":
+            near = actor.resting_pose()
+            near[POSITION] += (performance.opening - near)[POSITION] * actor.uniform(0.2, 0.8)
+            actor.jump(near)
+        else:
+            actor.jump(performance.opening if stance is None else stance)
+        actor.wait(0.1, 0.6)
+        shown_s = line.now_s + actor.uniform(-0.1, 0.12)
+        if way != "opening":
+            performance.wind_up()
+            shown_s += max(line.now_s - shown_s, 0) * actor.random.random() ** 3
+        if actor.chance(0.7):
+            self._freeze(seen_s, shown_s, shown_s)
+            seen_s = max(seen_s, shown_s - actor.uniform(0.1, 0.6))
+        self._gesture(number, performance, stance, last=last)
+        return seen_s
+
+    def _arrive_idly(self) -> float:
+        """Bring the hand into view, and give the time at which it is first seen."""
+        actor, seen_s = self._actor, self._line.now_s
+        if actor.chance(0.35):
+            aside = np.array([actor.uniform(-300, 100), -150, 0]) * actor.chance(0.3)
+            actor.jump(lowered_pose(actor) + shift(aside))
+            if actor.chance(0.3):
                 actor.wait(0.2, 0.8)
                 return seen_s
-            seen_s += actor.uniform(0.1, 0.3)
-            pose = (
-                self._next_performance()[1].opening if actor.chance(0.5) else actor.resting_pose()
-            )
-            actor.go(pose, actor.uniform(0.45, 0.9), fingers=(0, actor.uniform(0.2, 1)))
-            actor.wait(0.1, 0.6)
-        else:
-            actor.jump(actor.resting_pose())
-            shown_s = line.now_s + actor.uniform(0.2, 1.2)
-            if actor.chance(0.6):  # It is found in the middle of a movement.
-                self._freeze(seen_s, shown_s, shown_s)
-                seen_s = shown_s - actor.uniform(0, 0.5)
-            idle(actor)
+            performance = self._next_performance()[1]
+            poses = performance.opening, performance.stance(), actor.resting_pose()
+            seconds = actor.uniform(0.45, 0.9)
+            actor.go(poses[actor.index(3)], seconds, fingers=(0, actor.uniform(0.2, 1)))
+            actor.wait(0.1, 0.8)
+            return seen_s + seconds * actor.uniform(0.15, 0.5)
+        actor.jump(actor.resting_pose())
+        shown_s = seen_s + actor.uniform(0.2, 1.2)
+        if actor.chance(0.6):  # It is found in the middle of a movement.
+            self._freeze(seen_s, shown_s, shown_s)
+            seen_s = shown_s - actor.uniform(0, 0.5)
+        while self._line.now_s < shown_s + 0.5:
             idle(actor)
         return seen_s
 
-    def _visit(self) -> None:
+    def _stay(self) -> None:
+        """A hand that is mostly idle, and makes a gesture now and then."""
         actor, line = self._actor, self._line
-        self._staying = True
-        seen_s = self._arrive()
-        while self._staying and line.now_s < CLIP_S:
-            while actor.chance(0.55) and line.now_s < CLIP_S:
+        seen_s = self._arrive_gesturing(last=False) if actor.chance(0.12) else self._arrive_idly()
+        while line.now_s < CLIP_S:
+            room = line.now_s < CLIP_S - 1.5 and len(self.spans) < MOST_GESTURES
+            if room and actor.chance(0.42):
+                self._another_gesture()
+            else:
                 idle(actor)
-                if actor.chance(0.08):
-                    self._leave(seen_s)
-                    return
-                if actor.chance(0.1):  # It is lost in the middle of a movement.
-                    self._vanish(seen_s, line.now_s - actor.uniform(0, 0.6))
-                    return
-            if line.now_s > CLIP_S - 1.5 or len(self.spans) == MOST_GESTURES:
-                idle(actor)
-                continue
-            number, performance = self._next_performance()
-            performance.wind_up()
-            self._staying = actor.chance(0.8)
-            self._gesture(number, performance, last=not self._staying)
-        if self._staying:
-            self._vanish(seen_s, line.now_s)
-        elif actor.chance(0.7):
-            self._vanish(seen_s, self.spans[-1][-1] + actor.uniform(-0.12, 0.25))
+        self._vanish(seen_s, actor.uniform(0.75 * CLIP_S, 1.2 * CLIP_S))
+        self.spans = [span for span in self.spans if span[1] < self.times[self.visible][-1]]
+
+    def _visit(self) -> None:
+        """A hand that comes for a gesture or two, or for none, and goes again."""
+        actor, line, before = self._actor, self._line, len(self.spans)
+        if actor.chance(0.66):
+            again = actor.chance(0.15)
+            seen_s = self._arrive_gesturing(last=not again)
         else:
-            if actor.chance(0.5):
+            again, seen_s = actor.chance(0.3), self._arrive_idly()
+            if actor.chance(0.4):
+                idle(actor)
+        if again:
+            self._another_gesture(last=True)
+        if len(self.spans) == before and actor.chance(0.5):  # It is lost in mid-movement.
+            self._vanish(seen_s, line.now_s - actor.uniform(0, 0.6))
+        elif len(self.spans) > before and actor.chance(0.75):
+            *_, end_s, settled_s = self.spans[-1]
+            early_s = (settled_s - end_s) * actor.random.random() ** 4
+            late_s = actor.uniform(-0.12, 0.25) if actor.chance(0.7) else actor.uniform(0.2, 1.3)
+            self._vanish(seen_s, settled_s - early_s + late_s)
+        else:
+            if actor.chance(0.4):
                 actor.go(actor.resting_pose(), actor.uniform(0.4, 1))
             self._leave(seen_s)
 

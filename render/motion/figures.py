@@ -10,8 +10,8 @@ from ...core.transforms import unit
 from ...handmodel.gesture import STROKES, TURNS, Gesture
 from .actor import Actor
 
-_SWIPE_MM, _PUSH_MM, _FIGURE_MM = (130.0, 640.0), (100.0, 340.0), (110.0, 520.0)
-_REPEATED_MM, _CIRCLE_MM, _FINGER_FIGURE_MM = (45.0, 340.0), (150.0, 520.0), (60.0, 380.0)
+_SWIPE_MM, _PUSH_MM, _FIGURE_MM = (130.0, 640.0), (100.0, 340.0), (90.0, 560.0)
+_REPEATED_MM, _CIRCLE_MM, _FINGER_FIGURE_MM = (45.0, 340.0), (120.0, 560.0), (60.0, 380.0)
 _CROSSING_SHARE = math.sqrt(0.5)  # A join this long makes two strokes cross at their middles.
 
 
@@ -64,12 +64,13 @@ def draw_plane(actor: Actor, *, diagonal_only: bool = False, single: bool = Fals
     lean, width = (0.21 if single else 0.13) * noise[0], math.exp(0.2 * noise[1])
     if diagonal_only and not single:  # A V or a zigzag is usually narrower than its words.
         width = actor.typical(0.24, 1.3)
-    # A single stroke that swings from the elbow also goes a long way in depth.
-    deep = 1.7 if single else 1.0
+    # A single stroke that swings from the elbow also goes a long way in depth. It comes forward
+    # as it goes down, and sinks as it nears the midline.
+    deep, lean = (1.7, lean + 0.06) if single else (1.0, lean)
     return np.array(
         [
             [width, width * (lean + 0.07 * noise[2]), width * 0.22 * deep * noise[3]],
-            [-lean * (0.5 if single else 1), 1, 0.28 * deep * noise[4]],
+            [-lean * (0.5 if single else 1), 1, deep * (0.26 * noise[4] - 0.12)],
             [0.18 * noise[5], 0.22 * noise[6], 1],
         ]
     )

@@ -1,14 +1,26 @@
 """What a hand does when it means no gesture. The detector learns to stay silent through these."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from ...core.arrays import Floats
 from ...handmodel import skeleton as sk
 from ...handmodel.gesture import STROKES, Gesture
-from .actor import FINGER_MM, FORWARD, UP, Actor, Lever, attitude, cross, finger_axis, length, shift
+from .actor import (
+    FINGER_MM,
+    FORWARD,
+    HAND_MM,
+    UP,
+    Activity,
+    Actor,
+    Lever,
+    attitude,
+    cross,
+    finger_axis,
+    length,
+    shift,
+)
 from .figures import main_axis
 from .performing import Performance
 from .repertoire import Variant, style
@@ -16,7 +28,6 @@ from .timeline import ANGLES, ATTITUDE, POSE_SIZE, POSITION, SWING, Timing
 
 _BENDS = ANGLES.start + np.array([sk.MCP, sk.PIP, sk.DIP])
 _THUMB = ANGLES.start + np.array(sk.THUMB)
-_HAND_MM = 85.0  # From the wrist to the knuckles.
 _LAP_MM = np.array([-40.0, 330, 120])  # From where the hand is shown.
 _IDLE_HANDS = {"relaxed": 0.52, "flat": 0.3, "free": 0.07, "gripping": 0.05, "pointing": 0.06}
 
@@ -59,7 +70,7 @@ def _oscillation(actor: Actor, fingers: Floats) -> Floats:
         swing = cross(fingers, actor.scatter(0.42 * wrist * share))
         part[SWING] = swing + fingers * roll * share * actor.uniform(-0.8, 0.8)
         part[POSITION] = actor.scatter(62 * arm * share) * [0.7, 1, 1]
-        part[POSITION] += _HAND_MM * cross(swing, fingers) * actor.uniform(-0.5, 1)
+        part[POSITION] += HAND_MM * cross(swing, fingers) * actor.uniform(-0.5, 1)
         part[_THUMB] = bend * actor.uniform(-0.4, 0.4)
     phases = actor.uniform(0, 2 * math.pi) + np.arange(4) * actor.uniform(-1, 1) ** 3 * 2
     bends = 0.7 * bend * actor.random.uniform(0.3, 1, (3, 1)) * actor.random.uniform(0.4, 1, 4)
@@ -139,19 +150,66 @@ def stray(actor: Actor) -> None:
         actor.wait(-0.3 * seconds, 0.3)
 
 
+def ramble(actor: Actor) -> None:
+    """Move a low hand here and there, while its wrist and its fingers each keep their own time."""
+    line, pose = actor.line, actor.resting_pose()
+    pose[ATTITUDE] = attitude(*map(actor.uniform, (-25, -15, -5, -20), (35, 35, 5, 45)))
+    _reshape(actor, pose, actor.angles(style(actor.pick(_IDLE_HANDS))))
+    actor.go(pose, actor.uniform(0.4, 0.8))
+    start_s, end_s = line.now_s - 0.3, line.now_s + actor.uniform(1.2, 4.5)
+    size_mm, pace = actor.log_uniform(20, 85), actor.log_uniform(0.4, 1.1)
+    for part, spread, usual_s in (
+        (POSITION, size_mm * np.array([1.15, 0.75, 0.8]), pace),
+        (SWING, actor.uniform(0.05, 0.3), pace * actor.uniform(0.5, 1.2)),
+    ):
+        at_s = start_s
+        while at_s < end_s - usual_s:
+            change, seconds = np.zeros(POSE_SIZE), usual_s * actor.uniform(0.6, 1.5)
+            change[part] = pose[part] + spread * actor.scatter(1) - line.pose[part]
+            line.step(Timing(at_s, seconds, actor.uniform(-0.4, 0.4)), change)
+            at_s += seconds * actor.uniform(0.45, 1.2)
+    line.now_s = end_s
+
+
+def aim(actor: Actor) -> None:
+    """Hold the hand up and let it drift slowly, as when pointing along something."""
+    pose = actor.resting_pose()
+    pose[POSITION] += UP * actor.uniform(0, 90)
+    pose[ATTITUDE] = attitude(*map(actor.uniform, (20, -20, -10, -20), (95, 30, 20, 40)))
+    _reshape(actor, pose, actor.angles(style(actor.pick({"pointing": 0.6, "flat": 0.4}))))
+    actor.go(pose, actor.uniform(0.5, 0.9))
+    for _ in range(1 + actor.index(3)):
+        way = actor.scatter(actor.log_uniform(15, 65)) * [1.3, 0.8, 0.5]
+        actor.wait(-0.25, 0.5)
+        actor.go(actor.line.pose + shift(way), 0.4 + length(way) / actor.uniform(70, 150))
+    actor.go(actor.resting_pose(), actor.uniform(0.5, 1))
+
+
+def twiddle(actor: Actor, when: Timing) -> None:
+    """Let the fingers curl and uncurl now and then, whatever the arm is doing."""
+    at_s, pace = when.start_s, actor.log_uniform(0.3, 0.9)
+    while at_s < when.end_s - pace:
+        curl, seconds = np.zeros(POSE_SIZE), pace * actor.uniform(0.7, 1.4)
+        fingers = actor.uniform(0, 1) + actor.random.uniform(-0.3, 0.3, 4)
+        curl[_BENDS] = np.outer([actor.uniform(0.3, 1), actor.uniform(0.3, 1), 0.4], fingers)
+        curl[_THUMB] = actor.uniform(-0.15, 0.35)
+        actor.line.arc(Timing(at_s, seconds, actor.uniform(-0.4, 0.4), 0.5), curl)
+        at_s += seconds * actor.uniform(0.8, 2.2)
+
+
 def flex(actor: Actor) -> None:
     """Open and close the fingers absently, or rub the thumb on them, and hold none of it."""
     changes = [v.steps for v in actor.repertoire.variants if len(v.steps) > 1]
     steps = changes[actor.index(len(changes))] if changes else (style("flat"), style("free"))
     pose, pace = actor.resting_pose(), actor.log_uniform(0.2, 0.8)
     pose[ATTITUDE] = attitude(*actor.random.uniform([-50, -20, -10, -20], [35, 50, 10, 130]))
-    relaxed, fullness = pose[ANGLES].copy(), actor.uniform(0.3, 0.7)
+    relaxed, fullness = pose[ANGLES].copy(), actor.uniform(0.3, 0.85)
     actor.go(pose, actor.uniform(0.4, 0.8))
     for turn in range(2 + actor.index(5)):
         pose[ANGLES] = relaxed + fullness * (actor.angles(steps[turn % len(steps)]) - relaxed)
         pose[POSITION] += actor.scatter(18)
         actor.go(pose, pace * actor.uniform(0.7, 1.4))
-        actor.wait(-0.2 * pace, 0.15 if fullness > 0.5 else 0.8)
+        actor.wait(-0.3 * pace, 0.03 if fullness > 0.55 else 0.6)
     actor.go(_near(actor, 0.8), actor.uniform(0.3, 0.8))
 
 
@@ -258,15 +316,20 @@ def nearly_gesture(actor: Actor) -> None:
         actor.go(actor.resting_pose(), actor.uniform(0.5, 1.2))
 
 
-ACTIVITIES: dict[str, Callable[[Actor], None]] = {
-    activity.__name__: activity
-    for activity in (rest, settle, fidget, wander, stray, flex, talk, reach, show, nearly_gesture)
-}
-_ODDS = {"rest": 0.06, "settle": 0.1, "fidget": 0.2, "wander": 0.24, "stray": 0.07, "talk": 0.12,
-         "flex": 0.06, "reach": 0.05, "show": 0.1, "nearly_gesture": 0.07}  # fmt: skip
-_SPELLING_ODDS = _ODDS | {"show": 0.6, "nearly_gesture": 0.2}
+_ODDS: dict[Activity, float] = {
+    rest: 0.05, settle: 0.08, fidget: 0.17, wander: 0.19, ramble: 0.15, stray: 0.07, talk: 0.09,
+    flex: 0.09, reach: 0.04, aim: 0.05, show: 0.09, nearly_gesture: 0.06,
+}  # fmt: skip
+_SPELLING_ODDS = _ODDS | {show: 0.6, nearly_gesture: 0.2}
+_ABSENT_MINDED = {wander, ramble, stray, talk}
 
 
 def idle(actor: Actor) -> None:
-    """Do one idle thing."""
-    ACTIVITIES[actor.pick(_SPELLING_ODDS if actor.repertoire.postures else _ODDS)](actor)
+    """Do one idle thing. Each person has favourites."""
+    if not actor.habits:
+        odds = _SPELLING_ODDS if actor.repertoire.postures else _ODDS
+        actor.habits = {doing: share * actor.log_uniform(0.1, 1) for doing, share in odds.items()}
+    activity, start_s = actor.pick(actor.habits), actor.line.now_s
+    activity(actor)
+    if activity in _ABSENT_MINDED and actor.chance(0.35):
+        twiddle(actor, Timing(start_s, actor.line.now_s - start_s))

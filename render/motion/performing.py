@@ -9,6 +9,7 @@ from ...core.arrays import Floats
 from ...handmodel.gesture import STROKES, TURNS
 from .actor import FORWARD, UP, Actor, Lever, attitude, finger_axis, length, shift
 from .figures import corners, draw_plane, draw_size, draw_strokes
+from .flicks import Flick
 from .repertoire import Variant, style
 from .timeline import ANGLES, ATTITUDE, POSE_SIZE, POSITION, SWING, Timing
 
@@ -50,10 +51,14 @@ class Performance:
 
         self._seconds = self._durations()
         self.opening = pose = np.zeros(POSE_SIZE)
-        self._shape_hand(pose)
-        self._lever = self._draw_lever(finger_axis(pose))
-        self._twist = self._draw_twist(finger_axis(pose))
         ends = corners(self._strokes)
+        height_mm = self._size_mm if set(self._path) & set(TURNS) else np.ptp(ends[:, 1])
+        # The wrist often does part of the way down, so the hand ends up pointing at the camera.
+        nods = height_mm > 0.6 * self._size_mm and not variant.steps and actor.chance(0.4)
+        nod = actor.uniform(0.3, min(1.6, 0.3 + height_mm / 130)) if nods else 0.0
+        flat = self._shape_hand(pose, nod) == "flat"
+        self._lever = self._draw_lever(finger_axis(pose), nod / max(height_mm, 1))
+        self._twist = self._draw_twist(finger_axis(pose))
         offset = -(ends.min(axis=0) + ends.max(axis=0)) / 2
         if self._path and self._path[0] in TURNS:
             offset += np.array([math.cos(self._phase), math.sin(self._phase), 0]) @ self._plane
@@ -63,10 +68,18 @@ class Performance:
             # The first posture is often only touched on, and the fingers never quite get there.
             relaxed = actor.angles(style("relaxed"))
             pose[ANGLES] += actor.uniform(0, 0.3) * (relaxed - pose[ANGLES])
-        pose += self._lever.carry(offset * actor.uniform(0.6, 1.1))
+        self._middle, self._flick = pose.copy(), None
+        sideways = words.strokes in (("left",), ("right",)) and not (words.size_mm or variant.steps)
+        if sideways and flat and self._seconds[0] < 0.65 and actor.chance(0.4):
+            self._flick = Flick.draw(actor, self._strokes[0])
+            pose[ATTITUDE] = self._flick.first[ATTITUDE]
+            pose[POSITION] += self._flick.first[POSITION] - self._flick.middle[POSITION]
+        else:
+            pose += self._lever.carry(offset * actor.uniform(0.6, 1.1))
         pose -= self._twist * actor.uniform(0, 0.55) * (not words.path)
 
-    def _shape_hand(self, pose: Floats) -> None:
+    def _shape_hand(self, pose: Floats, nod: float) -> str:
+        """Give `pose` its fingers and attitude, and say which style of hand was picked."""
         actor, words, steps = self._actor, self._variant.words, self._variant.steps
         single = words.path[0] if len(words.path) == 1 and words.path[0] in STROKES else None
         odds = {"pointing": 0.55, "flat": 0.41, "relaxed": 0.03, "free": 0.03}
@@ -99,22 +112,27 @@ class Performance:
             roll = actor.uniform(30, 170)
         elif words.twist and not steps:
             elevation, roll = actor.uniform(5, 85), actor.uniform(0, 60)
+        if nod:
+            elevation, roll = actor.uniform(55, 105) - math.degrees(nod / 2), actor.uniform(-20, 45)
         pose[ATTITUDE] = attitude(elevation, actor.uniform(-20, 35), actor.uniform(-12, 22), roll)
         if any(step.directed for step in steps):
             pose[ATTITUDE] = hands.attitudes[actor.index(len(hands.attitudes))]
+        return name
 
-    def _draw_lever(self, fingers: Floats) -> Lever:
+    def _draw_lever(self, fingers: Floats, nod: float) -> Lever:
         actor = self._actor
         limb = fingers + actor.uniform(0, 1.5) * (FORWARD + actor.uniform(0, 0.7) * UP)
         reach = actor.log_uniform(150 if len(self._path) == 1 else 200, 1300)
         if self._to_and_fro or (self._variant.steps and actor.chance(0.4)):
             limb, reach = fingers + actor.uniform(0, 0.4) * FORWARD, actor.log_uniform(100, 550)
         most = math.radians(_MOST_SWING_DEG if len(self._path) == 1 else 0.7 * _MOST_SWING_DEG)
-        flexion = 0.0
+        flexion = roll = 0.0
         if self._path and not self._variant.steps and actor.chance(0.3):
-            flexion = actor.uniform(0, 0.8) / self._size_mm  # The finger joins in, as with a pen.
-        reach = max(reach, self._size_mm / most)
-        return Lever(limb / max(length(limb), 0.1), reach, fingers, flexion)
+            flexion = actor.uniform(0, 1.0) / self._size_mm  # The finger joins in, as with a pen.
+        if len(self._path) == 1 and not self._variant.steps and actor.chance(0.4):
+            roll = actor.uniform(-0.4, 1.3) / self._size_mm
+        reach = max(reach, self._size_mm / most * (2.5 if nod else 1))
+        return Lever(limb / max(length(limb), 0.1), reach, fingers, flexion, nod, roll)
 
     def _draw_twist(self, fingers: Floats) -> Floats:
         """The change of pose that turns the hand about the forearm."""
@@ -125,6 +143,21 @@ class Performance:
             change[SWING] = angle * forearm / max(length(forearm), 0.1)
             change[POSITION] = actor.scatter(10)
         return change
+
+    def stance(self) -> Floats:
+        """Where someone who holds the hand up in readiness has it before and after the gesture."""
+        actor, pose = self._actor, self.opening.copy()
+        share = actor.uniform(0, 1.15)
+        for part in (POSITION, SWING):
+            pose[part] += share * (self._middle[part] - pose[part])
+        pose[POSITION] += actor.scatter(20) - FORWARD * actor.uniform(-25, 110)
+        if actor.chance(0.65):
+            pose[ATTITUDE] = attitude(*map(actor.uniform, (55, -15, -10, -15), (100, 25, 15, 30)))
+            pose[POSITION] += UP * actor.uniform(-10, 50)
+            pose[SWING] = 0
+        if (changes := len(self._variant.steps) > 1) or actor.chance(0.35):
+            pose[ANGLES] = actor.angles(style("relaxed" if changes else "flat"))
+        return pose
 
     def wind_up(self) -> None:
         actor = self._actor
@@ -151,7 +184,7 @@ class Performance:
         else:
             pace = actor.log_uniform(*_STROKE_S)
             if words.repeat > 1:
-                pace = actor.typical(*_BEAT_S)
+                pace = actor.typical(*_BEAT_S) * (self._size_mm / 110) ** 0.3
             elif len(self._path) == 1:
                 pace = actor.log_uniform(*_SWIPE_S) * (self._size_mm / 300) ** 0.3
             seconds = [
@@ -175,6 +208,9 @@ class Performance:
             line.step(when, shift(actor.scatter(0.08 * self._size_mm)))
             self._phase += turn
             return when
+        if self._flick:
+            self._flick.perform(line, when)
+            return when
         far_mm = length(by_mm)
         line.step(when, lever.carry(by_mm + actor.scatter(0.03 * far_mm)))
         # A limb that swings carries the fingertips along an arc about its pivot.
@@ -197,7 +233,8 @@ class Performance:
         )
         for i, hands in enumerate(steps[1:]):
             seconds, pose = whole.seconds / (len(steps) - 1), line.pose.copy()
-            pose[ANGLES] = actor.angles(hands)
+            short = actor.uniform(0, 0.18) * actor.chance(0.3)  # Nor do they reach the last.
+            pose[ANGLES] += (1 - short) * (actor.angles(hands) - pose[ANGLES])
             if any(step.directed for step in steps):
                 few = hands.attitudes[actor.random.integers(len(hands.attitudes), size=6)]
                 pose[ATTITUDE] = few[np.abs(few @ pose[ATTITUDE]).argmax()]
@@ -207,7 +244,8 @@ class Performance:
         change[SWING] = actor.scatter(actor.uniform(0, 0.2))
         if not self._path and not self._variant.words.twist:
             change[POSITION] = (actor.scatter(35) + [0, 35, 25]) * actor.uniform(0, 1.8)
-            change[SWING][0] += actor.uniform(-0.1, 0.6)
+            change[POSITION] -= UP * actor.uniform(0, 90) * actor.chance(0.25)
+            change[SWING][0] += actor.uniform(-0.1, 0.75)
         elif not steps and actor.chance(0.3):
             change[ANGLES] = actor.angles(style("relaxed")) - line.pose[ANGLES]
             change[ANGLES] *= actor.uniform(0, 0.5)
@@ -246,12 +284,19 @@ class Performance:
                 line.now_s = last.end_s
                 actor.go(before, durations[0] * actor.uniform(1, 1.5))
         line.now_s = last.end_s
+        if len(self._variant.steps) > 1 and actor.chance(0.9):
+            actor.wait(0.1, 0.3)  # Fingers that close on purpose stay closed for a moment.
         return Moments(start_s, complete_s, end_s)
+
+    def return_s(self) -> float:
+        """How long the way back takes."""
+        return min(max(self._seconds[-1] * self._actor.uniform(0.75, 1.6), 0.35), 1.5)
 
     def retrace(self) -> None:
         """Go straight back towards the start, or along the last stroke, with the hand as it is."""
         actor = self._actor
-        goal = self.opening
+        goal = self.opening.copy()
+        goal[ATTITUDE] *= math.copysign(1, goal[ATTITUDE] @ actor.line.pose[ATTITUDE])
         if len(self._path) > 1 and not self._to_and_fro and actor.chance(0.6):
             goal = actor.line.pose - self._lever.carry(self._strokes[-1] * actor.uniform(0.5, 0.8))
         pose = actor.line.pose + (goal - actor.line.pose) * actor.uniform(0.45, 1.2)
@@ -261,4 +306,4 @@ class Performance:
             actor.uniform(0.7, 1) if len(self._variant.steps) > 1 else actor.random.random() ** 3
         )
         pose[ANGLES] = actor.line.pose[ANGLES] + slack * (relaxed - actor.line.pose[ANGLES])
-        actor.go(pose, max(self._seconds[-1] * actor.uniform(0.75, 1.6), 0.35))
+        actor.go(pose, self.return_s())

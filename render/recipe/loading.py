@@ -33,7 +33,7 @@ _RECIPES = Path(__file__).parents[1] / "recipes"
 BUILT_IN = {path.stem: path for path in sorted(_RECIPES.glob("*.toml"))}
 MAX_VARIANTS, MAX_INCLUDES, MAX_DEPTH = 2000, 100, 16
 SAMPLES_A_POSTURE, FREE_SAMPLES = 2000, 20_000
-CLIPS_A_GESTURE, MOST_CLIPS = 1000, 7000
+CLIPS_A_GESTURE, MOST_CLIPS = 600, 5000
 _SECTIONS = ("postures", "gestures", "pairs")
 
 

@@ -1,33 +1,44 @@
 """Gradients of the detector's network, and the optimiser that follows them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...core.arrays import Array, summing_kernel
 from ...recognize.motion.features import FEATURES, TICK_HZ
 from ...recognize.motion.network import Activations, Weights
 
-WIDTH, MEMORY = 96, 96
+WIDTH, MEMORY = 128, 128
 _LONGEST_MEMORY_S = 2.5
-_MATRIX_RATE, _VECTOR_RATE, _DECAY, _MOMENTUM = 0.032, 0.006, 0.02, 0.9
+_OUTPUT_RATE, _BIAS_SHARE, _DECAY, _MOMENTUM = 0.006, 0.2, 0.02, 0.9
 _MATRICES = ("entry", "gates", "recurrent", "head")
 
 
-def initial_weights(random: np.random.Generator, gestures: int) -> Weights:
-    def matrix(rows: int, columns: int, gain: float) -> Array:
-        return random.normal(0, gain / rows**0.5, (rows, columns))
+def _matrix(random: np.random.Generator, rows: int, columns: int, gain: float) -> Array:
+    return random.normal(0, gain / rows**0.5, (rows, columns))
 
+
+def with_new_outputs(
+    layers: Sequence[Array], random: np.random.Generator, gestures: int
+) -> Weights:
+    """A network of these hidden layers, which has yet to learn what its gestures are."""
+    bias = np.full(1 + 2 * gestures, -np.log(2.0 * gestures))
+    bias[0] = 0
+    output = _matrix(random, len(layers[-1]), len(bias), 0.1)
+    return Weights._make(array.astype(np.float32) for array in (*layers, output, bias))
+
+
+def random_layers(random: np.random.Generator) -> list[Array]:
+    """The hidden layers, in the order of `Weights`, before any training."""
     # The units start with memories of many lengths (Tallec and Ollivier 2018).
     gates_bias = np.zeros((3, MEMORY))
     gates_bias[1] = np.linspace(-1, np.log(_LONGEST_MEMORY_S * TICK_HZ), MEMORY)
-    output_bias = np.full(1 + 2 * gestures, -np.log(2.0 * gestures))
-    output_bias[0] = 0
-    weights = Weights(
-        matrix(FEATURES, WIDTH, 1.2), np.zeros(WIDTH),
-        matrix(WIDTH, 3 * MEMORY, 1), gates_bias.ravel(), matrix(MEMORY, 3 * MEMORY, 0.7),
-        matrix(MEMORY, WIDTH, 1.4), np.zeros(WIDTH),
-        matrix(WIDTH, len(output_bias), 0.3), output_bias,
-    )  # fmt: skip
-    return Weights._make(array.astype(np.float32) for array in weights)
+    return [
+        _matrix(random, FEATURES, WIDTH, 1.2), np.zeros(WIDTH),
+        _matrix(random, WIDTH, 3 * MEMORY, 1), gates_bias.ravel(),
+        _matrix(random, MEMORY, 3 * MEMORY, 0.7),
+        _matrix(random, MEMORY, WIDTH, 1.4), np.zeros(WIDTH),
+    ]  # fmt: skip
 
 
 @summing_kernel
@@ -60,7 +71,9 @@ def _rows(array: Array) -> Array:
     return array.reshape(-1, array.shape[-1])
 
 
-def gradients(weights: Weights, features: Array, seen: Activations, slopes: Array) -> Weights:
+def gradients(
+    weights: Weights, features: Array, kept: Array, seen: Activations, slopes: Array
+) -> Weights:
     """Backpropagate the loss's `slopes` with respect to the output scores. This uses up `seen`."""
     slopes, head, entry = _rows(slopes), _rows(seen.head), _rows(seen.entry)
     at_head = slopes @ weights.output.T
@@ -71,6 +84,7 @@ def gradients(weights: Weights, features: Array, seen: Activations, slopes: Arra
         _recur_back(seen.gates[t], seen.recalled[t], seen.states[t], at_states[t], carried)
         np.matmul(seen.recalled[t], backwards, out=carried)
         carried += at_states[t]
+        carried *= kept[t]
     at_gates = _rows(seen.gates)
     at_entry = at_gates @ weights.gates.T
     at_entry *= entry > 0
@@ -95,8 +109,9 @@ def _orthogonalised(matrix: Array) -> Array:
 class Optimiser:
     """Muon (Jordan et al. 2024) for the hidden matrices, and Adam for the rest."""
 
-    def __init__(self, weights: Weights) -> None:
-        self.weights, self._steps = weights, 0
+    def __init__(self, weights: Weights, rate: float) -> None:
+        """`rate` is the top learning rate of the hidden matrices."""
+        self.weights, self._rate, self._steps = weights, rate, 0
         self._means = [np.zeros_like(array) for array in weights]
         self._squares = [np.zeros_like(array) for array in weights]
 
@@ -109,10 +124,11 @@ class Optimiser:
             slope /= norm
             mean += (1 - _MOMENTUM) * (slope - mean)
             if name in _MATRICES:
-                rate = pace * _MATRIX_RATE
+                rate = pace * self._rate
                 array *= 1 - rate * _DECAY
                 ahead = _orthogonalised(mean + (1 - _MOMENTUM) * (slope - mean))
                 array -= rate * (array.shape[1] / array.shape[0]) ** 0.5 * ahead
             else:
                 square += max(0.01, 1 / self._steps) * (slope * slope - square)
-                array -= pace * _VECTOR_RATE * mean / (np.sqrt(square) + 1e-8)
+                top = _OUTPUT_RATE if name.startswith("output") else _BIAS_SHARE * self._rate
+                array -= pace * top * mean / (np.sqrt(square) + 1e-8)

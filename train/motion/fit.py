@@ -1,12 +1,13 @@
 """From a recipe's clips to a detector of its gestures."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Floats
 from ...core.jobs.cache import Cache, Part
 from ...core.jobs.runner import Runner
 from ...core.jobs.threads import one_thread
@@ -17,13 +18,16 @@ from ...render.motion.clips import Clips, clips_of, repertoire_of
 from ...render.motion.faults import Stream, tracked_streams
 from ...render.recipe import HandSettings, Recipe, Settings
 from ...render.series import CLIP_JOINTS, CLIP_SPANS, clip_count
-from .learning import learn, waits
+from .descent import Optimiser, with_new_outputs
+from .learning import CLIPS_A_STEP, learn, waits
+from .pretraining import pretrained_layers
 from .scoring import score_traces, traces
 
-_NETWORKS, _PASSES, _FEWEST_SEEN, _MOST_PASSES = 2, 2.3, 2400, 8.0
+_NETWORKS, _RATE = 2, 0.008
+_PASSES, _FEWEST_SEEN, _MOST_PASSES = 2.0, 1600, 8.0
 _TEST_SEED, _TEST_SHARE, _TEST_CLIPS = 2**63 + 1, 0.05, (24, 320)  # No corpus has this seed.
-_THRESHOLDS = (0.75, 0.85, 0.92, 0.96, 0.99)
-_FALSE_PER_MINUTE = 1.0  # Of generated idle time, which is made to be hard.
+_THRESHOLDS = (0.85, 0.92, 0.96, 0.99)
+_FALSE_PER_MINUTE = 2.0  # Of generated idle time, which is made to be hard.
 _CLIPS_A_SECOND, _CLIPS_A_PIECE = 100, 256
 
 
@@ -66,15 +70,22 @@ def _draw_part(source: ClipSource, rows: range) -> dict[str, Array]:
     return vars(source.read(rows))
 
 
+def taught(clips: Clips, waits_s: Floats, seed: int) -> Weights:
+    """One network, which starts from the shipped layers."""
+    start = with_new_outputs(pretrained_layers(), np.random.default_rng(seed), len(waits_s))
+    passes = min(max(_PASSES, _FEWEST_SEEN / len(clips)), _MOST_PASSES)
+    steps = math.ceil(passes * len(clips) / CLIPS_A_STEP)
+    with one_thread():
+        return learn(Optimiser(start, _RATE), clips, waits_s, seed, steps)
+
+
 def _train_network(source: ClipSource, drawn: Sequence[Part], seed: int) -> dict[str, Array]:
     """`drawn` holds the source's clips, unless its corpus does."""
     pieces = (Clips(**part.load()) for part in drawn) if drawn else map(source.read, source.pieces)
     clips = Clips.empty(source.count)
     for rows, piece in zip(source.pieces, pieces, strict=True):
         clips.joints[rows], clips.spans[rows] = piece.joints, piece.spans
-    passes = min(max(_PASSES, _FEWEST_SEEN / source.count), _MOST_PASSES)
-    with one_thread():
-        return learn(clips, waits(list(source.recipe.gestures.values())), seed, passes)._asdict()
+    return taught(clips, waits(list(source.recipe.gestures.values())), seed)._asdict()
 
 
 def assembled(recipe: Recipe, networks: Sequence[Weights]) -> GestureModel:

@@ -1,31 +1,28 @@
 """Teaching one network from clips, each of which it sees through several trackers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
-from ...core.arrays import Array, Floats, Ints
+from ...core.arrays import Array, Floats
 from ...handmodel.gesture import STROKES, Gesture
-from ...recognize.motion.features import ABSENT, FEATURES, TICK_HZ, FeatureStream
+from ...recognize.motion.detector import NEW_S
+from ...recognize.motion.features import ABSENT, FEATURES, FeatureStream
 from ...recognize.motion.network import Weights, forward
-from ...render.motion.clips import CLIP_S, Clips
+from ...render.motion.clips import Clips
 from ...render.motion.faults import Stream, tracked_streams
-from .descent import MEMORY, Optimiser, gradients, initial_weights
+from .descent import Optimiser, gradients
 
-_TICKS, _STREAMS, _UNROLLED = round(CLIP_S * TICK_HZ), 24, 45
-_REPORTED_S, _AFTER_RETURN_S, _FADING_S = 0.55, 0.4, 0.5
-_WAIT_S, _STROKE_WAIT_S, _BEGINNING_WAIT_S = 0.11, 0.25, 0.4
-_USUAL_S = 0.6
+_STREAMS, _UNROLLED, _CLIPS_AT_ONCE = 32, 45, 48
+CLIPS_A_STEP = 8
+"""About how many clips' worth of ticks one step of training takes in."""
+_LABEL, _WEIGHT, _KEPT = range(FEATURES, FEATURES + 3)  # The columns after an example's features.
+_REPORTED_S, _AFTER_RETURN_S, _FADING_S, _PARTING_S = 0.55, 0.4, 0.5, 1.3
+_WAIT_S, _STROKE_WAIT_S, _BEGINNING_WAIT_S = 0.16, 0.27, 0.42
+_USUAL_S, _CUT_OFF_S = 0.6, 0.25  # A gesture still counts if only so much of its end is unseen.
 _WARM_UP, _COOL_DOWN = 0.03, 0.7  # Shares of the steps.
 _UNDER_WAY_WEIGHT = 0.6
-
-
-@dataclass(frozen=True, eq=False)
-class Examples:
-    features: Array  # (ticks, streams, FEATURES)
-    labels: Ints  # (ticks, streams): which of the network's outputs is right
-    weights: Array  # (ticks, streams)
 
 
 def waits(gestures: Sequence[Sequence[Gesture]]) -> Floats:
@@ -35,72 +32,70 @@ def waits(gestures: Sequence[Sequence[Gesture]]) -> Floats:
     def wait_s(words: Gesture) -> float:
         if any(words.begins(other) for other in longer):
             return _BEGINNING_WAIT_S if len(words.strokes) == 1 else _STROKE_WAIT_S
-        return _STROKE_WAIT_S if len(words.strokes) == 1 and words.path[0] in STROKES else _WAIT_S
+        single = len(words.strokes) == 1 and words.path[0] in STROKES
+        return _STROKE_WAIT_S if single or not words.path else _WAIT_S
 
     return np.array([max(map(wait_s, variants)) for variants in gestures])
 
 
-def _label(
-    spans: Floats, waits_s: Floats, times: Floats, absent_s: Floats, labels: Ints, weights: Array
-) -> None:
-    """A gesture counts as just completed until a moment after its return stroke."""
-    for gesture, start_s, complete_s, end_s, settled_s in spans.tolist():
+def example_of(stream: Stream, waits_s: Floats) -> Array:
+    """A row for each tick: its features, which output is right, and how much that counts.
+
+    A gesture counts as just completed until a moment after its return stroke, or until the end of
+    a brief visit. That the hand came for nothing else is evidence too.
+    """
+    times, features = FeatureStream(in_pixels=stream.in_pixels).whole(stream.times, stream.joints)
+    rows = np.zeros((len(times), _KEPT + 1), np.float32)
+    rows[:, :FEATURES], rows[:, _WEIGHT], rows[1:, _KEPT] = features, 1, 1
+    labels, weights, absent = rows[:, _LABEL], rows[:, _WEIGHT], features[:, ABSENT] > 0
+    gone_s = times[~absent][-1] + 1e-3 if absent[-1:].any() and not absent.all() else np.inf
+    for gesture, start_s, complete_s, end_s, settled_s in stream.spans.tolist():
         # A slow performer pauses for longer. Once the hand is gone there is nothing to wait for.
-        wait_s = (
-            waits_s[int(gesture)] * min(max((complete_s - start_s) / _USUAL_S, 0.5), 1.7) ** 0.6
-        )
-        gone_s = absent_s[absent_s > complete_s - 0.1]
-        wait_s = min(wait_s, gone_s[0] - complete_s - 1e-3) if len(gone_s) else wait_s
-        complete_s, end_s = complete_s + wait_s, end_s + wait_s
-        until_s = max(end_s + _REPORTED_S, settled_s + _AFTER_RETURN_S)
+        slowness = min(max((complete_s - start_s) / _USUAL_S, 0.5), 1.7) ** 0.6
+        wait_s = min(waits_s[int(gesture)] * slowness, max(gone_s - complete_s, -_CUT_OFF_S))
+        until_s = max(end_s + wait_s + _REPORTED_S, settled_s + _AFTER_RETURN_S)
+        if gone_s < min(until_s + _PARTING_S, stream.times[0] + NEW_S[1]):
+            until_s = np.inf
         start, complete, until, faded = times.searchsorted(
-            [start_s, complete_s, until_s, until_s + _FADING_S]
+            [start_s, complete_s + wait_s, until_s, until_s + _FADING_S]
         )
         labels[start:complete], labels[complete:until] = 1 + 2 * gesture, 2 + 2 * gesture
         weights[start:complete], weights[complete:until] = _UNDER_WAY_WEIGHT, 1
         weights[until:faded] = 0
+    weights[-1:] = 0  # The next example clears its state.
+    return rows
 
 
-def examples_of(streams: list[Stream], waits_s: Floats) -> Examples:
-    features = np.zeros((_TICKS, len(streams), FEATURES), np.float32)
-    labels = np.zeros((_TICKS, len(streams)), np.int64)
-    weights = np.zeros((_TICKS, len(streams)), np.float32)
-    for n, stream in enumerate(streams):
-        times, rows = FeatureStream(in_pixels=stream.in_pixels).whole(stream.times, stream.joints)
-        count = min(len(rows), _TICKS)
-        features[:count, n], weights[:count, n] = rows[:count], 1
-        _label(
-            stream.spans,
-            waits_s,
-            times[:count],
-            times[rows[:, ABSENT] > 0],
-            labels[:count, n],
-            weights[:count, n],
-        )
-    return Examples(features, labels, weights)
-
-
-def _batches(clips: Clips, waits_s: Floats, seed: int, count: int) -> Iterator[Examples]:
+def _examples(clips: Clips, waits_s: Floats, seed: int) -> Iterator[Array]:
+    """Without end: every clip once in some order, and then again through other trackers."""
     random = np.random.default_rng(seed)
-    passes = -(-count * _STREAMS // len(clips))
-    order = np.concatenate([random.permutation(len(clips)) for _ in range(passes)])
-    for batch in range(count):
-        seen = np.arange(batch * _STREAMS, (batch + 1) * _STREAMS)
-        yield examples_of(tracked_streams(clips[order[seen]], seed, seen), waits_s)
+    for first in count(0, len(clips)):
+        order = random.permutation(len(clips))
+        for rows in np.array_split(order, -(-len(clips) // _CLIPS_AT_ONCE)):
+            for stream in tracked_streams(clips[rows], seed, first + rows):
+                yield example_of(stream, waits_s)
 
 
-def learn(clips: Clips, waits_s: Floats, seed: int, passes: float) -> Weights:
-    optimiser = Optimiser(initial_weights(np.random.default_rng(seed), len(waits_s)))
-    weights, count = optimiser.weights, max(round(passes * len(clips) / _STREAMS), 1)
-    for batch, examples in enumerate(_batches(clips, waits_s, seed, count)):
-        done = (batch + 0.5) / count
-        state = np.zeros((_STREAMS, MEMORY), np.float32)
-        for first in range(0, _TICKS, _UNROLLED):
-            ticks = slice(first, first + _UNROLLED)
-            seen = forward(weights, examples.features[ticks], state)
-            state, slopes = seen.states[-1], seen.probabilities
-            slopes[*np.indices(slopes.shape[:2]), examples.labels[ticks]] -= 1
-            slopes *= examples.weights[ticks, :, None]
-            pace = min(done / _WARM_UP, 1, (1 - done) / _COOL_DOWN)
-            optimiser.step(gradients(weights, examples.features[ticks], seen, slopes), pace)
+def _batches(examples: Iterator[Array]) -> Iterator[Array]:
+    """(ticks, streams, columns). Each stream of a batch goes on where it left off in the last."""
+    lanes = [next(examples) for _ in range(_STREAMS)]
+    while True:
+        for n in range(_STREAMS):
+            while len(lanes[n]) < _UNROLLED:
+                lanes[n] = np.concatenate([lanes[n], next(examples)])
+        yield np.stack([lane[:_UNROLLED] for lane in lanes], axis=1)
+        lanes = [lane[_UNROLLED:] for lane in lanes]
+
+
+def learn(optimiser: Optimiser, clips: Clips, waits_s: Floats, seed: int, steps: int) -> Weights:
+    weights = optimiser.weights
+    state = np.zeros((_STREAMS, len(weights.recurrent)), np.float32)
+    for step, batch in zip(range(steps), _batches(_examples(clips, waits_s, seed)), strict=False):
+        features, kept = np.ascontiguousarray(batch[..., :FEATURES]), batch[..., _KEPT, None]
+        seen = forward(weights, features, state, kept)
+        state, slopes, done = seen.states[-1], seen.probabilities, (step + 0.5) / steps
+        slopes[*np.indices(slopes.shape[:2]), batch[..., _LABEL].astype(int)] -= 1
+        slopes *= batch[..., _WEIGHT, None]
+        pace = min(done / _WARM_UP, 1, (1 - done) / _COOL_DOWN)
+        optimiser.step(gradients(weights, features, kept, seen, slopes), pace)
     return weights

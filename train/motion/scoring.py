@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, Floats
+from ...core.arrays import Array, Bools, Floats
 from ...recognize.motion.detector import Trigger
-from ...recognize.motion.features import FEATURES, FeatureStream
+from ...recognize.motion.features import ABSENT, FEATURES, FeatureStream
 from ...recognize.motion.model import GestureModel
 from ...recognize.motion.network import COMPLETED
 from ...render.motion.faults import Stream
 
 LATE_S = 0.6
-_STREAMS_AT_ONCE = 64
+_STREAMS_AT_ONCE, _GONE_S = 64, 0.25
 
 
 class Report(NamedTuple):
@@ -111,6 +111,7 @@ class Trace(NamedTuple):
 
     times: Floats  # (ticks,)
     completed: Array  # (ticks, gestures)
+    gone: Bools  # (ticks,) whether the hand is out of view
 
 
 def traces(model: GestureModel, streams: Sequence[Stream]) -> list[Trace]:
@@ -123,19 +124,19 @@ def traces(model: GestureModel, streams: Sequence[Stream]) -> list[Trace]:
         for n, (_, rows) in enumerate(read):
             features[: len(rows), n] = rows
         completed = model.probabilities(features, model.fresh_states(len(some)))[..., COMPLETED]
-        found += [Trace(times, completed[: len(times), n]) for n, (times, _) in enumerate(read)]
+        found += [
+            Trace(times, completed[: len(times), n], rows[:, ABSENT] > 0)
+            for n, (times, rows) in enumerate(read)
+        ]
     return found
 
 
 def _reports(model: GestureModel, trace: Trace) -> list[Report]:
-    trigger, ticks = (
-        Trigger(model.threshold, model.returns),
-        zip(trace.times.tolist(), trace.completed.tolist(), strict=True),
-    )
+    trigger = Trigger(model.threshold, model.returns)
     return [
-        Report(t, model.names[best])
-        for t, row in ticks
-        if (best := trigger.step(t, row)) is not None
+        Report(time_s, model.names[best])
+        for time_s, row, gone in zip(*(part.tolist() for part in trace), strict=True)
+        if (best := trigger.step(time_s, row, gone=gone)) is not None
     ]
 
 
@@ -145,12 +146,13 @@ def score_traces(
     """`names` are those of the streams' gestures, by number."""
     score = GestureScore()
     for stream, trace in zip(streams, seen, strict=True):
-        ends_s = stream.times[-1] - LATE_S  # A gesture that the clip's end cuts off is not scored.
+        in_view = ~np.isnan(stream.joints[..., 0]).all(axis=1)
+        # A gesture that is cut off, by the clip's end or by the loss of the hand, is not scored.
+        ends_s = stream.times[-1] - (LATE_S if in_view[-5:].any() else _GONE_S)
         truths = [
-            Truth(names[int(number)] if settled_s < ends_s else "", start_s, end_s, settled_s)
+            Truth(names[int(number)] if end_s < ends_s else "", start_s, end_s, settled_s)
             for number, start_s, _, end_s, settled_s in stream.spans.tolist()
         ]
-        in_view = ~np.isnan(stream.joints[..., 0]).all(axis=1)
         score.add(
             truths, _reports(model, trace), stream.times[in_view], np.diff(stream.times).mean()
         )

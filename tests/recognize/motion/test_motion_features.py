@@ -57,11 +57,13 @@ def test_a_short_gap_is_bridged_and_a_long_one_is_an_absence():
     assert not absent[:19].any() and absent[21:26].all() and not absent[-1]
 
 
-def reports(*stretches):
+def reports(*stretches, gone_from=1000):
     """Each stretch is (ticks, probabilities). Gesture 1 is how a hand returns after gesture 0."""
-    trigger = Trigger(0.6, np.array([[0, 1, 0], [0, 0, 0], [0, 0, 0]], bool))
+    trigger = Trigger(0.85, np.array([[0, 1, 0], [0, 0, 0], [0, 0, 0]], bool))
     rows = [row for ticks, row in stretches for _ in range(ticks)]
-    said = (trigger.step(tick / TICK_HZ, row) for tick, row in enumerate(rows))
+    said = (
+        trigger.step(tick / TICK_HZ, row, gone=tick >= gone_from) for tick, row in enumerate(rows)
+    )
     return [gesture for gesture in said if gesture is not None]
 
 
@@ -72,8 +74,14 @@ def test_a_gesture_is_reported_once_however_its_probability_wavers():
 
 
 def test_a_hand_that_has_been_in_view_for_long_needs_more_certainty():
-    unsure = 5, [0.5, 0, 0]
+    unsure = 5, [0.8, 0, 0]
     assert reports(unsure) == [0] and not reports((10 * TICK_HZ, [0, 0, 0]), unsure)
+
+
+def test_a_new_hand_that_has_gone_needs_less_certainty_but_only_for_its_first_gesture():
+    unsure, first = (5, [0, 0, 0.5]), (20, [0.9, 0, 0])
+    assert reports(unsure, gone_from=3) == [2] and not reports(unsure)
+    assert reports(first, unsure, gone_from=22) == [0]
 
 
 def test_a_prompt_return_is_not_reported_but_another_gesture_is():
