@@ -2,6 +2,7 @@
 
 Times are the process's CPU time, all threads included. The contenders take turns, and each
 counts its best round. pyrender is given the vertices already skinned, and draws depth only.
+Finished samples are those of `asl`, stored on the disk, without its moving letters' clips.
 """
 
 # ruff: noqa: E402
@@ -16,6 +17,7 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +35,7 @@ from handfarm.render.samples import CROP_PX, Sampler
 
 POSES, BATCH, SAMPLES = 256, 32, 4096
 PEER = "pyrender, bare frames"
+STILLS = replace(load_recipe("asl"), gestures={})
 SHAPE = (CROP_PX, CROP_PX)
 
 
@@ -96,7 +99,7 @@ def main() -> None:
 
     def finish() -> None:
         with tempfile.TemporaryDirectory() as folder:
-            generate("asl", Path(folder, "corpus"), samples=SAMPLES, jobs=1)
+            generate(STILLS, Path(folder, "corpus"), samples=SAMPLES, jobs=1)
 
     # A contender that drew nothing would be fast.
     theirs, ours = bare_pyrender(poses), poses.draw(slice(None))
@@ -105,8 +108,8 @@ def main() -> None:
 
     contenders: dict[str, tuple[Callable[[], object], int, str]] = {
         PEER: (theirs, POSES, ""),
-        "skinned and drawn": (skin_and_draw, 10 * POSES, "target 20x, goal 40x"),
-        "finished samples": (finish, SAMPLES, "target 3.7x"),
+        "skinned and drawn": (skin_and_draw, 10 * POSES, "target 40x, goal 50x"),
+        "finished samples": (finish, SAMPLES, "target 5x, goal 8x"),
     }
     if options.peer:
         contenders = {PEER: contenders[PEER]}

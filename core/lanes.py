@@ -13,12 +13,17 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .arrays import Array
+
+# Their own annotations do not describe how they are used.
+cgutils: Any = numba.core.cgutils
+extending: Any = numba.extending
+types: Any = numba.types
 
 LANES, TILE = 16, 4
 """How many there are, and the side of the square of pixels that they cover as a tile."""
@@ -27,10 +32,10 @@ Lanes = Any
 _WORD, _LINE_BYTES = ir.IntType(32), 64
 
 
-class _Lanes(types.Type):
+class _Lanes(numba.types.Type):
     def __init__(self, dtype: Any, element: Any) -> None:
         self.dtype, self.vector = dtype, ir.VectorType(element, LANES)
-        super().__init__(f"Lanes({dtype})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes({dtype})")
 
 
 extending.register_model(_Lanes)(
@@ -80,7 +85,7 @@ def _repeated(build: Any, value: Any) -> Any:
 
 def _called(build: Any, name: str, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
-    return build.call(cgutils.get_or_insert_function(build.module, kind, name), values)  # type: ignore[no-untyped-call]
+    return build.call(cgutils.get_or_insert_function(build.module, kind, name), values)
 
 
 def _emitter(kind: _Lanes, emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -118,7 +123,7 @@ def _define(symbol: Any, result: _Lanes | None, emit: Callable[..., Any]) -> Non
 
     extending.type_callable(symbol)(
         lambda _: lambda a, b: _shared(a, b) and (result or _shared(a, b))
-    )  # type: ignore[no-untyped-call]
+    )
     for pair in (_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes):
         extending.lower_builtin(symbol, *pair)(lower)
 
@@ -194,6 +199,7 @@ bits = _of_one(
     _TRUTHS, types.int64, lambda b, a: b.zext(b.bitcast(a, ir.IntType(LANES)), ir.IntType(64))
 )
 """A whole number with a bit for each lane that is true. The first lane has the lowest."""
+lowest_bit: Any = trailing_zeros
 
 
 class _Place:
@@ -207,7 +213,7 @@ class _Place:
             given = [(build.extract_value(arguments[1], i), own) for i, own in enumerate(index)]
         at = [context.cast(build, value, own, types.intp) for value, own in given]
         self.dtype, self.element = kind.dtype, context.get_data_type(kind.dtype)
-        self.first = cgutils.get_item_pointer(context, build, kind, array, at)  # type: ignore[no-untyped-call]
+        self.first = cgutils.get_item_pointer(context, build, kind, array, at)
         self.row = build.extract_value(array.shape, kind.ndim - 1)
         self.rest = build.sub(self.row, at[-1])
         self.suffix = f"v{LANES}{self.element.intrinsic_name}.p0"
@@ -234,7 +240,7 @@ class _Place:
 
     def load_within(self) -> Any:
         build, kind = self.build, ir.VectorType(self.element, LANES)
-        slot, (branches, within) = cgutils.alloca_once(build, kind), self._branches()  # type: ignore[no-untyped-call]
+        slot, (branches, within) = cgutils.alloca_once(build, kind), self._branches()
         with branches as (whole, part):
             with whole:
                 build.store(self.load(), slot)
@@ -291,19 +297,21 @@ load_tile = _loading(_Place.load_tile)
 def _transposed(build: Any, four: list[Any]) -> list[Any]:
     """Quad q of result i holds element i of each one's quad q."""
 
-    def mixed(a: Any, b: Any, pattern: tuple[int, ...]) -> Any:
-        return _picked(build, a, b, [q + i for q in range(0, LANES, 4) for i in pattern])
+    def mixed(pair: list[Any], pattern: tuple[int, ...]) -> Any:
+        return _picked(
+            build, pair[0], pair[1], [q + i for q in range(0, LANES, 4) for i in pattern]
+        )
 
     low, high = (
-        [mixed(*four[k : k + 2], (i, i + 16, i + 1, i + 17)) for k in (0, 2)] for i in (0, 2)
+        [mixed(four[k : k + 2], (i, i + 16, i + 1, i + 17)) for k in (0, 2)] for i in (0, 2)
     )
-    return [mixed(*pair, (i, i + 1, i + 16, i + 17)) for pair in (low, high) for i in (0, 2)]
+    return [mixed(pair, (i, i + 1, i + 16, i + 17)) for pair in (low, high) for i in (0, 2)]
 
 
 def _emit_gather(context: Any, build: Any, signature: Any, arguments: Any) -> Any:
     """Lane by lane, through memory. AMD's processors are slower at their own gathers."""
     first = context.make_array(signature.args[0])(context, build, arguments[0]).data
-    slot, values = cgutils.alloca_once_value(build, arguments[1]), _FLOATS.vector(None)  # type: ignore[no-untyped-call]
+    slot, values = cgutils.alloca_once_value(build, arguments[1]), _FLOATS.vector(None)
     for i in map(_WORD, range(LANES)):
         place = build.gep(build.bitcast(slot, _WORD.as_pointer()), [i])
         at = build.zext(build.load_atomic(place, "monotonic", 4), ir.IntType(64))

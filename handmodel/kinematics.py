@@ -9,7 +9,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..core import lanes
 from ..core.arrays import Array, Floats, Ints, bare_kernel, inlined
@@ -24,7 +23,8 @@ _MARGIN_MM, _SETTLED_MM = 5.0, 0.4
 # In (mm per radian) squared. A goal is softer than flesh, so it yields where the two conflict.
 _GOAL_SOFTNESS, _CONTACT_SOFTNESS = 500.0, 15.0
 
-Vector, Row = tuple[Any, Any, Any], tuple[Any, Any, Any, Any]
+Vector = tuple[Any, Any, Any]
+Row = tuple[Any, Any, Any, Any]
 
 
 class Problem(NamedTuple):
@@ -93,7 +93,7 @@ def reference_joints(angles: Floats) -> Floats:
 # The solver's tables have a row of lanes for each number. These are a hinge's rows: its part of
 # the problem, its frame, its pivot and axis as they are posed, and its next turn with its bounds.
 _ANGLE, _LOW, _HIGH, _CLOSING, _MOBILITY, _PIVOT = range(6)
-_FRAME, _POSED_PIVOT, _POSED_AXIS, _TURN, _LEAST, _MOST = 0, 12, 15, 18, 19, 20
+_POSED_PIVOT, _POSED_AXIS, _TURN, _MOST = 12, 15, 18, 20
 _WANTED = 0  # A constraint has this, its stiffness and its force.
 _EVERY_HINGE = 2 ** len(sk.ANGLES) - 1
 
@@ -204,7 +204,7 @@ def _constrain(
     """
     (p, q), (left, first, second), end = points, movers, system.ends[r]
     while left:
-        h = trailing_zeros(left)
+        h = lanes.lowest_bit(left)
         own, other = (first >> h & 1) > 0, (second >> h & 1) > 0
         point = (
             lanes.where(own, p[0], q[0]),
@@ -352,7 +352,7 @@ def _solve(
                 lanes.store(own, (h, _ANGLE, 0), lanes.load(own, (h, _ANGLE, 0)) + turn)
 
 
-def _table(*columns: Floats) -> Floats:
+def _table(*columns: Array) -> Floats:
     """(n, things, ...) arrays as (blocks, things, rows, LANES)."""
     flat = [np.reshape(own, (*own.shape[:2], math.prod(own.shape[2:]))) for own in columns]
     joined = np.concatenate(flat, axis=2, dtype=np.float32)

@@ -3,8 +3,6 @@
 Hands fill little of a whole frame, so each step keeps to the rectangle in which it has work to do.
 """
 
-import threading
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -31,9 +29,12 @@ class Sensing(NamedTuple):
     faults: list[Faults | None]
     masks: Masks
     noise_offsets: Ints
-    lenses: Floats
+    lenses: Floats  # as it is drawn
+    sizes: Ints  # (n, 2): the width and height that it then fills
     hand_mm: Floats
     holding: Bools
+    stored_lenses: Floats  # once a coarse crop is enlarged
+    sensor: Ints  # index into SENSORS
 
 
 @bare_kernel
@@ -45,25 +46,8 @@ def _round(image: Floats, out: Array, top: int, left: int) -> None:
             lanes.store_within(out, (top + y, left + x), whole)
 
 
-class Buffers(threading.local):
-    """Memory that one batch's images leave to the next batch in the same thread.
-
-    Getting fresh pages from the system would take a fifth of the time of a whole frame.
-    """
-
-    def __init__(self) -> None:
-        self.arrays: dict[str, Array] = {}
-
-    def zeros(self, name: str, shape: tuple[int, ...], dtype: type) -> Array:
-        if name in self.arrays and self.arrays[name].shape == shape:
-            self.arrays[name].fill(0)
-        else:
-            self.arrays[name] = np.zeros(shape, dtype)
-        return self.arrays[name]
-
-
 class Exposures:
-    """A batch's images, which are filled in one by one."""
+    """The images of `count` of a batch's samples, which are filled in a few at a time."""
 
     def __init__(
         self,
@@ -73,50 +57,66 @@ class Exposures:
         labeller: Labeller | None = None,
         *,
         keep_clean: bool = False,
-        buffers: Buffers | None = None,
     ) -> None:
         self.shape, self.whole, self.labeller = shape, whole, labeller
-        zeros, batch = (buffers or Buffers()).zeros, (count, *shape)
-        self.depth = zeros("depth", batch, np.uint16)
-        self.edges, self.parts = zeros("edges", batch, np.uint8), zeros("parts", batch, np.uint8)
-        self.labels = {"instances": zeros("instances", batch, np.uint8)} if labeller else {}
-        if keep_clean:
-            self.labels["clean_depth"] = zeros("clean_depth", batch, np.uint16)
-        self.held_mm2 = np.zeros(count)
-        self._sensor = Sensor(shape)
+        kinds = {"depth": "u2", "edges": "u1", "parts": "u1"}
+        kinds |= {"instances": "u1"} if labeller else {}
+        kinds |= {"clean_depth": "u2"} if keep_clean else {}
+        self.images = {name: np.empty((count, *shape), kind) for name, kind in kinds.items()}
+        self.depth, self.edges, self.parts = list(self.images.values())[:3]
+        self.held_mm2, self._first, self._sensor = np.zeros(count), 0, Sensor(shape)
 
-    def add(
-        self, i: int, clean: Floats, codes: Bytes, size: Sequence[int], sensing: Sensing
+    def start_at(self, first: int) -> None:
+        """From now on, hold the samples from this one on."""
+        self._first = first
+
+    def add(self, rows: slice, clean: Floats, codes: Bytes, sensing: Sensing) -> None:
+        """These samples, from their renders, which are changed."""
+        outlines = None if self.whole else depth_edges(clean)
+        for k, i in enumerate(range(rows.start, rows.stop)):
+            width, height = sensing.sizes[i].tolist()
+            used = hands = slice(0, height), slice(0, width)
+            if outlines is None:
+                for name in self.images.keys() - {"parts"}:
+                    self.images[name][i - self._first].fill(0)
+                hands = window_around(codes[k] > SCENE_PART, _MARGIN_PX)
+            edges = depth_edges(clean[k][hands][None])[0] if outlines is None else outlines[k][used]
+            self._add(i, clean[k], codes[k], edges, used, hands, sensing)
+
+    def _add(
+        self,
+        i: int,
+        clean: Floats,
+        codes: Bytes,
+        edges: Bytes,
+        used: Window,
+        hands: Window,
+        sensing: Sensing,
     ) -> None:
-        """Image `i`, which fills the top left `size` of a render. The render is changed."""
-        used = slice(0, size[1]), slice(0, size[0])
-        hands = window_around(codes > SCENE_PART, _MARGIN_PX) if self.whole else used
-        outlines = depth_edges((clean[hands] if self.whole else clean)[None])[0]
-        labels = codes[hands]
+        """One image, which fills `used` of its render. `edges` are those in `hands`."""
+        labels, at = codes[hands], i - self._first
         if self.labeller:
             labels[:], instances = self.labeller.decode(labels)
-            self._put(self.labels["instances"][i], instances, hands)
-        if "clean_depth" in self.labels:
-            self._put_depth(self.labels["clean_depth"][i], clean[used], used)
+            self._put(self.images["instances"][at], instances, hands)
+        if "clean_depth" in self.images:
+            self._put_depth(self.images["clean_depth"][at], clean[used], used)
 
         read, window = clean[used], used
         if (faults := sensing.faults[i]) is not None:
             lens = sensing.lenses[i]
             sensing.masks.lose_forearm(i, clean, codes, lens)
-            window = (
-                self._sensed_window(i, clean, hands, faults, sensing.masks) if self.whole else used
-            )
+            if self.whole:
+                window = self._sensed_window(i, clean, hands, faults, sensing.masks)
             noise, hand_mm = sensing.noise_offsets[i], sensing.hand_mm[i]
             read = self._sensor.read(clean, window, faults, noise, lens[0], hand_mm)
             sensing.masks.clear_background(i, read, codes[window])
         if sensing.holding[i]:
             held = labels == HELD_PART
-            self.held_mm2[i] = held.sum() * (sensing.hand_mm[i] / sensing.lenses[i, 0]) ** 2
+            self.held_mm2[at] = held.sum() * (sensing.hand_mm[i] / sensing.lenses[i, 0]) ** 2
             labels[held] = SCENE_PART
-        outlines = outlines[: labels.shape[0], : labels.shape[1]]
-        self._put(self.edges[i], outlines * (labels > SCENE_PART).view(np.uint8), hands)
-        self._put(self.parts[i], codes[used], used)
-        self._put_depth(self.depth[i], read, window)
+        self._put(self.edges[at], edges * (labels > SCENE_PART).view(np.uint8), hands)
+        self._put(self.parts[at], codes[used], used)
+        self._put_depth(self.depth[at], read, window)
 
     def _sensed_window(
         self, i: int, clean: Floats, hands: Window, faults: Faults, masks: Masks

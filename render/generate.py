@@ -20,7 +20,7 @@ from ..core.errors import HandfarmError
 from ..core.jobs.progress import CROPS_A_SECOND
 from ..core.jobs.runner import Progress, Runner, silent
 from ..core.storage.places import Place, is_partial, place
-from .corpus.layout import CHUNKS_A_SHARD, METADATA, sample_hashes
+from .corpus.layout import CHUNKS_A_SHARD, METADATA
 from .corpus.reader import Corpus, read_record
 from .corpus.shards import (
     RECEIPTS,
@@ -41,7 +41,6 @@ from .record import (
 from .samples import CROP_PX
 from .series import RENDERERS as RENDERERS
 from .series import Origin, Series, sampler_of, series_of
-from .stored import BUFFERS
 
 MOST_SAMPLES, MOST_SHARD_SAMPLES = 10**9, 8192
 
@@ -53,9 +52,8 @@ _log = logging.getLogger(__name__)
 
 def _write_shard(shards: Shards, shard: int, series: Series, origin: Origin) -> None:
     current_record(shards)
-    arrays = shards.layout.stored(series.draw(origin, shards.rows(shard)))
-    files = {name: shards.layout.encode(name, values) for name, values in arrays.items()}
-    hashes = sample_hashes(arrays)
+    layout = shards.layout
+    files, hashes = layout.encode(series.draw(origin, shards.rows(shard), layout.chunk_images))
     current_record(shards)
     shards.write(shard, files, hashes)
 
@@ -82,12 +80,13 @@ def _estimate(shards: Shards, series: Series, origin: Origin, finished: int) -> 
     if (samples := shards.samples - finished * layout.shard_samples) <= 0:
         return
     if origin.renderer != "raster":  # One that cannot start fails here, before anything is written.
-        series.draw(origin, range(1))
+        list(series.draw(origin, range(1), 1))
     row_bytes = sum(np.dtype(a.dtype).itemsize * math.prod(a.row) for a in layout.arrays)
     # The kernels compile here, once, and the workers load them.
     count = min(samples, _TRIAL_SAMPLES, layout.shard_samples, max(_TRIAL_BYTES // row_bytes, 8))
-    trial = layout.stored(series.draw(replace(origin, renderer="raster"), range(count)))
-    size = sum(len(layout.encode(*pair)) for pair in trial.items()) * samples // count
+    trial = series.draw(replace(origin, renderer="raster"), range(count), count)
+    files, _ = replace(layout, shard_samples=CHUNKS_A_SHARD * count).encode(trial)
+    size = sum(map(len, files.values())) * samples // count
     need = f"{samples:,} samples need about {decimal(size)}"
     if (free := folder.free_bytes()) is not None and size * (1 - _TRIAL_ERROR) > free:
         raise HandfarmError(
@@ -207,7 +206,6 @@ def generate(
         written = _complete(shards, own, origin, begun(shards), runner)
         # An unfinished corpus may hold shards that a killed run never synced.
         shards.sync(shards.numbers() if record["digest"] is None else written)
-    BUFFERS.arrays.clear()
     _finish(every, recipe.names, runner)
     owned_corpus(folder).remove(filter(is_partial, present))
     corpus = Corpus.open(folder)

@@ -174,6 +174,14 @@ class HandSampler:
         ]
 
     @cached_property
+    def _tilts(self) -> Floats:
+        return np.array([v.tilts(self.settings.views.usual_tilt) for v in self.variants])
+
+    @cached_property
+    def _states_more(self) -> Bools:
+        return np.array([bool(v.wrist_degrees() or v.thumb_pointing) for v in self.variants])
+
+    @cached_property
     def _left_shares(self) -> Floats:
         usual = {"either": 0.5, "right": 0.0, "left": 1.0}[self.settings.hands.side]
         own: dict[tuple[str, ...], float] = {("right",): 0.0, ("left",): 1.0}
@@ -260,9 +268,7 @@ class HandSampler:
         else:
             ways = [self._orientations[v][int(own)] for v, own in zip(variants, left, strict=True)]
             square = np.array([w[int(p * len(w))] for w, p in zip(ways, pick, strict=True)])
-            tilts = np.array(
-                [self.variants[v].tilts(self.settings.views.usual_tilt) for v in variants]
-            )
+            tilts = self._tilts[variants]
             loose = np.array([len(w) == 24 for w in ways])
         return np.where(
             loose[:, None, None], anyhow, views.tilted(draws, square, np.radians(tilts))
@@ -279,7 +285,8 @@ class HandSampler:
     def _as_stated(self, draws: Draws, variants: Ints, angles: Floats, linear: Floats) -> None:
         """Bend each wrist and aim each thumb whose posture says how."""
         shares = draws.uniform(0, 1, 2)
-        for row, posture in enumerate(map(self.variants.__getitem__, variants)):
+        for row in np.flatnonzero(self._states_more[variants]):
+            posture = self.variants[variants[row]]
             for name, (least, most) in posture.wrist_degrees().items():
                 degrees = least + (most - least) * shares[row, sk.ANGLE[name]]
                 angles[row, sk.ANGLE[name]] = np.radians(degrees)

@@ -68,8 +68,8 @@ class Labeller:
     In crops, the last of the hands is the person's other one, which `parts` counts as scene.
     """
 
-    def __init__(self, joints: Floats, *, cropped: bool) -> None:
-        self.joints = joints
+    def __init__(self, joints: Floats, keypoints: Floats, *, cropped: bool) -> None:
+        self.joints, self._keypoints = joints, keypoints
         self._depths = np.full(joints.shape[:-1], np.inf)
         self._hits = np.zeros(joints.shape[:-1], np.uint8)
         hand, code = np.divmod(np.arange(256), _CODES_A_HAND)
@@ -92,12 +92,13 @@ class Labeller:
         parts, instances = cv2.LUT(codes, self._parts), cv2.LUT(codes, self._instances)
         return np.asarray(parts, np.uint8), np.asarray(instances, np.uint8)
 
-    def labels(self, instances: Bytes, keypoints: Floats) -> dict[str, Array]:
-        ahead = in_front(self.joints)
-        behind_mm = (ahead[..., 2] - self._depths) * np.linalg.norm(ahead, axis=-1) / ahead[..., 2]
-        own = _OWN_CODES[np.arange(len(sk.JOINTS)), self._hits % _CODES_A_HAND]
-        own &= self._hands[self._hits] == np.arange(self.joints.shape[1])[:, None]
-        return _labels(instances, self.joints, keypoints, own & (behind_mm < UNDER_SKIN_MM))
+    def labels(self, rows: slice, instances: Bytes) -> dict[str, Array]:
+        joints, hits = self.joints[rows], self._hits[rows]
+        ahead = in_front(joints)
+        behind_mm = (1 - self._depths[rows] / ahead[..., 2]) * np.linalg.norm(ahead, axis=-1)
+        own = _OWN_CODES[np.arange(len(sk.JOINTS)), hits % _CODES_A_HAND]
+        own &= self._hands[hits] == np.arange(joints.shape[1])[:, None]
+        return _labels(instances, joints, self._keypoints[rows], own & (behind_mm < UNDER_SKIN_MM))
 
 
 def in_front(joints: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Finished samples: posed, drawn, sensed and edged."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,8 @@ from ..core.frames.reader import Frame
 from ..handmodel import skeleton as sk
 from . import views
 from .backends.raster import Layer, Renderer, rasterise
-from .exposures import Buffers, Exposures, Sensing
+from .corpus.layout import split
+from .exposures import Exposures, Sensing
 from .hands import Hands, HandSampler, people_of
 from .labels import Labeller, in_front, keypoints_of
 from .optics import Optics, optics_of
@@ -43,8 +44,6 @@ class Samples:
     sensor: Ints  # (n,) index into SENSORS
     hands: list[Hands]  # one entry for each hand that the images show
     held_mm2: Floats  # (n,) how much is seen of what the hands hold
-    shown: list[Shown] = field(default_factory=list)
-    labels: dict[str, Array] = field(default_factory=dict)  # only from `draw_for_corpus`
 
     def frames(self) -> Iterator[Frame]:
         """Each image as recognition takes it."""
@@ -94,7 +93,15 @@ class Sampler:
         """The samples with these indices. Whole frames may also show no hand, or up to four."""
         indices = np.asarray(indices, np.int64)
         shots = self._shots(indices, np.full(len(indices), hands), labelled=False)
-        return self._finish(indices, shots, None, Exposures(len(indices), self.shape, self.whole))
+        sensing, made = (
+            self._sensing(indices, shots),
+            Exposures(len(indices), self.shape, self.whole),
+        )
+        self._expose(shots.stage, sensing, slice(0, len(indices)), None, made)
+        return Samples(
+            made.depth, made.edges, made.parts, sensing.stored_lenses, sensing.sensor,
+            shots.stage.placed[: shots.stage.most_shown], made.held_mm2,
+        )  # fmt: skip
 
     def _counts(self, indices: Ints) -> Ints:
         least, most = self.settings.hands.count
@@ -106,30 +113,33 @@ class Sampler:
         indices = np.asarray(indices, np.int64)
         return self._shots(indices, self._counts(indices), self.settings.labels_every_hand).stage
 
-    def draw_for_corpus(self, indices: ArrayLike, buffers: Buffers | None = None) -> Samples:
+    def draw_for_corpus(
+        self, indices: ArrayLike, step: int
+    ) -> tuple[list[Shown], Iterator[dict[str, Array]]]:
         """The samples with the recipe's count of hands, its lens's distortion and its labels.
 
-        Images that are drawn in `buffers` last only until those are used again.
+        Gives the hands, and then the images with their labels, `step` at a time in the same memory.
         """
-        indices, labelled = np.asarray(indices, np.int64), self.settings.labels_every_hand
-        shots = self._shots(indices, self._counts(indices), labelled)
-        labeller = None
-        if labelled:
-            joints = np.zeros((len(indices), self.most_hands, len(sk.JOINTS), 3))
-            for k, shown in enumerate(shots.stage.shown):
+        indices = np.asarray(indices, np.int64)
+        shots = self._shots(indices, self._counts(indices), self.settings.labels_every_hand)
+        return shots.stage.shown, self._pieces(shots.stage, self._sensing(indices, shots), step)
+
+    def _pieces(self, scenes: Stage, sensing: Sensing, step: int) -> Iterator[dict[str, Array]]:
+        count, optics, labeller = len(sensing.sizes), optics_of(self.settings.camera), None
+        if self.settings.labels_every_hand:
+            joints = np.zeros((count, self.most_hands, len(sk.JOINTS), 3))
+            for k, shown in enumerate(scenes.shown):
                 joints[shown.images, k] = shown.hands.points[:, : len(sk.JOINTS)]
-            labeller = Labeller(joints, cropped=not self.whole)
-        optics, clean = optics_of(self.settings.camera), self.settings.labels.clean_depth
-        exposures = Exposures(
-            len(indices), self.shape, self.whole, labeller, keep_clean=clean, buffers=buffers
-        )
-        samples = self._finish(indices, shots, optics, exposures)
-        if labeller:
-            pixels = (
-                optics.project(in_front(joints)) if optics else keypoints_of(joints, samples.lenses)
-            )
-            samples.labels.update(labeller.labels(samples.labels["instances"], pixels))
-        return samples
+            lenses = sensing.stored_lenses
+            pixels = optics.project(in_front(joints)) if optics else keypoints_of(joints, lenses)
+            labeller = Labeller(joints, pixels, cropped=not self.whole)
+        clean = self.settings.labels.clean_depth
+        made = Exposures(min(step, count), self.shape, self.whole, labeller, keep_clean=clean)
+        for rows in split(slice(0, count), step):
+            self._expose(scenes, sensing, rows, optics, made)
+            piece = {name: own[: rows.stop - rows.start] for name, own in made.images.items()}
+            piece |= labeller.labels(rows, piece["instances"]) if labeller else {}
+            yield piece | {"camera": sensing.stored_lenses[rows], "sensor": sensing.sensor[rows]}
 
     def _shots(self, indices: Ints, counts: Ints, labelled: bool) -> _Shots:
         camera, replay, course = self.settings.camera, self.replay, None
@@ -151,16 +161,9 @@ class Sampler:
         )
         return _Shots(draws, scene, lenses, centres, usual[:, 2])
 
-    def _finish(
-        self, indices: Ints, shots: _Shots, optics: Optics | None, exposures: Exposures
-    ) -> Samples:
-        """Draw the scenes, and read them through the sensor model."""
-        draws, lenses, centres, placed = (
-            shots.draws,
-            shots.lenses,
-            shots.centres,
-            shots.stage.placed,
-        )
+    def _sensing(self, indices: Ints, shots: _Shots) -> Sensing:
+        draws, lenses, centres = shots.draws, shots.lenses, shots.centres
+        placed = shots.stage.placed
         sensor, count = self.settings.sensor, len(indices)
         sizes, drawn = np.tile(self.shape[::-1], (count, 1)), lenses
         if not self.whole:
@@ -176,21 +179,20 @@ class Sampler:
         noise = Draws.of(self.seed, indices).fork("noise") if self.replay else draws
         offsets = noise.integers(TILE_PX, NOISE_FIELDS, 2)
         holding = np.any([hand.holding for hand in placed], axis=0)
-        sensing = Sensing(faults, masks, offsets, drawn, centres[:, 2], holding)
-        step = max(_CACHED_PX // (self.shape[0] * self.shape[1]), 1)
-        for rows in (slice(start, min(start + step, count)) for start in range(0, count, step)):
-            layers = [layer for mesh in shots.stage.meshes for layer in mesh.layers(rows)]
-            if exposures.labeller:
-                exposures.labeller.cast(rows, layers)
-            images = zip(*self._render(layers, drawn[rows], sizes[rows], optics), strict=True)
-            for i, (clean, codes) in enumerate(images, rows.start):
-                exposures.add(i, clean, codes, sizes[i].tolist(), sensing)
-        return Samples(
-            exposures.depth, exposures.edges, exposures.parts, lenses,
-            np.array([SENSORS.index(model) for model in sensor.model])[chosen],
-            placed[: shots.stage.most_shown], exposures.held_mm2, shots.stage.shown,
-            exposures.labels,
-        )  # fmt: skip
+        models = np.array([SENSORS.index(model) for model in sensor.model])[chosen]
+        return Sensing(faults, masks, offsets, drawn, sizes, centres[:, 2], holding, lenses, models)
+
+    def _expose(
+        self, scenes: Stage, sensing: Sensing, rows: slice, optics: Optics | None, made: Exposures
+    ) -> None:
+        """Draw these rows' scenes, and read them through the sensor model."""
+        made.start_at(rows.start)
+        for few in split(rows, max(_CACHED_PX // (self.shape[0] * self.shape[1]), 1)):
+            layers = [layer for mesh in scenes.meshes for layer in mesh.layers(few)]
+            if made.labeller:
+                made.labeller.cast(few, layers)
+            drawn = self._render(layers, sensing.lenses[few], sensing.sizes[few], optics)
+            made.add(few, *drawn, sensing)
 
     def _render(
         self, layers: list[Layer], lenses: Floats, sizes: Ints, optics: Optics | None

@@ -1,6 +1,6 @@
 """What a recipe's corpus holds: one series of rendered samples, and any further series."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ from .corpus.layout import SAMPLES, ArraySpec, Layout, images_a_shard
 from .motion.clips import CLIP_FRAMES, MOST_GESTURES, SPAN, clips_of, repertoire_of
 from .recipe import Recipe
 from .samples import Sampler
-from .stored import sample_arrays, sample_specs
+from .stored import sample_pieces, sample_specs
 
 RENDERERS = ("raster", "pyrender")
 CLIP_JOINTS, CLIP_SPANS = "gesture_joints", "gesture_spans"
@@ -42,7 +42,8 @@ class Series:
 
     layout: Layout
     rows: int
-    draw: Callable[[Origin, range], Mapping[str, Array]]
+    draw: Callable[[Origin, range, int], Iterable[Mapping[str, Array]]]
+    """Gives the rows in pieces. If they have images, the last argument is the size of a piece."""
 
 
 def load_renderer(name: str) -> Renderer:
@@ -61,13 +62,13 @@ def sampler_of(origin: Origin) -> Sampler:
     return Sampler(origin.recipe.with_a_posture(), origin.seed, load_renderer(origin.renderer))
 
 
-def _draw_samples(origin: Origin, rows: range) -> dict[str, Array]:
-    return sample_arrays(sampler_of(origin), rows)
+def _draw_samples(origin: Origin, rows: range, step: int) -> Iterator[dict[str, Array]]:
+    return sample_pieces(sampler_of(origin), rows, step)
 
 
-def _draw_clips(origin: Origin, rows: range) -> dict[str, Array]:
+def _draw_clips(origin: Origin, rows: range, _step: int) -> Iterator[dict[str, Array]]:
     clips = clips_of(origin.recipe, origin.seed, rows)
-    return {CLIP_JOINTS: clips.joints, CLIP_SPANS: clips.spans}
+    yield {CLIP_JOINTS: clips.joints, CLIP_SPANS: clips.spans}
 
 
 def clip_count(recipe: Recipe, samples: int) -> int:

@@ -1,13 +1,14 @@
 """The arrays in which a corpus stores rendered samples."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..core.arrays import Array
 from ..handmodel import skeleton as sk
 from ..handmodel.mesh import PARTS
 from ..handmodel.population import SHAPE
-from .corpus.layout import OF_A_HAND, ArraySpec, basic_arrays
-from .exposures import Buffers
+from .corpus.layout import OF_A_HAND, ArraySpec, basic_arrays, split
 from .labels import FOREARM, HAND, HELD
 from .recipe import SENSORS
 from .samples import Sampler
@@ -28,7 +29,6 @@ COLUMNS = {
 }
 """What an array's columns, or its values, stand for."""
 
-BUFFERS = Buffers()
 _REPLAY_ARRAYS = (
     ArraySpec.of("pose_row", "<i4"),
     ArraySpec.of("pose_error_mm", "<f4"),
@@ -96,13 +96,17 @@ def _every_hand(sampler: Sampler, every: list[Shown], count: int) -> dict[str, A
     return arrays
 
 
-def sample_arrays(sampler: Sampler, rows: range) -> dict[str, Array]:
-    """At least the arrays that `sample_specs` lists. The images last until the next call."""
-    samples = sampler.draw_for_corpus(indices := np.array(rows), BUFFERS)
-    arrays = _of_a_hand(samples.shown[0]) | {
-        "depth": samples.depth, "edges": samples.edges, "parts": samples.parts,
-        "camera": samples.lenses, "sensor": samples.sensor, "person": sampler.people(indices),
-    }  # fmt: skip
+def sample_pieces(sampler: Sampler, rows: range, step: int) -> Iterator[dict[str, Array]]:
+    """At least the arrays of `sample_specs`, `step` rows at a time. Images last until the next."""
+    shown, pieces = sampler.draw_for_corpus(indices := np.array(rows), step)
+    arrays = _of_a_hand(shown[0]) | {"person": sampler.people(indices)}
     if sampler.settings.labels_every_hand:
-        arrays |= _every_hand(sampler, samples.shown, len(indices))
-    return arrays | samples.labels | (sampler.replay.labels(indices) if sampler.replay else {})
+        arrays |= _every_hand(sampler, shown, len(indices))
+    if sampler.replay:
+        arrays |= sampler.replay.labels(indices)
+    for own, piece in zip(split(slice(0, len(rows)), step), pieces, strict=True):
+        yield {name: values[own] for name, values in arrays.items()} | piece
+
+
+def sample_arrays(sampler: Sampler, rows: range) -> dict[str, Array]:
+    return next(sample_pieces(sampler, rows, len(rows)))

@@ -109,7 +109,7 @@ class FromCorpus(Generated):
         return {"recipe": recipe, "corpus_digest": digest, "seed": self.seed, "sampler": sampler}
 
     def check(self, runner: Runner) -> None:
-        self.corpus.check(runner.jobs, runner.progress)
+        """Opening the corpus checked its files' sizes. Their content is checked as it is read."""
 
     def workspace(
         self, output: str | Path | None, work: str | Path | None, runner: Runner

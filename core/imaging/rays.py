@@ -1,7 +1,6 @@
 """Casting a few rays from the camera at a mesh, exactly and whatever the size of its pixels."""
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .. import lanes
 from ..arrays import Bytes, Floats, Ints, bare_kernel, inlined
@@ -56,7 +55,7 @@ def _cast(
             rays = across & ((below[a] ^ below[b]) | (below[a] ^ below[c]))
             rays = aimed[n] if rays & _BEHIND else aimed[n] & rays
             while rays:
-                k = trailing_zeros(rays)
+                k = lanes.lowest_bit(rays)
                 x, y, rays = slopes[n, k, 0], slopes[n, k, 1], rays & rays - 1
                 p = -winding[n] * _side(points, b, c, x, y)
                 q = -winding[n] * _side(points, c, a, x, y)
@@ -76,7 +75,7 @@ def cast_rays(meshes: list[Drawn], targets: Floats) -> tuple[Floats, Bytes]:
     depths, hits = np.full(ahead.shape, np.inf), np.zeros(ahead.shape, np.uint8)
     slopes = (targets[..., :2] / np.maximum(targets[..., 2:], NEAR_MM)).astype(np.float32, "C")
     aimed = ahead @ (1 << np.arange(ahead.shape[1]))
-    for vertices, *rest in meshes:
+    for vertices, faces, labels, winding in meshes:
         sides = np.empty((2, whole_lanes(vertices.shape[1])), np.int32)
-        _cast(as_planes(vertices), *rest, slopes, aimed, depths, hits, sides)
+        _cast(as_planes(vertices), faces, labels, winding, slopes, aimed, depths, hits, sides)
     return depths, hits

@@ -95,10 +95,10 @@ def skin(
     count, bones = camera_from_bone.shape[:2]
     transforms = np.ascontiguousarray(camera_from_bone, np.float32).reshape(count, bones, 12)
     padding = np.zeros((count, bones), np.float32) if padding is None else padding
-    out, nothing = np.empty((count, 3, len(mesh.vertices)), np.float32), np.empty((count, 0), "f4")
+    out, flat = np.empty((count, 3, len(mesh.vertices)), np.float32), np.empty((count, 0), "f4")
+    patterns, chosen, heights = relief or Relief(flat, np.empty((count, 0), np.int64), flat)
     _skin(
         mesh.blocks, mesh.starts, mesh.bones, mesh.weights,
-        transforms, np.ascontiguousarray(padding, np.float32),
-        *(relief or (nothing, np.empty((count, 0), np.int64), nothing)), out,
+        transforms, np.ascontiguousarray(padding, np.float32), patterns, chosen, heights, out,
     )  # fmt: skip
     return out.mT

@@ -7,9 +7,9 @@ painted in small squares. For that an image lies in strips, TILE pixels wide, un
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .. import lanes
 from ..arrays import Bytes, Floats, Ints, bare_kernel, inlined, kernel
@@ -69,9 +69,9 @@ def _set_up(a: Vector, b: Vector, c: Vector, lens: Floats, size: Ints, planes: F
 
 
 @inlined
-def _narrowed(face: Floats, lens: Floats, strip: int, top: int, bottom: int) -> tuple[int, int]:
+def _narrowed(face: Floats, lens: Floats, strip: Any, top: Any, bottom: Any) -> tuple[Any, Any]:
     """The first and last of these rows in which a strip may reach inside a face's edges."""
-    first, last = np.float64(top), np.float64(bottom)
+    first, last = top + 0.0, bottom + 0.0
     middle = (TILE * strip + (TILE - 1) / 2 - lens[2]) / lens[0]
     for i in range(0, 9 * LANES, 3 * LANES):
         a, b, c = face[i], face[i + LANES], face[i + 2 * LANES]
@@ -80,7 +80,7 @@ def _narrowed(face: Floats, lens: Floats, strip: int, top: int, bottom: int) -> 
             first = row if row < bottom + 1 else bottom + 1.0
         if b < 0 and row + 1 < last:
             last = row + 1 if row > -2 else -1.0
-    return np.int64(first), np.int64(last)  # type: ignore[return-value]
+    return np.int64(first), np.int64(last)
 
 
 @inlined
@@ -142,7 +142,7 @@ def _draw(
             c = lanes.gather_points(faces, (f, third), points)
             showing = _set_up(a, b, c, lens, sizes[n], planes)
             while showing:
-                k = trailing_zeros(showing)
+                k = lanes.lowest_bit(showing)
                 _paint(planes[k:], labels[np.uint64(f + k)], lens, across, down, near, part)
                 showing &= showing - 1
 

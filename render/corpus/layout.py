@@ -5,8 +5,9 @@ zarr takes to write a shard and two thirds of the time to read one.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,12 @@ HASH_BYTES = 16
 CHUNKS_A_SHARD = 8
 
 _CHUNK_PIXELS, _CHUNK_IMAGES = 2 * 128**3, 128
+_SHORT_ROW_BYTES = 4096  # Such rows are quicker to join than to hash one by one.
 _ABSENT = 2**64 - 1  # in a shard's index, a chunk that lies beyond the last sample
 _CRC, _CRC_BYTES = CRC32C(), 4
-# On noisy depth, zstd takes twice as long as LZ4 to save a quarter of the bytes.
-_LZ4: dict[str, Any] = {"cname": "lz4", "clevel": 5, "blocksize": 0}
-_DEPTH_CODEC, _OTHER_CODEC = Blosc(**_LZ4, shuffle=Blosc.SHUFFLE), Zstd(level=1)
+# Of the codecs that zarr's specification has, this one stores depth best for its time.
+_BLOSC: dict[str, Any] = {"cname": "zstd", "clevel": 1, "blocksize": 1 << 20}
+_DEPTH_CODEC, _OTHER_CODEC = Blosc(**_BLOSC, shuffle=Blosc.BITSHUFFLE), Zstd(level=1)
 blosc.use_threads = False  # Threads would order a file's blocks by chance.
 
 
@@ -101,12 +103,12 @@ class Layout:
     def names(self) -> list[str]:
         return [array.name for array in self.arrays]
 
-    def stored(self, values: Mapping[str, Array]) -> dict[str, Array]:
-        """A batch's arrays, in their order and with their types."""
-        return {a.name: np.ascontiguousarray(values[a.name], a.dtype) for a in self.arrays}
+    @property
+    def chunk_images(self) -> int:
+        return self.shard_samples // CHUNKS_A_SHARD
 
     def _chunk(self, array: ArraySpec) -> tuple[int, ...]:
-        return (self.shard_samples // (CHUNKS_A_SHARD if array.is_image else 1), *array.row)
+        return (self.chunk_images if array.is_image else self.shard_samples, *array.row)
 
     def metadata(self, name: str, samples: int) -> bytes:
         """An array's zarr.json."""
@@ -115,7 +117,7 @@ class Layout:
 
         array = self[name]
         files: dict[str, Any] = {}
-        codec = BloscCodec(**_LZ4, shuffle="shuffle") if array.is_depth else ZstdCodec(level=1)
+        codec = BloscCodec(**_BLOSC, shuffle="bitshuffle") if array.is_depth else ZstdCodec(level=1)
         zarr.create_array(
             files,
             zarr_format=3,  # whatever the user's configuration of zarr says
@@ -129,20 +131,31 @@ class Layout:
         )
         return bytes(files[METADATA].to_bytes())
 
-    def encode(self, name: str, values: Array) -> bytes:
-        """The file of a shard that begins with these samples."""
-        array, chunks = self[name], []
-        shape = self._chunk(array)
-        for rows in split(slice(0, len(values)), shape[0]):
-            if len(chunk := values[rows]) < shape[0]:
-                chunk = np.zeros(shape, values.dtype)
-                chunk[: rows.stop - rows.start] = values[rows]
-            chunks.append(_CRC.encode(array.codec.encode(chunk)))
-        if array.is_image:
-            sizes, index = list(map(len, chunks)), np.full((CHUNKS_A_SHARD, 2), _ABSENT, "<u8")
-            index[: len(sizes)] = np.column_stack([np.cumsum(sizes) - sizes, sizes])
-            chunks.append(_CRC.encode(index))
-        return b"".join(chunks)
+    def _encoded(self, array: ArraySpec, values: Array) -> bytes:
+        """The chunk that begins with these rows."""
+        if len(values) < (shape := self._chunk(array))[0]:
+            values, given = np.zeros(shape, values.dtype), values
+            values[: len(given)] = given
+        return bytes(_CRC.encode(array.codec.encode(values)))
+
+    def encode(self, pieces: Iterable[Mapping[str, Array]]) -> tuple[dict[str, bytes], bytes]:
+        """Each array's file for a shard that begins with these samples, and their hashes.
+
+        If there are images, each piece but the last has `chunk_images` rows. It is encoded at once,
+        while it is in the processor's cache.
+        """
+        kept: dict[str, list[Any]] = {name: [] for name in self.names}
+        hashes = []
+        for piece in pieces:
+            arrays = {a.name: np.ascontiguousarray(piece[a.name], a.dtype) for a in self.arrays}
+            hashes.append(sample_hashes(arrays))
+            for array, values in zip(self.arrays, arrays.values(), strict=True):
+                kept[array.name].append(self._encoded(array, values) if array.is_image else values)
+        files = {
+            a.name: _indexed(own) if a.is_image else self._encoded(a, np.concatenate(own))
+            for a, own in zip(self.arrays, kept.values(), strict=True)
+        }
+        return files, b"".join(hashes)
 
     def decode(self, name: str, content: bytes, rows: slice) -> Array:
         """These rows, counted from its first, of a shard's file that is known to be whole."""
@@ -155,9 +168,15 @@ class Layout:
         spans = spans[first : -(-rows.stop // shape[0])]
         chunks = np.empty((len(spans), *shape), array.dtype)
         for (start, size), chunk in zip(spans, chunks, strict=True):
-            array.codec.decode(content[start : start + size - _CRC_BYTES], chunk)
+            array.codec.decode(memoryview(content)[start : start + size - _CRC_BYTES], chunk)
         skipped = first * shape[0]
         return chunks.reshape(-1, *shape[1:])[rows.start - skipped : rows.stop - skipped]
+
+
+def _indexed(chunks: list[bytes]) -> bytes:
+    sizes, index = list(map(len, chunks)), np.full((CHUNKS_A_SHARD, 2), _ABSENT, "<u8")
+    index[: len(sizes)] = np.column_stack([np.cumsum(sizes) - sizes, sizes])
+    return b"".join([*chunks, _CRC.encode(index)])
 
 
 def basic_arrays(image: Sequence[int]) -> tuple[ArraySpec, ...]:
@@ -181,7 +200,9 @@ def basic_arrays(image: Sequence[int]) -> tuple[ArraySpec, ...]:
 def sample_hashes(arrays: Mapping[str, Array]) -> bytes:
     """A hash of each sample's rows, so that a digest does not depend on shards or codecs."""
     hashes = [xxhash.xxh3_128() for _ in next(iter(arrays.values()))]
-    for values in arrays.values():
-        for sample, row in zip(hashes, values.reshape(len(hashes), -1), strict=True):
-            sample.update(row.data)
+    tables = (values.reshape(len(hashes), -1).view(np.uint8) for values in arrays.values())
+    for short, run in groupby(tables, lambda table: table.shape[1] < _SHORT_ROW_BYTES):
+        for table in [np.hstack(list(run))] if short else run:
+            for sample, row in zip(hashes, table, strict=True):
+                sample.update(row)
     return b"".join(sample.digest() for sample in hashes)

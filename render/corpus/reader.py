@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -64,6 +64,7 @@ class Corpus:
 
     folder: Place
     _record: bytes = field(repr=False)
+    _fetched: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # checked files, by key
 
     @classmethod
     def open(cls, path: str | Path | Place) -> "Corpus":
@@ -169,10 +170,18 @@ class Corpus:
         step, pieces = shards.layout.shard_samples, []
         first, last = sorted((wanted[0], wanted[-1]))
         for shard in range(first // step, last // step + 1):
-            content = shards.file(name, shard, _receipt(shards, shard))
+            content = self._fetched.get(shards.layout[name].key(shard))
+            content = content or shards.file(name, shard, _receipt(shards, shard))
             inside = slice(max(first - shard * step, 0), min(last + 1 - shard * step, step))
             pieces.append(shards.layout.decode(name, content, inside))
         return (pieces[0] if len(pieces) == 1 else np.concatenate(pieces))[:: wanted.step]
+
+    def with_shard(self, rows: slice) -> "Corpus":
+        """The corpus with every file of one of its `shards()` fetched, checked and in memory."""
+        shards = self.series[0]
+        receipt = _receipt(shards, shard := rows.start // shards.layout.shard_samples)
+        files = {a.key(shard): shards.file(a.name, shard, receipt) for a in shards.layout.arrays}
+        return replace(self, _fetched=files)
 
     def check(self, jobs: int | None = None, progress: Progress = silent) -> None:
         """Raise unless every file matches its checksum. Unlike `verify`, this decodes nothing."""

@@ -300,4 +300,4 @@ class Sensor:
             _shadow(image, faults.baseline_mm * focal, read)
         if faults.fill_px:
             _fill_holes(read, faults.fill_px, faults.fill_from, np.zeros(read.shape[1], np.int32))
-        return read[:, :width]
+        return np.asarray(read[:, :width])

@@ -165,4 +165,4 @@ class Extractor(ABC):
 
 
 def _shard_arrays(extractor: Extractor, corpus: Corpus, rows: slice) -> Arrays:
-    return extractor.describe_shard(corpus, rows).arrays()
+    return extractor.describe_shard(corpus.with_shard(rows), rows).arrays()

@@ -202,8 +202,8 @@ def test_the_listed_arrays_match_the_hand_model(original):
         assert original.read(name, slice(1)).shape[1] == len(original.attributes["columns"][name])
 
 
-def count_rows(origin, rows):
-    return {"squares": np.array(rows)[:, None] ** [1, 2] + origin.seed}
+def count_rows(origin, rows, _step):
+    yield {"squares": np.array(rows)[:, None] ** [1, 2] + origin.seed}
 
 
 @pytest.mark.parametrize("samples", [COUNT, 0])
