@@ -49,9 +49,7 @@ def main() -> None:
     seconds = time.perf_counter() - start
     peer, rate = max(peer, pyrender_rate()), options.samples / seconds
 
-    print(
-        f"{seconds:.0f} s, {rate:,.0f}/s; pyrender {peer:,.0f}/s; {rate / peer:.2f}x, target 5x"
-    )
+    print(f"{seconds:.0f} s, {rate:,.0f}/s; pyrender {peer:,.0f}/s; {rate / peer:.2f}x, target 5x")
     size = sum(file.stat().st_size for file in options.corpus.rglob("*") if file.is_file())
     print(f"{size / options.samples:,.0f} bytes a sample")
     for name, pick in ("all processes", sum), ("the largest", max), ("the command", lambda m: m[0]):

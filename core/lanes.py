@@ -8,6 +8,7 @@ These functions work only inside a kernel. Kernels are cached without regard to 
 to it, and never change what a function means.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -49,12 +50,12 @@ def whole_lanes(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def aligned(shape: tuple[int, ...], dtype: type = np.float32) -> Array:
-    """An empty array that starts on a cache line. Lanes may be loaded from just beyond its ends."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
+def aligned(shape: tuple[int, ...]) -> Array:
+    """Empty float32 that starts on a cache line. Lanes may be loaded from just beyond its ends."""
+    size = math.prod(shape) * 4
     room = np.empty(size + 3 * _LINE_BYTES, np.uint8)
-    start = _LINE_BYTES + -room.__array_interface__["data"][0] % _LINE_BYTES
-    return room[start : start + size].view(dtype).reshape(shape)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(room.data))
+    return np.ndarray(shape, np.float32, room, _LINE_BYTES + -address % _LINE_BYTES)
 
 
 def in_blocks(rows: Array) -> Array:
@@ -161,6 +162,13 @@ def _of_two(sign: str) -> Any:
     )
 
 
+def _of_neighbours(start: int) -> Any:
+    def emit(build: Any, first: Any, second: Any) -> Any:
+        return _picked(build, first, second, range(start, start + LANES))
+
+    return extending.intrinsic(lambda _, a, b: (_FLOATS(a, b), _emitter(_FLOATS, emit)))
+
+
 def _emit_clip(build: Any, values: Any, low: Any, high: Any) -> Any:
     values = build.select(_compared(">", build, values, low), values, low)
     return build.select(_compared("<", build, values, high), values, high)
@@ -192,6 +200,8 @@ floats = _of_one(_INTS, _FLOATS, lambda build, ints: build.sitofp(ints, _FLOATS.
 ints = _of_one(_FLOATS, _INTS, lambda build, floats: build.fptosi(floats, _INTS.vector))
 """Rounded towards zero."""
 flipped = _of_one(_FLOATS, _FLOATS, lambda build, a: _picked(build, a, a, range(LANES)[::-1]))
+to_the_left, to_the_right = _of_neighbours(LANES - 1), _of_neighbours(1)
+"""Of two runs of lanes in a row: the second's neighbours on one side, or the first's."""
 last = _of_one(_FLOATS, _FLOATS, lambda build, a: _picked(build, a, a, [LANES - 1] * LANES))
 """The last lane, in every lane."""
 running_maximum = _of_one(_FLOATS, _FLOATS, _emit_running_maximum)

@@ -13,6 +13,7 @@ from .mesh import hand_mesh
 _PATTERNS, _WAVES = 192, 24
 _WAVELENGTHS_MM = (22.0, 45.0, 100.0)
 _SHARES = np.array([0.45, 0.65, 0.6])  # of the height, for each wavelength
+_FIRST_PATTERNS = _PATTERNS * np.arange(len(_SHARES))  # of each wavelength
 _ON_FINGERS = 0.5  # A finger has less flesh to vary.
 
 
@@ -52,6 +53,6 @@ class Surfaces(NamedTuple):
     def of(self, rows: Ints) -> "Surfaces":
         return Surfaces(self.patterns[rows], self.heights_mm[rows])
 
-    def relief(self, rows: Ints) -> Relief:
-        chosen = self.patterns[rows] + _PATTERNS * np.arange(len(_SHARES))
+    def relief(self, rows: slice) -> Relief:
+        chosen = self.patterns[rows] + _FIRST_PATTERNS
         return Relief(_patterns(), chosen, self.heights_mm[rows])

@@ -14,6 +14,7 @@ from ..core.arrays import Array, Bools, Bytes, Floats
 from ..core.camera import project
 from ..core.imaging.rays import cast_rays
 from ..core.imaging.skinning import SkinnedMesh
+from ..core.imaging.windows import window_around
 from ..handmodel import skeleton as sk
 from ..handmodel.mesh import FOREARM_PART, PALM_PART, PARTS, SCENE_PART
 from .backends.raster import Layer
@@ -112,7 +113,8 @@ def _labels(instances: Bytes, joints: Floats, keypoints: Floats, seen: Bools) ->
     present = np.asarray(joints.any(axis=(2, 3)))
     boxes = np.zeros((*present.shape, 4), np.int16)
     for image, hand in np.argwhere(present):
-        boxes[image, hand] = cv2.boundingRect((instances[image] == HAND + int(hand)).view(np.uint8))
+        y, x = window_around(instances[image] == HAND + int(hand), 0)
+        boxes[image, hand] = x.start, y.start, x.stop - x.start, y.stop - y.start
     shown = boxes[..., 2] > 0
     return {
         "instances": instances,

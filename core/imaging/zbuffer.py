@@ -150,8 +150,8 @@ def _draw(
 @bare_kernel
 def _finish(nearness: Floats, strips: Bytes, sizes: Ints, depth: Floats, parts: Bytes) -> None:
     for n in range(len(depth)):
-        for x in range(0, depth.shape[2], LANES):
-            for y in range(depth.shape[1]):
+        for y in range(depth.shape[1]):
+            for x in range(0, depth.shape[2], LANES):
                 near = lanes.load_tile(nearness, (n, x >> 2, TILE * y))
                 seen = (near > 0) & (lanes.counting(x) < (sizes[n, 0] if y < sizes[n, 1] else 0))
                 labels = lanes.load_tile(strips, (n, x >> 2, TILE * y))

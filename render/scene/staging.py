@@ -1,5 +1,6 @@
 """Everything that stands before the camera in a batch of samples, as posed meshes."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -39,14 +40,14 @@ class Posed(NamedTuple):
 
     def layers(self, rows: slice) -> list[Layer]:
         """One layer for these images, or none if the mesh is in none of them."""
-        own = np.arange(*np.searchsorted(self.images, (rows.start, rows.stop)))
-        if not len(own):
+        own = slice(bisect_left(self.images, rows.start), bisect_left(self.images, rows.stop))
+        if own.start == own.stop:
             return []
         padding = None if self.padding is None else self.padding[own]
         vertices = skin(
             self.mesh, self.bones[own], padding, self.surfaces and self.surfaces.relief(own)
         )
-        if len(own) == (count := rows.stop - rows.start):
+        if len(vertices) == (count := rows.stop - rows.start):
             return [Layer(self.mesh, vertices, self.winding[own])]
         spread, winding = np.zeros((count, 3, vertices.shape[1]), np.float32).mT, np.zeros(count)
         places = self.images[own] - rows.start

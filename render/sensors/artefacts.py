@@ -114,12 +114,17 @@ def _spread(image: Floats, sign: float, out: Floats) -> None:
     """Each pixel becomes the nearest of the nine around it or, if `sign` is -1, the furthest."""
     for y in range(len(image)):
         above, below = _around(image, y)
-        for x in range(0, image.shape[1], LANES):
-            z = lanes.filled(np.inf)
-            for row in above, y, below:
-                a, b, c = _across(image, row, x)
-                z = lanes.minimum(lanes.minimum(sign * a, sign * b), lanes.minimum(sign * c, z))
-            lanes.store(out, (y, x), sign * z)
+        before = own = lanes.filled(np.inf)
+        for x in range(0, image.shape[1] + LANES, LANES):
+            after = lanes.filled(np.inf)
+            if x < image.shape[1]:
+                over, under = lanes.load(image, (above, x)), lanes.load(image, (below, x))
+                after = lanes.minimum(sign * over, sign * under)
+                after = lanes.minimum(after, sign * lanes.load(image, (y, x)))
+            if x:
+                z = lanes.minimum(lanes.to_the_left(before, own), lanes.to_the_right(own, after))
+                lanes.store(out, (y, x - LANES), sign * lanes.minimum(z, own))
+            before, own = own, after
 
 
 @bare_kernel

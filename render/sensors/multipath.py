@@ -3,22 +3,35 @@
 import cv2
 import numpy as np
 
-from ...core.arrays import Array, Floats
+from ...core import lanes
+from ...core.arrays import Array, Floats, bare_kernel
 from ...core.imaging.windows import window_around
+from ...core.lanes import LANES
 
-_BOUNCING_MM, _DEEPEST_MM = 110.0, np.float32(32)  # behind the hand; the most that light is late
+_BOUNCING_MM, _DEEPEST_MM = 110.0, 32.0  # behind the hand; the most that light is late
+
+
+@bare_kernel
+def _delay(depth: Floats, hollows: Floats, top: int, left: int, gain: float) -> None:
+    """`hollows` covers the part of the image from (top, left). Both have whole lanes."""
+    for y in range(len(hollows)):
+        for x in range(0, hollows.shape[1], LANES):
+            late, at = gain * lanes.load(hollows, (y, x)), (top + y, left + x)
+            late /= lanes.sqrt(1 + late * late * (1 / _DEEPEST_MM**2))
+            lanes.store(depth, at, lanes.load(depth, at) + late)
 
 
 def deepen_hollows(
     depth: Floats, hand_mm: float, hollow_px: float, gain: float, sunk_mm: float
 ) -> None:
-    """Change (H, W) depth in place. Hollows up to `hollow_px` wide deepen by `gain` times."""
+    """Change rows of whole lanes in place. Hollows up to `hollow_px` wide deepen `gain` times."""
     limit, width = np.float32(hand_mm + _BOUNCING_MM), int(hollow_px) | 1
     rows, columns = window_around(depth < limit, width)
+    columns = slice(columns.start // LANES * LANES, lanes.whole_lanes(columns.stop))
     near, soft = np.minimum(depth[rows, columns], limit), (width // 3 | 1,) * 2
-    lid: Array = cv2.morphologyEx(near, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
-    hollows: Array = np.minimum(near - lid, _DEEPEST_MM)
-    hollows[near == limit] = 0
-    late = gain * np.asarray(cv2.blur(cv2.blur(hollows, soft), soft), np.float32)
-    depth[rows, columns] += late / np.sqrt(1 + np.square(late / _DEEPEST_MM))
+    hollows: Array = cv2.morphologyEx(near, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
+    np.minimum(np.subtract(near, hollows, hollows), _DEEPEST_MM, out=hollows)
+    np.putmask(hollows, near == limit, 0)
+    hollows = cv2.blur(cv2.blur(hollows, soft), soft)
+    _delay(depth, hollows, rows.start, columns.start, gain)
     depth += sunk_mm
