@@ -9,9 +9,11 @@ from typing import NamedTuple
 from ..core.arrays import Array
 from ..core.errors import HandfarmError
 from ..core.frames.mount import MountOptions
+from ..core.frames.raw import RawFrame, frame_or_error
 from ..core.frames.reader import SUFFIXES, Frame, FrameError, FrameReader, Paths, find_frames
-from ..core.frames.recordings import is_recording, read_recording
+from ..core.frames.recordings import is_recording, read_raw_recording
 from ..core.joints import JointFrame, is_joint_file, read_joints
+from ..core.thinning import spread, thinned
 from .edge_pictures import read_edges
 
 
@@ -40,7 +42,7 @@ class Inputs:
         self.reader = FrameReader(camera, depth_unit_mm, mount=mount)
         self._read_file: Callable[[Path], Frame | Array] = read_edges if edges else self.reader.read
         self._read_recording = partial(
-            read_recording, topic=topic, camera=camera, depth_unit_mm=depth_unit_mm, mount=mount
+            read_raw_recording, topic=topic, camera=camera, depth_unit_mm=depth_unit_mm, mount=mount
         )
         named = list(map(Path, [inputs] if isinstance(inputs, str | Path) else inputs))
         self.recordings = set() if edges else set(filter(is_recording, named))
@@ -59,11 +61,31 @@ class Inputs:
         try:
             if path in self.recordings:
                 with closing(self._read_recording(path)) as frames:
-                    for number, time_s, frame in frames:
-                        yield Input(f"{path}#{number}", frame, number, time_s)
+                    for number, (time_s, raw) in enumerate(frames):
+                        yield Input(f"{path}#{number}", frame_or_error(raw), number, time_s)
             elif path in self.streams:
                 yield from (Input(line.source, line) for line in read_joints(path, timed=False))
             else:
                 yield Input(str(path), self._read_file(path))
         except FrameError as error:
             yield Input(str(path), error)
+
+    def _raw(self, path: Path) -> Iterator[RawFrame | JointFrame | FrameError]:
+        try:
+            if path in self.recordings:
+                with closing(self._read_recording(path)) as frames:
+                    yield from (raw for _, raw in frames)
+            elif path in self.streams:
+                yield from read_joints(path, timed=False)
+            else:
+                yield self.reader.read_raw(path)
+        except FrameError as error:
+            yield error
+
+    def sample(self, most: int) -> Iterator[RawFrame | JointFrame | FrameError]:
+        """At most so many frames, as they are stored, from all along the inputs."""
+        chosen = spread(self.paths, most)
+        singles = sum(path not in self.recordings and path not in self.streams for path in chosen)
+        each = (most - singles) // max(len(chosen) - singles, 1)
+        for path in chosen:
+            yield from thinned(self._raw(path), max(each, 1))

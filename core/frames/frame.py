@@ -124,7 +124,7 @@ def make_frame(
     source: str, pixels: Array, stated: CameraFile, depth_unit_mm: float | None = None
 ) -> Frame:
     """A camera's raw (H, W) depth as a frame: in millimetres, undistorted and upright."""
-    height, width = pixels.shape
+    (height, width), pixels = pixels.shape, stated.in_order(pixels)
     depth = millimetres(pixels, depth_unit_mm or unit_of(pixels, stated.depth_unit_mm))
     camera = stated.camera(width, height)
     depth, camera = undistorted(depth, camera, stated.distortion, fisheye=stated.fisheye)

@@ -7,9 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from ..camera import LARGEST_SIDE_PX as LARGEST_SIDE_PX
-from ..errors import HandfarmError
 from .cameras.file import Cameras
-from .cameras.fit import misfit
 from .datasets import SIMULATED_MARK as SIMULATED_MARK
 from .datasets import is_simulated_dataset as is_simulated_dataset
 from .datasets import read_dataset as read_dataset
@@ -23,6 +21,7 @@ from .listing import find_frames as find_frames
 from .mount import Mount, MountOptions
 from .pixels import FrameError as FrameError
 from .pixels import check_unit as check_unit
+from .raw import RawFrame
 
 _CAMERA_FILES = [f"camera.{suffix}" for suffix in ("json", "yaml", "yml", "xml", "txt", "ini")]
 
@@ -51,25 +50,19 @@ class FrameReader:
 
     def read(self, path: str | Path) -> Frame:
         """Raises `FrameError` for a bad frame, and plain `HandfarmError` for a bad camera file."""
+        return self.read_raw(path).frame()
+
+    def read_raw(self, path: str | Path) -> RawFrame:
         path = path if isinstance(path, Path) else Path(path)
-        cameras = self._given or self._cameras_near(path)
+        cameras, name = self._given or self._cameras_near(path), None
         pixels, stated = decode(path, cameras)
-        if stated is None:
-            if cameras is None:
-                raise HandfarmError(
-                    f"{path}: there is no camera.json in its folder or the one above. Write one, "
-                    'such as {"fx": 580, "fy": 580}, or pass a camera file as `camera=`.'
-                )
+        if stated is None and cameras is not None:
             height, width = pixels.shape
             try:
-                stated = cameras.for_frame((width, height), path.stem)
+                stated, name = cameras.for_frame((width, height), path.stem), str(cameras.source)
             except FrameError as error:
                 raise FrameError(f"{path}: {error}") from error
-            if cause := misfit(stated, width, height):
-                raise FrameError(
-                    f"{path}: the frame is {width}x{height}, but {cameras.source} {cause}."
-                )
-        return make_frame(str(path), pixels, stated.mounted(self._mount), self._unit)
+        return RawFrame(str(path), pixels, stated and stated.mounted(self._mount), name, self._unit)
 
     def find(self, inputs: Paths) -> list[Path]:
         """`find_frames`, less the camera file, which may be an array too."""

@@ -11,7 +11,7 @@ from .description import CameraFile
 from .values import Size
 
 # The whole frames of common depth cameras. Other sizes may be crops, with their centres anywhere.
-_WHOLE_SIZES = {
+WHOLE_SIZES = {
     (160, 120), (256, 144), (320, 180), (320, 240), (320, 288), (424, 240), (480, 270), (512, 424),
     (512, 512), (640, 360), (640, 400), (640, 480), (640, 576), (848, 480), (1024, 768),
     (1024, 1024), (1280, 720), (1280, 800), (1280, 960), (1920, 1080),
@@ -30,8 +30,8 @@ def _is_for_another(centre: Floats, size: Size) -> bool:
     def off(whole: Size) -> float:
         return float(abs(centre / whole - 0.5).max())
 
-    fitting = np.array([whole for whole in _WHOLE_SIZES if off(whole) < _CENTRED]).reshape(-1, 2)
-    if size not in _WHOLE_SIZES:
+    fitting = np.array([whole for whole in WHOLE_SIZES if off(whole) < _CENTRED]).reshape(-1, 2)
+    if size not in WHOLE_SIZES:
         return any((abs(fitting / n - size) < _PADDING_PX).all(1).any() for n in _DECIMATIONS)
     return off(size) > (_SUSPECT if len(fitting) else _CUT_OFF_CENTRE.get(size, _OFF_CENTRE))
 
@@ -49,7 +49,7 @@ def misfit(stated: CameraFile, width: int, height: int) -> str | None:
         place = "({:.0f}, {:.0f})".format(*centre)
         return f"has its centre at {place}, so is for another resolution. {_ADVICE} {otherwise}"
     degrees = math.degrees(2 * math.atan(width / 2 / stated.fx))
-    if expected in _WHOLE_SIZES and degrees > WIDEST_DEG:
+    if expected in WHOLE_SIZES and degrees > WIDEST_DEG:
         return (
             f"would have it span {degrees:.0f} degrees. Give fx and fy in pixels, as half the "
             f"side over the tangent of half the field of view, {otherwise}"

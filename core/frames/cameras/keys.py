@@ -78,6 +78,8 @@ def shared_settings(table: Settings) -> Settings:
         stated["mirrored"] = True
     if str(table.get("range")).lower() == "true":  # As a number it is the camera's reach.
         stated["range"] = True
+    if _says(table.get("byteswapped"), 0):
+        stated["byte_swapped"] = True
     return stated | ({"depth_unit_mm": unit} if (unit := stated_unit(table)) is not None else {})
 
 

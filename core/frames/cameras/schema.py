@@ -87,6 +87,7 @@ class _Camera(Table):
     distortion: Annotated[tuple[float, ...], BeforeValidator(_distortion)] = ()
     fisheye: _Flag = False
     depth_unit_mm: Annotated[_Number, AfterValidator(_unit)] | None = None
+    byte_swapped: _Flag = False
     rotation: Annotated[int, BeforeValidator(_rotation)] = 0
     pitch: Annotated[_Number, AfterValidator(_pitch)] = 0.0
     mirrored: _Flag = False

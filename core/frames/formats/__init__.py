@@ -7,7 +7,7 @@ from pathlib import Path
 from ...errors import HandfarmError, choices
 from ...settings import clipped
 from ..cameras.file import Cameras
-from ..pixels import RECORDINGS, FrameError, PictureError, is_byte_swapped, one_channel, split_part
+from ..pixels import RECORDINGS, FrameError, PictureError, one_channel, split_part
 from . import exr, npy, npz, pcd, pgm, ply, png, raw, text, tiff
 from .base import MOST_FRAMES, Format, Request, Stored, check_bytes
 from .base import Listing as Listing
@@ -68,7 +68,7 @@ def decode(path: Path, cameras: Cameras | None = None) -> Stored:
     """A frame's (H, W) integers of 16 bits or more, or floats, and any camera that it states."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            stored = _stored(path, cameras)
+            return _stored(path, cameras)
     except PictureError as error:
         if path.suffix.lower() != ".raw" and (depth := raw.depth_beside(path)):
             raise PictureError(
@@ -81,12 +81,6 @@ def decode(path: Path, cameras: Cameras | None = None) -> Stored:
     except Exception as error:  # The decoders raise a dozen unrelated types.
         cause = clipped(" ".join(str(getattr(error, "strerror", None) or error).split()))
         raise FrameError(f"{path}: cannot read the frame ({cause}). Save it again.") from error
-    if is_byte_swapped(stored.pixels):
-        raise FrameError(
-            f"{path}: the byte order is wrong: the two bytes of each reading are swapped. PGM and "
-            "PNG are big-endian. Save it again after swapping them, as NumPy's byteswap() does."
-        )
-    return stored
 
 
 def frames_in(file: Path) -> list[Path]:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 from ...errors import HandfarmError
 from ..cameras.description import CameraFile
 from ..cameras.file import read_camera_file
-from ..cameras.fit import misfit
-from ..frame import Frame, make_frame
+from ..frame import Frame
 from ..mount import Mount, MountOptions
 from ..pixels import FrameError, check_unit
+from ..raw import RawFrame, frame_or_error
 from ..reader import camera_file_in
 from .azure import azure_frames
 from .folders import is_bag_folder
@@ -69,6 +69,46 @@ def _camera(
     return read_camera_file(file, size), str(file)
 
 
+def read_raw_recording(
+    path: Path,
+    *,
+    topic: str | None = None,
+    camera: str | Path | None = None,
+    depth_unit_mm: float | None = None,
+    mount: MountOptions | None = None,
+) -> Generator[tuple[float, RawFrame | FrameError], None, None]:
+    """The times and frames of `read_recording`, as they are stored."""
+    check_unit(depth_unit_mm)
+    Mount().overridden(mount)  # Refuse a bad value before any reading.
+    if (reader := _READERS.get(_format(path))) is None:
+        raise HandfarmError(f"{path}: this is not a recording. Give a ROS bag or a Kinect's .mkv.")
+
+    @lru_cache(maxsize=4)
+    def camera_for(
+        own: CameraFile | str, unit_mm: float | None, size: Size
+    ) -> tuple[CameraFile, str]:
+        stated, name = _camera(path, camera, own, size)
+        return replace(stated, depth_unit_mm=stated.depth_unit_mm or unit_mm).mounted(mount), name
+
+    def raw_of(name: str, stored: StoredFrame) -> RawFrame | FrameError:
+        if isinstance(stored.pixels, str):
+            return FrameError(f"{name}: {stored.pixels}")
+        height, width = stored.pixels.shape
+        stated, stated_in = camera_for(stored.camera, stored.unit_mm, (width, height))
+        if stored.needs_unit and not (depth_unit_mm or stated.depth_unit_mm):
+            raise HandfarmError(f"{path}: it states no depth unit. Pass `depth_unit_mm=`.")
+        return RawFrame(name, stored.pixels, stated, stated_in, depth_unit_mm)
+
+    start_ns, time_s = None, 0.0
+    with closing(_explaining_damage(path, reader(path, topic))) as frames:
+        for number, stored in enumerate(frames):
+            start_ns = stored.time_ns if start_ns is None else start_ns
+            time_s = max((stored.time_ns - start_ns) / 1e9, time_s)
+            yield time_s, raw_of(f"{path}#{number}", stored)
+    if start_ns is None:
+        raise FrameError(f"{path}: the recording ends before its first depth frame.")
+
+
 def read_recording(
     path: str | Path,
     *,
@@ -82,38 +122,12 @@ def read_recording(
     `topic` chooses among a bag's depth topics. `camera`, `depth_unit_mm` and `mount` override what
     the recording states. A cut or damaged file raises `FrameError`.
     """
-    path = Path(path)
-    check_unit(depth_unit_mm)
-    Mount().overridden(mount)  # Refuse a bad value before any reading.
-    if (reader := _READERS.get(_format(path))) is None:
-        raise HandfarmError(f"{path}: this is not a recording. Give a ROS bag or a Kinect's .mkv.")
-
-    @lru_cache(maxsize=4)
-    def camera_for(own: CameraFile | str, unit_mm: float | None, size: Size) -> CameraFile | str:
-        """The camera, or why it does not fit."""
-        stated, name = _camera(path, camera, own, size)
-        if cause := misfit(stated, *size):
-            return "the frame is {}x{}, but {} {}.".format(*size, name, cause)
-        return replace(stated, depth_unit_mm=stated.depth_unit_mm or unit_mm).mounted(mount)
-
-    def frame_of(name: str, stored: StoredFrame) -> Frame | FrameError:
-        if isinstance(stored.pixels, str):
-            return FrameError(f"{name}: {stored.pixels}")
-        height, width = stored.pixels.shape
-        if isinstance(stated := camera_for(stored.camera, stored.unit_mm, (width, height)), str):
-            return FrameError(f"{name}: {stated}")
-        if stored.needs_unit and not (depth_unit_mm or stated.depth_unit_mm):
-            raise HandfarmError(f"{path}: it states no depth unit. Pass `depth_unit_mm=`.")
-        return make_frame(name, stored.pixels, stated, depth_unit_mm)
-
-    start_ns, time_s = None, 0.0
-    with closing(_explaining_damage(path, reader(path, topic))) as frames:
-        for number, stored in enumerate(frames):
-            start_ns = stored.time_ns if start_ns is None else start_ns
-            time_s = max((stored.time_ns - start_ns) / 1e9, time_s)
-            yield RecordedFrame(number, time_s, frame_of(f"{path}#{number}", stored))
-    if start_ns is None:
-        raise FrameError(f"{path}: the recording ends before its first depth frame.")
+    frames = read_raw_recording(
+        Path(path), topic=topic, camera=camera, depth_unit_mm=depth_unit_mm, mount=mount
+    )
+    with closing(frames):
+        for number, (time_s, raw) in enumerate(frames):
+            yield RecordedFrame(number, time_s, frame_or_error(raw))
 
 
 def _explaining_damage(path: Path, frames: StoredFrames) -> StoredFrames:
