@@ -17,6 +17,7 @@ SPREAD_WORDS = ("together", "apart", "crossed", "any")
 PLACE_WORDS = ("tip", "nail", "middle", "first", "base")
 EDGE_WORDS = ("up", "down", "camera", "away", "any")
 SIDES = ("right", "left")
+USUAL_TILT = 45.0
 WRIST_WORDS = {"straight": (-15.0, 15.0), "flexed": (35.0, 75.0), "extended": (-68.0, -35.0)}
 """Degrees of flexion."""
 # The hand's axis that lies nearest to the thumb.

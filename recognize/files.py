@@ -22,6 +22,12 @@ from .recognizer import Naming, Recognizer
 _FEW_FRAMES = 16
 
 
+def _line(hand: Naming) -> str:
+    matches = (f"[{match.posture} {match.distance:.2f}]" for match in hand.matches)
+    why = "; ".join(hand.explanation())
+    return " ".join([str(hand), *matches, *[f"[{why}]"] * bool(why)])
+
+
 @dataclass(frozen=True, eq=False)
 class Answer:
     """One frame's hands, or why it could not be read."""
@@ -41,10 +47,7 @@ class Answer:
         return answer | ({"error": self.error} if self.error else {})
 
     def __str__(self) -> str:
-        hands = "; ".join(
-            " ".join([str(hand), *(f"[{m.posture} {m.distance:.2f}]" for m in hand.matches)])
-            for hand in self.hands
-        )
+        hands = "; ".join(map(_line, self.hands))
         return f"{self.source}: {hands or ('unreadable' if self.error else 'no hand')}"
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from ..core.arrays import Bools, Floats
 from ..core.transforms import mirrored
+from .reasons.rules import Rules
+from .reasons.shown import Shown
 from .rejection import Scores
 
 CANDIDATES = 5
@@ -69,6 +71,30 @@ class Naming:
     candidates: list[tuple[str, float]]  # the likeliest postures and their scores, best first
     confidence: float  # what rejection compared with the model's threshold
     matches: tuple[Match, ...] = field(default=(), kw_only=True)  # if `top` asked for them
+    rules: Rules = field(default=Rules(), kw_only=True, repr=False)
+
+    @property
+    def threshold(self) -> float:
+        """The least confidence at which the model names a posture."""
+        return self.rules.threshold
+
+    @property
+    def is_rejected(self) -> bool:
+        """Not so a hand in a rig's loop whose posture has only yet to be held for long enough."""
+        return bool(self.posture is None and self.candidates and self.confidence < self.threshold)
+
+    def _shown(self) -> Shown | None:
+        return None
+
+    @property
+    def reasons(self) -> list[str]:
+        """How a rejected hand differs from its first candidate, worked out on each read."""
+        return self.rules.reasons(self.candidates, self._shown()) if self.is_rejected else []
+
+    def explanation(self) -> list[str]:
+        """For a rejected hand, the confidence and the threshold, and then the reasons."""
+        decided = f"confidence {self.confidence:.2f}, needs {self.threshold:.2f}"
+        return [decided, *self.reasons] if self.is_rejected else []
 
     def _said(self, detail: str = "") -> str:
         if not self.candidates:  # The model has moving gestures alone.
@@ -84,6 +110,9 @@ class Naming:
         answer = {
             "posture": self.posture,
             "candidates": [{"posture": p, "score": round(s, 4)} for p, s in self.candidates],
+            "confidence": round(self.confidence, 4),
+            "threshold": round(self.threshold, 4),
+            "reasons": self.reasons,
         } | dict.fromkeys(
             ("side", "centre_mm", "rotation", "joints_mm", "angles_deg", "visible", "holding")
         )
@@ -102,6 +131,15 @@ class Hand(Naming):
     visible: Bools | None = None  # (21,) whether the camera sees each joint
     holding: bool | None = None  # A hand that holds something shows no posture.
     number: int | None = field(default=None, kw_only=True)  # In a rig's loop: its events' `hand`.
+
+    def _shown(self) -> Shown | None:
+        if self.joints_mm is None:
+            return None
+        return Shown(self.side, self.rotation, self.joints_mm, self.angles_deg)
+
+    @property
+    def reasons(self) -> list[str]:
+        return ["it holds something"] if self.holding and self.is_rejected else super().reasons
 
     def __str__(self) -> str:
         if self.holding:

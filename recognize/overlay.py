@@ -1,6 +1,7 @@
 """Pictures of what was recognised: the frame, each hand's skeleton, its posture and its score."""
 
 import os
+import textwrap
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from .recognizer import Hand
 
 _LEAST_PX = 360  # Smaller frames are enlarged until their longer side is about this.
 _LIVE_MM = (350.0, 1800.0)
+_REASON_SCALE, _LETTER_PX, _LINE_PX = 0.45, 6.6, 19
 _TRACKED_PX_PER_MM = 1.4
 _AXES_MM = np.array([[-35, 35], [0, 90]])
 _DIGITS = [[0, *range(tip - 3, tip + 1)] for tip in range(len(sk.JOINTS))[sk.FINGERTIPS]]
@@ -50,8 +52,21 @@ def draw_tracked(hands: Sequence[TrackedHand]) -> Bytes:
     return picture
 
 
+def _write_reasons(picture: Bytes, hands: Sequence[Hand]) -> None:
+    """Along the bottom, and on no more than half of the picture."""
+    columns = int(picture.shape[1] / _LETTER_PX)
+    lines = [
+        line
+        for hand in hands
+        for text in [str(hand)] * (len(hands) > 1 and hand.is_rejected) + hand.explanation()
+        for line in textwrap.wrap(text, max(columns, 8), subsequent_indent="  ")
+    ][: len(picture) // (2 * _LINE_PX)]
+    for number, line in enumerate(lines, -len(lines)):
+        caption(picture, line, 0, len(picture) + _LINE_PX * number, _REASON_SCALE)
+
+
 def draw_overlay(frame: Frame, hands: Sequence[Hand], *, live: bool = False) -> Bytes:
-    """A BGR picture of the frame with its hands drawn in.
+    """A BGR picture of the frame with its hands drawn in, and why any were rejected.
 
     A `live` one has no captions, and its colours do not follow the hands, which would flicker.
     """
@@ -68,6 +83,8 @@ def draw_overlay(frame: Frame, hands: Sequence[Hand], *, live: bool = False) -> 
         if not live:
             left, top = pixels.min(axis=(0, 1)).tolist()
             caption(picture, str(hand), left, top - 34)
+    if not live:
+        _write_reasons(picture, hands)
     return picture
 
 

@@ -19,6 +19,7 @@ from .joints.hands import joint_hand
 from .matches import TOP, check_top, known_angles, pose_maps_of, retrieve
 from .model import Model
 from .pairs import paired, pairs_of
+from .reasons.rules import Rules
 from .touching import separations
 
 __all__ = ["Hand", "Naming", "Recognizer"]
@@ -49,6 +50,10 @@ class Recognizer:
         self._pipeline = self.model.pipeline
         self._tracker = self._pipeline.finder.tracker()
         self._narrowed, self._pairs = Narrower(self.model), pairs_of(self.model)
+        self._rules, self._joint_rules = (
+            Rules(reader.threshold, self.model.side, self.model.provenance.get("recipe"))
+            for reader in (self.model, self.model.joints or self.model)
+        )
 
     def recognize(self, frame: Frame | JointFrame) -> list[Hand]:
         """The hands in a frame, taken alone. Those of a joint stream keep their order.
@@ -79,10 +84,10 @@ class Recognizer:
             return hands
         self.require_joints()
         hands = [
-            joint_hand(hand, model.joints, model.postures, model.side, self._narrowed)
+            joint_hand(hand, model.joints, model.postures, self._joint_rules, self._narrowed)
             for hand in frame.hands
         ]
-        return paired(self._pairs, hands, (model.joints or model).threshold, once=once)
+        return paired(self._pairs, hands, self._joint_rules.threshold, once=once)
 
     def require_joints(self) -> None:
         if self.model.postures and not self.model.joints:
@@ -107,7 +112,7 @@ class Recognizer:
             return []
         vector = self._pipeline.descriptor.describe_edges(edges)
         matches = () if self._top is None else self._retrieve(vector, self._top)
-        return [Naming(*self._classify(vector), matches=tuple(matches))]
+        return [Naming(*self._classify(vector), matches=tuple(matches), rules=self._rules)]
 
     def _classify(self, vector: Floats, found: Detection | None = None) -> Ranking:
         if not self.model.postures:  # It has moving gestures alone.
@@ -141,6 +146,7 @@ class Recognizer:
         return Hand(
             posture, candidates, confidence, found.centre_mm, found.rotation,
             **vars(known) if known else {}, matches=self._matches(vector, found, frame),
+            rules=self._rules,
         )  # fmt: skip
 
     def _hands(self, found: list[Detection], frame: Frame) -> list[Hand]:

@@ -10,8 +10,11 @@ from ...core.arrays import Floats
 from ...core.joints import TrackedHand, joint_rows
 from ...handmodel import skeleton as sk
 from ..hand import Hand, Ranking
+from ..reasons.rules import Rules
+from ..reasons.shown import Shown
 from ..rejection import Scores
 from .classifier import JointClassifier
+from .completion import completed
 from .features import SIGNS, describe_joints
 
 _SURE_OF_SIDE_MM = 10.0  # A flatter hand could be either.
@@ -26,6 +29,9 @@ class JointHand(Hand):
 
     tracked: TrackedHand = field(kw_only=True)  # as the tracker reported it
 
+    def _shown(self) -> Shown:
+        return Shown(self.side, self.rotation, completed(self.tracked.joints[None])[0], None)
+
     def to_json(self) -> dict[str, Any]:
         key = "joints_px" if self.tracked.in_pixels else "joints_mm"
         return super().to_json() | {key: joint_rows(self.tracked.joints)}
@@ -35,10 +41,10 @@ def joint_hand(
     hand: TrackedHand,
     classifier: JointClassifier | None,
     postures: list[str],
-    reported_side: str,
+    rules: Rules,
     narrowed: Callable[[Scores, str | None, Floats], Scores],
 ) -> JointHand:
-    """The answer of a model with these `postures`, which it reports for one side or "either".
+    """The answer of a model with these `postures`, which it reports for its `rules`' side.
 
     A side that the tracker gives is believed. Otherwise it is inferred, where it can be.
     """
@@ -61,7 +67,7 @@ def joint_hand(
     if classifier:
         scores = narrowed(classifier.scores(described.vectors), side, rotation)
         ranking = Ranking.of(postures, scores, classifier.threshold)
-    if side and reported_side not in ("either", side):
+    if side and rules.side not in ("either", side):
         ranking = Ranking(None, ranking.candidates, 0.0)
     return JointHand(
         *ranking,
@@ -70,4 +76,5 @@ def joint_hand(
         side=side,
         joints_mm=None if hand.in_pixels else hand.joints,
         tracked=hand,
+        rules=rules,
     )

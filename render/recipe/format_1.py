@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ...handmodel.posture import Posture
-from .settings import USUAL_TILT
+from ...handmodel.posture import USUAL_TILT, Posture
 
 
 def _either_way(table: dict[str, Any]) -> dict[str, Any]:

@@ -8,13 +8,13 @@ from pydantic import BeforeValidator, Field, model_validator
 from ...core.distances import DISTANCE_MM, REACH_MM
 from ...core.settings import Range, Table, one_of
 from ...handmodel.population import LENGTH_RANGE_MM
+from ...handmodel.posture import USUAL_TILT
 from .camera import CameraSettings as CameraSettings
 from .files import File, UserFile
 from .values import Share, within
 
 SENSORS = ("structured-light", "time-of-flight", "stereo", "ideal")
 UNITS = ("deg", "rad", "mm", "cm", "m")
-USUAL_TILT = 45.0
 MOST_HANDS, MOST_OBJECTS = 4, 64
 MOST_MESH_MB, MOST_POSES_MB = 64, 256
 
