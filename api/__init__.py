@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from ..core.joints import TrackedHand as TrackedHand
     from ..core.joints import read_joints as read_joints
     from ..core.scheduler import on_cluster as on_cluster
+    from ..recognize.diagnose.findings import Diagnosis as Diagnosis
+    from ..recognize.diagnose.run import diagnose as diagnose
     from ..recognize.files import recognize_files as recognize_files
     from ..recognize.hand import Hand as Hand
     from ..recognize.matches import retrieve as retrieve
@@ -43,6 +45,8 @@ if TYPE_CHECKING:
     from ..train.isosom.estimators import HierarchicalISOSOM as HierarchicalISOSOM
     from ..train.preview import preview as preview
     from ..train.sweep.run import sweep as sweep
+    from ..train.teach.run import TaughtPosture as TaughtPosture
+    from ..train.teach.run import teach as teach
     from ..watch.run import watch as watch
 else:
     _NAMES = {
@@ -52,6 +56,8 @@ else:
         "core.frames.recordings": ["read_recording"],
         "core.joints": ["JointFrame", "TrackedHand", "read_joints"],
         "core.scheduler": ["on_cluster"],
+        "recognize.diagnose.findings": ["Diagnosis"],
+        "recognize.diagnose.run": ["diagnose"],
         "recognize.files": ["recognize_files"],
         "recognize.hand": ["Hand"],
         "recognize.matches": ["retrieve"],
@@ -77,6 +83,7 @@ else:
         "train.isosom.estimators": ["ISOSOM", "HierarchicalISOSOM"],
         "train.preview": ["preview"],
         "train.sweep.run": ["sweep"],
+        "train.teach.run": ["TaughtPosture", "teach"],
         "watch.run": ["watch"],
     }
     _HOMES = {name: module for module, names in _NAMES.items() for name in names}

@@ -11,7 +11,7 @@ import typer
 from ..core.errors import HandfarmError
 from ..core.interrupts import is_interrupt, signals_interrupt
 from ..core.version import RELEASE
-from . import check, corpora, recognition, rig, sweeps, training, watch
+from . import check, corpora, explaining, recognition, rig, sweeps, training, watch
 from .output import keep_output_for_results, say, show_notes
 
 _INTERRUPTED = 128 + signal.SIGINT  # as shells and typer report it
@@ -44,12 +44,14 @@ for command in (
     corpora.demo,
     corpora.preview,
     check.check,
+    explaining.teach,
     watch.watch,
     corpora.generate,
     corpora.verify,
     corpora.export,
     training.train,
     recognition.recognize,
+    explaining.diagnose,
     training.evaluate,
     sweeps.sweep,
     training.learn,

@@ -56,10 +56,10 @@ def recognize(
     ] = None,
 ) -> None:
     """Find the hands in depth frames, or take them from joint streams, and name their postures."""
-    from ..core.frames.units import UnitWatch
     from ..recognize.files import recognize_files
+    from ..recognize.hints import RunWatch
 
-    damaged, units = False, UnitWatch()
+    damaged, watch = False, RunWatch()
     for answer in recognize_files(
         model,
         inputs,
@@ -83,9 +83,9 @@ def recognize(
             damaged = True
             say("error", answer.error)
         elif answer.frame:
-            units.see(answer.frame, bool(answer.hands))
-    if units.hint:
-        say("warning", units.hint)
+            watch.see(answer.frame, answer.hands)
+    if watch.hint:
+        say("warning", watch.hint)
     raise typer.Exit(int(damaged))
 
 

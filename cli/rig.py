@@ -1,6 +1,7 @@
 """The `rig` commands."""
 
 import json
+import shlex
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -140,7 +141,7 @@ def record(
     options: "SourceOptions",
 ) -> None:
     """Record a dataset: prompt for each posture and save its frames."""
-    from ..rig.record import record
+    from ..rig.record import NONE, record
     from ..rig.sources.options import is_simulated
 
     names, recipe = list[str](), None
@@ -151,6 +152,12 @@ def record(
     )
     added = ", ".join(f"{count} of {name}" for name, count in counts.items())
     print(f"{output}: added {sum(counts.values())} frames{added and f' ({added})'}")
+    for name in (name for name in names if recipe is None and name in counts and name != NONE):
+        say(
+            "note",
+            f'if your recipe has no "{name}" yet, add the table that this prints: '
+            f"handfarm teach {shlex.quote(str(output / name))} --name {shlex.quote(name)}",
+        )
 
 
 def _report(rigdir: Path, verified: "Verified") -> None:

@@ -10,10 +10,10 @@ from typing import Any
 
 from ..core.errors import HandfarmError
 from ..core.frames.reader import Frame, FrameError
-from ..core.frames.units import UnitWatch
 from ..core.interrupts import until_interrupted
 from ..core.jobs.threads import one_thread
 from ..core.joints import JointFrame
+from ..recognize.hints import RunWatch
 from ..recognize.model import Model
 from ..recognize.recognizer import Hand, Recognizer
 from .control.deployed import Setup
@@ -107,7 +107,7 @@ def run(
         raise HandfarmError(
             f"`hold_s=` is {hold_s:g}. Give {HOLD_RANGE_S[0]:g} to {HOLD_RANGE_S[1]:g} seconds."
         )
-    summary, tracker, started = Summary(), Tracker(hold_s), OpenEvents()
+    summary, tracker, started, watch = Summary(), Tracker(hold_s), OpenEvents(), RunWatch()
     index, time_s, gate = 0, 0.0, Gate(Control())
 
     def end_all() -> None:
@@ -126,7 +126,7 @@ def run(
         current = current or _current_setup(model, control, stack, say)
         recognizer = Recognizer(current().model)
         stack.callback(end_all)
-        first_s, units = 0.0, UnitWatch()
+        first_s = 0.0
         in_view: Zone | None = None
         for timed in opened.frames:
             index, time_s, frame, hands = timed.index, timed.time_s, timed.frame, []
@@ -143,7 +143,7 @@ def run(
                 if (zone := gate.control.zone) and zone is not in_view:
                     _check_view(in_view := zone, frame, say, running=summary.frames > 0)
                 hands = recognizer.track(frame)
-                if hint := units.alarm(frame, bool(hands)):
+                if hint := watch.see(frame, hands):
                     say("warning", hint)
                 summary.frames += 1
             tracker.gestures = recognizer.model.gestures
@@ -162,6 +162,8 @@ def run(
                 first_s = first_s or now_s
                 summary.seconds = now_s - first_s
         summary.finished = True
+    if watch.hint and not watch.alarmed and not is_simulated(source):
+        say("warning", watch.hint)
     return summary
 
 

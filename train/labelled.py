@@ -96,7 +96,8 @@ def labelled_frames(
     if unknown:
         raise HandfarmError(
             f"{dataset}: no posture matches the folder {choices(unknown)}. "
-            f"Move it away, or rename it to {choices(labels)}."
+            f"Move it away, or rename it to {choices(labels)}. If it shows a new posture, add "
+            "that to the recipe: `handfarm teach FOLDER --name NAME` prints its table."
         )
     return frames
 

@@ -1,0 +1,1 @@
+"""Telling from unlabelled frames whether handfarm will work with a camera, and if not, why."""

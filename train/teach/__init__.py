@@ -1,0 +1,1 @@
+"""From a few frames of a shown posture to its table in a recipe."""
