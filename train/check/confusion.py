@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 from scipy.spatial.distance import cdist
 
 from ...core.arrays import Floats, Ints, stacked
@@ -76,8 +77,9 @@ def margins(first: Floats, second: Floats) -> Floats:
     products = points @ points.T
     squares = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
     kernel = np.exp(-squares / (squares.mean() + 1e-12)) + 1
-    inverse = np.linalg.inv(kernel + _RIDGE * np.eye(len(points)))
-    return np.asarray(1 - sides * (inverse @ sides) / inverse.diagonal()).reshape(2, count)
+    # The inverse is root.T @ root. Only its diagonal and one product with it are needed.
+    root = dtrtri(np.linalg.cholesky(kernel + _RIDGE * np.eye(len(points))), lower=1)[0]
+    return np.asarray(1 - sides * (root @ sides @ root) / (root**2).sum(axis=0)).reshape(2, count)
 
 
 def error(margins: Floats) -> float:

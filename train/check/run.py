@@ -23,6 +23,9 @@ from .suggestions import CONFUSABLE, Separator, Suggestion, reachable
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MOST_ADVISED = 10
+"""Changes are tried for so many of the worst pairs. Making them alters the rest anyway."""
+
 # Hands of a posture: at first, where it is a suspect, and where its pair is still undecided.
 _FIRST_HANDS, _FIRST_IN_ALL = (32, 96), 800
 _ROUNDS = {"Rendering likely pairs": 96, "Rendering close pairs": 256}
@@ -84,7 +87,7 @@ class Findings:
             yield "  The thumb cannot reach its place, or fingers would pass through each other."
             yield from _suggestion_lines(one.suggestions, "Change its degrees.")
         confused = len(self.confusable) - len(self.gestures.confusable)
-        for pair in self.pairs[:confused]:
+        for pair in self.pairs[: min(confused, MOST_ADVISED)]:
             first, second = pair.postures
             yield f'"{first}" and "{second}" are confusable: {pair.error:.0%} of hands.'
             if pair.hidden:
@@ -96,9 +99,11 @@ class Findings:
             yield from _suggestion_lines(
                 pair.suggestions, "No small change separates them. Choose another shape for one."
             )
+        if others := self.pairs[MOST_ADVISED:confused]:
+            yield f"Also confusable: {_listed(others)}."
+            yield "  Mend those above and check again, to have changes tried for these."
         if close := self.pairs[confused:]:
-            listed = ('"{}" and "{}" ({:.0%})'.format(*pair.postures, pair.error) for pair in close)
-            yield f"Close, and likely to be worse on a real camera: {choices(listed, 'and')}."
+            yield f"Close, and likely to be worse on a real camera: {_listed(close)}."
         yield from self.gestures.lines()
         moving = f", gestures {len(self.recipe.gestures)}" if self.recipe.gestures else ""
         yield (
@@ -109,6 +114,12 @@ class Findings:
 
     def __str__(self) -> str:
         return "\n".join(self._lines())
+
+
+def _listed(pairs: list[Pair]) -> str:
+    return choices(
+        ('"{}" and "{}" ({:.0%})'.format(*own.postures, own.error) for own in pairs), "and"
+    )
 
 
 def _suggestion_lines(suggestions: list[Suggestion], otherwise: str) -> list[str]:
@@ -154,34 +165,29 @@ def _pairs(recipe: Recipe, numbers: dict[str, list[int]], each: Callable[..., An
 
     examples |= each("Rendering", partial(more, few), names)
     alike = _suspects(space := PostureSpace(examples))
-    undecided = suspects = [
-        (a, b) for a, b in alike if not told_apart(recipe.postures[a], recipe.postures[b])
-    ]
+    undecided = [(a, b) for a, b in alike if not told_apart(recipe.postures[a], recipe.postures[b])]
+    shares: dict[tuple[str, str], float] = {}
     for stage, count in _ROUNDS.items():
         again = sorted({name for pair in undecided for name in pair})
         examples |= each(stage, partial(more, count), again)
         space = PostureSpace(examples)
-        shares = {(a, b): error(space.margins(examples[a], examples[b])) for a, b in suspects}
-        undecided = [
-            pair for pair, share in shares.items() if _UNDECIDED[0] < share < _UNDECIDED[1]
-        ]
+        shares |= {(a, b): error(space.margins(examples[a], examples[b])) for a, b in undecided}
+        undecided = [pair for pair in undecided if _UNDECIDED[0] < shares[pair] < _UNDECIDED[1]]
+    shares = {pair: round(share, 3) for pair, share in shares.items()}
+    listed = sorted((pair for pair in shares if shares[pair] >= _CLOSE), key=lambda k: -shares[k])
     separator = Separator(recipe, space)
 
     def examine(pair: tuple[str, str]) -> Pair:
         first, second = (examples[name] for name in pair)
-        share = round(shares[pair], 3)
-        hidden = error(margins(first.poses, second.poses)) < _HIDDEN * share
+        hidden = error(margins(first.poses, second.poses)) < _HIDDEN * shares[pair]
+        if shares[pair] < CONFUSABLE or pair not in listed[:MOST_ADVISED]:
+            return Pair(pair, shares[pair], hidden, [])
         # A user's own postures follow the included ones, and are the ones to change.
         later_first = pair if names.index(pair[0]) > names.index(pair[1]) else pair[::-1]
-        suggestions = (
-            separator.suggestions(later_first, numbers, hidden=hidden)
-            if share >= CONFUSABLE
-            else []
-        )
-        return Pair(pair, share, hidden, suggestions)
+        suggestions = separator.suggestions(later_first, numbers, hidden=hidden)
+        return Pair(pair, shares[pair], hidden, suggestions)
 
-    pairs = each("Trying changes", examine, suspects).values()
-    return sorted((pair for pair in pairs if pair.error >= _CLOSE), key=lambda pair: -pair.error)
+    return list(each("Trying changes", examine, listed).values())
 
 
 def check(

@@ -110,3 +110,12 @@ def test_the_command_lists_an_unreachable_variant_with_suggestions_and_fails(tmp
 def test_unlabelled_poses_cannot_be_checked():
     with pytest.raises(HandfarmError, match="free: its poses are unlabelled"):
         check("free")
+
+
+def test_changes_are_tried_for_the_worst_pairs_and_the_rest_are_listed():
+    findings = checked({name: {"index": "straight"} for name in "abcdef"})
+    assert len(findings.confusable) == 15
+    assert [bool(pair.suggestions) for pair in findings.pairs[10:]] == [False] * 5
+    assert all(pair.suggestions for pair in findings.pairs[:10])
+    (rest,) = (line for line in str(findings).splitlines() if line.startswith("Also confusable"))
+    assert rest.count("%") == 5
