@@ -29,6 +29,7 @@ MOST_ADVISED = 10
 # Hands of a posture: at first, where it is a suspect, and where its pair is still undecided.
 _FIRST_HANDS, _FIRST_IN_ALL = (32, 96), 800
 _ROUNDS = {"Rendering likely pairs": 96, "Rendering close pairs": 256}
+_MOST_UNDECIDED = 16
 _NEIGHBOURS = 8  # Each posture is compared with so many of the nearest.
 _SUSPECT, _UNDECIDED, _CLOSE = 0.04, (0.035, 0.2), 0.025
 _ALIKE = 0.2  # From this error on, two postures may be meant as one.
@@ -154,6 +155,17 @@ def _suspects(space: PostureSpace) -> list[tuple[str, str]]:
     ]
 
 
+def _undecided(shares: dict[tuple[str, str], float]) -> list[tuple[str, str]]:
+    """The pairs to measure with more hands.
+
+    A recipe with many sure faults will be changed and checked again, so it gets only a few.
+    """
+    pairs = [pair for pair, share in shares.items() if _UNDECIDED[0] < share < _UNDECIDED[1]]
+    if sum(share >= _UNDECIDED[1] for share in shares.values()) < MOST_ADVISED:
+        return pairs
+    return sorted(pairs, key=lambda pair: abs(shares[pair] - CONFUSABLE))[:_MOST_UNDECIDED]
+
+
 def _pairs(recipe: Recipe, numbers: dict[str, list[int]], each: Callable[..., Any]) -> list[Pair]:
     """A few hands of every posture pick the suspects, and more hands of those measure them."""
     settings, names = recipe.settings, recipe.names
@@ -172,7 +184,7 @@ def _pairs(recipe: Recipe, numbers: dict[str, list[int]], each: Callable[..., An
         examples |= each(stage, partial(more, count), again)
         space = PostureSpace(examples)
         shares |= {(a, b): error(space.margins(examples[a], examples[b])) for a, b in undecided}
-        undecided = [pair for pair in undecided if _UNDECIDED[0] < shares[pair] < _UNDECIDED[1]]
+        undecided = _undecided(shares)
     shares = {pair: round(share, 3) for pair, share in shares.items()}
     listed = sorted((pair for pair in shares if shares[pair] >= _CLOSE), key=lambda k: -shares[k])
     separator = Separator(recipe, space)
