@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -205,6 +206,7 @@ def _spans(posture: Posture, *, rolled: bool = False) -> tuple[Floats, list[Goal
     return spans, goals
 
 
+@lru_cache(maxsize=2048)  # Each task of negatives asks for the same several hundred.
 def _rows(posture: Posture, *, rolled: bool = False) -> list[tuple[Floats, ...]]:
     """Those of `Forms`: one for each place of the thumb."""
     spans, goals = _spans(posture, rolled=rolled)

@@ -1,6 +1,8 @@
 """Postures made up at random, which between them cover the hand's whole range."""
 
+from bisect import bisect_left
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -27,7 +29,7 @@ def random_posture(random: np.random.Generator) -> Posture:
     """Words for every digit. The posture may turn out to be impossible."""
 
     def pick(odds: dict[str, float]) -> str:
-        return list(odds)[np.searchsorted(np.cumsum(list(odds.values()))[:-1], random.random())]
+        return list(odds)[bisect_left(list(accumulate(odds.values()))[:-1], random.random())]
 
     fingers = [pick(_FINGER_ODDS)]
     for _ in range(3):

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-import scipy.linalg
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -11,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.arrays import Array, Floats
 from ..recognize.index import search
-from ..recognize.index.space import Space
+from .basis import fit_basis
 from .moments import Moments
 
 
@@ -55,28 +54,11 @@ class Eigenspace(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ign
 
     def fit_basis(self, moments: Moments, dtype: Any = np.float32) -> Self:
         """Fit enough for `transform`, from vectors that are never in memory together."""
-        total, mean = moments.counts.sum(), moments.sums.sum(axis=0) / moments.counts.sum()
-        covariance = moments.scatter / total - np.outer(mean, mean)
-        size = min(self.n_components, len(mean))
-        variances, axes = scipy.linalg.eigh(
-            covariance, subset_by_index=(len(mean) - size, len(mean) - 1)
+        fitted = fit_basis(
+            moments, self.n_components, self.shrinkage, within=self.within, dtype=dtype
         )
-        centres = (moments.sums / np.maximum(moments.counts, 1)[:, None] - mean) @ axes
-        between = centres.T * (moments.counts / total) @ centres
-        floor = self.shrinkage * variances.mean() + 1e-9
-        variances = np.maximum(variances, 1e-9 * variances[-1] + 1e-12)
-        if self.within:
-            basis = axes @ scipy.linalg.eigh(between, np.diag(variances + floor) - between)[1]
-        else:
-            basis = axes / np.sqrt(variances)
-        basis = basis[:, ::-1]
-        basis *= np.sign(basis[abs(basis).argmax(axis=0), np.arange(basis.shape[1])])
-        self.mean_, self.basis_ = mean.astype(dtype), np.ascontiguousarray(basis, dtype)
-        noise = (np.trace(covariance) - variances.sum()) / max(len(mean) - size, 1)
-        noise = max(noise, 1e-5 * variances[-1])
-        self.loadings_ = (axes * np.sqrt(variances / noise))[:, ::-1].astype(dtype)
-        self.space_ = Space(self.mean_, self.basis_)
-        self.explained_variance_, self.n_features_in_ = variances[::-1], len(mean)
+        self.mean_, self.basis_, self.loadings_, self.explained_variance_ = fitted
+        self.space_, self.n_features_in_ = fitted.space(), len(self.mean_)
         return self
 
     def transform(self, X: ArrayLike) -> Floats:

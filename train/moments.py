@@ -1,4 +1,4 @@
-"""Sums of vectors, apart from the eigenspace so that workers need not import scikit-learn."""
+"""Sums of vectors, from which an eigenspace is fitted."""
 
 from dataclasses import dataclass
 

@@ -13,12 +13,13 @@ from ..core.errors import HandfarmError
 from ..core.jobs.cache import Cache, Part
 from ..core.jobs.runner import Runner
 from ..recognize.descriptors.learned import Learned
-from ..recognize.index.search import nearest
-from .eigenspace import Eigenspace
+from ..recognize.index.search import as_exemplars, nearest
+from .basis import fit_basis
 from .features.batches import Batch
 from .features.network import NetworkExtractor
 from .generated import Generated
 from .labelled import NONE, Dataset
+from .moments import Moments
 
 _RENDERS = (25, 400)  # a posture: with fewer nothing is sure, and more tell no more
 _COMPONENTS, _AXES, _NEIGHBOURS, _KEPT_BACK = 96, 24, 5, 5
@@ -33,18 +34,22 @@ _MOST_NAMED = 20
 _log = logging.getLogger(__name__)
 
 
-def _distances(space: Eigenspace, vectors: Floats) -> Floats:
-    """(n, postures): how far each vector lies from the nearest few renders of each."""
-    points = space.transform(vectors)[:, :_AXES]
-    each = (space.exemplars_[:, space.labels_ == k] for k in range(len(space.classes_)))
+def _distances(points: Floats, renders: Floats, labels: Ints) -> Floats:
+    """(n, postures): how far each point lies from the nearest few renders of each."""
+    each = (as_exemplars(renders[labels == k]) for k in range(labels.max() + 1))
     return np.sqrt([nearest(points, own, _NEIGHBOURS)[1].mean(axis=1) for own in each]).T
 
 
-def _fitted(vectors: Floats, labels: Ints, postures: int) -> tuple[Eigenspace, Floats]:
-    """An eigenspace of most renders, and how far the others lie from their own postures."""
-    out = np.arange(len(labels)) // postures % _KEPT_BACK == 0
-    space = Eigenspace(_COMPONENTS, n_axes=_AXES).fit(vectors[~out], labels[~out])
-    return space, _distances(space, vectors[out])[np.arange(out.sum()), labels[out]]
+def _compared(vectors: Floats, renders: Batch, postures: int) -> tuple[Floats, Floats]:
+    """Their `_distances` from most renders, and how far the others lie from their own postures."""
+    out = np.arange(len(renders.labels)) // postures % _KEPT_BACK == 0
+    kept, labels = renders.vectors[~out], renders.labels[~out]
+    space = fit_basis(Moments.of(kept, labels, postures), _COMPONENTS).space().leading(_AXES)
+    own, others = (
+        _distances(space.project(these), space.project(kept), labels)
+        for these in (vectors, renders.vectors[out])
+    )
+    return own, others[np.arange(out.sum()), renders.labels[out]]
 
 
 def _outliers(distances: Floats, labels: Ints, usual: Floats) -> Ints:
@@ -88,8 +93,7 @@ def without_outliers(
     parts = generated.describe(extractor, cache, runner, enough)
     with threadpool_limits(1):
         renders = Batch(*stacked(map(Batch.read, parts)))
-        space, usual = _fitted(renders.vectors, renders.labels, len(names))
-        distances = _distances(space, np.concatenate(list(found.values())))
+        distances, usual = _compared(np.concatenate(list(found.values())), renders, len(names))
     paths, labels = (
         [frames[row].path for row in found],
         np.array([frames[row].label for row in found]),

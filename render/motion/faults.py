@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 
 from ...core.arrays import Array, Bools, Floats
@@ -104,6 +103,8 @@ def _seen(random: np.random.Generator, clip: Array, fingers: Array, *, in_pixels
     joints += np.float32(noise_mm * random.random()) * _SHAKE[second:][:CLIP_FRAMES]
     if random.random() < 0.5:
         lag = np.float32(random.uniform(0, 0.55))
+        from scipy.signal import lfilter  # Commands with no clips are spared a third of a second.
+
         joints = lfilter([1 - lag], [np.float32(1), -lag], joints - joints[0], axis=0) + joints[0]
     if in_pixels:
         depths = joints[..., 2:].clip(150)

@@ -14,7 +14,7 @@ from ...handmodel.posture import Posture
 from ...recognize.descriptors.learned import Learned
 from ...render.recipe import Recipe, Settings
 from ...render.samples import Sampler
-from ..eigenspace import Eigenspace
+from ..basis import fit_basis
 from ..features.extractor import Renders
 from ..features.network import NetworkExtractor
 from ..moments import Moments
@@ -98,7 +98,7 @@ class PostureSpace:
             np.array([own.sum(axis=0) for own in vectors]),
             sum((own.T @ own for own in vectors), np.zeros(1)),
         )
-        self._space = Eigenspace(_COMPONENTS).fit_basis(moments).space_
+        self._space = fit_basis(moments, _COMPONENTS).space()
         centres = [self._centres(own) for own in examples.values()]
         self._starts = np.cumsum([0, *map(len, centres[:-1])])
         self._all_centres = np.concatenate(centres)

@@ -21,6 +21,7 @@ from ...recognize.finders.clusters.finder import PCAS, POSE_FEATURES, ClusterFin
 from ...recognize.finders.clusters.hands import cut_out_hands
 from ...recognize.finders.clusters.pose import Sighting, sight
 from ...recognize.index.space import Space
+from ..basis import fit_basis
 from ..labelled import Dataset
 from ..moments import Moments
 from .batches import FOLDS, Batch
@@ -132,16 +133,14 @@ class ClusterExtractor(Extractor):
 
     def metric(self, moments: Moments, components: int) -> Metric:
         """The paper's equation 8 for the descriptor's numbers, beside the finder's as they are."""
-        from ..eigenspace import Eigenspace  # Workers are spared scikit-learn.
-
         length, total = moments.sums.shape[1] - POSE_FEATURES, moments.counts.sum()
         basis, loadings = np.eye(length), np.empty((0, 0), np.float32)
         if self.descriptor.reduced:
             # Beyond this there is no variance to divide by.
             components = min(components, max(int(total) // 2 - 1, 1))
-            fitted = Eigenspace(components, within=False).fit_basis(moments.first(length))
-            basis = fitted.basis_
-            loadings = fitted.loadings_ if self.descriptor.has_gaps else loadings
+            fitted = fit_basis(moments.first(length), components, within=False)
+            basis = fitted.axes
+            loadings = fitted.loadings if self.descriptor.has_gaps else loadings
         mean = (moments.sums.sum(axis=0) / total).astype(np.float32)
         basis = block_diag(basis, self.descriptor.pose_weight * np.eye(POSE_FEATURES))
         neighbours = int(np.clip(np.median(moments.counts) / _SAMPLES_A_NEIGHBOUR, *_NEIGHBOURS))

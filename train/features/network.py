@@ -28,7 +28,7 @@ from ...recognize.finders.network.finder import NetworkFinder
 from ...recognize.finders.network.finding import Place, find_hands
 from ...recognize.finders.network.networks import Networks
 from ...recognize.finders.network.thresholds import Thresholds
-from ...recognize.index.space import Space
+from ..basis import fit_basis
 from ..labelled import NONE, Dataset
 from ..moments import Moments
 from .batches import FOLDS, Batch
@@ -169,14 +169,9 @@ class NetworkExtractor(Extractor):
         return (Batch.of(np.concatenate(own), label) for label, own in found.items())
 
     def metric(self, moments: Moments, components: int) -> Metric:
-        from ..eigenspace import Eigenspace  # Workers are spared scikit-learn.
-
         own = self.descriptor
-        fitted = Eigenspace(components, shrinkage=own.shrinkage).fit_basis(moments)
-        loadings = fitted.loadings_ if own.has_gaps else fitted.loadings_[:0, :0]
-        return Metric(
-            Space(fitted.mean_, fitted.basis_, loadings), own.neighbours, own.axes, _POSE_AXES
-        )
+        space = fit_basis(moments, components, own.shrinkage).space(with_gaps=own.has_gaps)
+        return Metric(space, own.neighbours, own.axes, _POSE_AXES)
 
 
 def _frame_views(

@@ -6,9 +6,8 @@ from threadpoolctl import threadpool_limits
 
 from ...core.jobs.cache import Cache
 from ...core.jobs.runner import Runner
-from ...recognize.index.space import Space
 from ...recognize.joints.classifier import JointClassifier
-from ..eigenspace import Eigenspace
+from ..basis import fit_basis
 from ..generated import Group
 from ..moments import Moments
 from ..rejection.classifier import fit_layers
@@ -22,8 +21,7 @@ def fit_joint_classifier(groups: Sequence[Group], cache: Cache, runner: Runner) 
     examples = draw_examples(groups, cache, runner)
     with threadpool_limits(1):
         moments = Moments.of(examples.vectors, examples.labels, postures)
-        fitted = Eigenspace(_COMPONENTS, shrinkage=_SHRINKAGE).fit_basis(moments)
-        space = Space(fitted.mean_, fitted.basis_)
+        space = fit_basis(moments, _COMPONENTS, _SHRINKAGE).space()
         points, negatives = space.project(examples.vectors), space.project(examples.negatives)
         layers = fit_layers(points, examples.labels, negatives, postures, seed)
     return JointClassifier(space, *layers)

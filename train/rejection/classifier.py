@@ -1,10 +1,6 @@
 """Fitting the classifier that rejects: a small network that also sees hands in no posture."""
 
-import warnings
-
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from ...core.arrays import Floats, Ints, stacked
@@ -15,9 +11,9 @@ from ..features.batches import Features
 from ..training import Training
 from .fitted import Fitted
 from .negatives import describe_negatives
+from .perceptron import BATCH, fit_perceptron
 
 _MOST_EXAMPLES = 100_000
-_UNITS, _BATCH, _PENALTY = 192, 256, 0.3
 _EPOCHS_AND_RATES = ((7, 2e-3), (3, 3e-4))
 _LEAST_STEPS = 700  # A small corpus gets more epochs.
 _KEPT_BACK = 6  # Every sixth negative is kept back to set the threshold.
@@ -31,25 +27,11 @@ def fit_layers(
     kept_back = np.arange(len(negatives)) % _KEPT_BACK == _KEPT_BACK - 1
     inputs = np.concatenate([points, negatives[~kept_back]])
     targets = np.concatenate([labels, np.full(len(inputs) - len(labels), postures)])
-    repeat = -(-_LEAST_STEPS * _BATCH // (len(inputs) * sum(e for e, _ in _EPOCHS_AND_RATES)))
-    network = MLPClassifier(
-        (_UNITS,),
-        alpha=_PENALTY,
-        batch_size=min(_BATCH, len(inputs)),
-        warm_start=True,
-        tol=0,
-        random_state=np.random.RandomState(seed % 2**32),
+    repeat = min(
+        -(-_LEAST_STEPS * BATCH // (len(inputs) * sum(e for e, _ in _EPOCHS_AND_RATES))), 20
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for epochs, rate in _EPOCHS_AND_RATES:
-            network.set_params(max_iter=epochs * min(repeat, 20), learning_rate_init=rate)
-            network.fit(inputs, targets)
-    hidden, last = map(np.vstack, zip(network.coefs_, network.intercepts_, strict=True))
-    # With two classes scikit-learn gives the second one's logit alone.
-    output = np.zeros((len(last), postures + 1), np.float32)
-    output[-1, np.setdiff1d(np.arange(postures + 1), network.classes_)] = -1e4
-    output[:, network.classes_[-last.shape[1] :]] = last
-    classifier = Classifier(hidden, output)
+    plan = [(epochs * repeat, rate) for epochs, rate in _EPOCHS_AND_RATES]
+    classifier = Classifier(*fit_perceptron(inputs, targets, postures + 1, plan, seed))
     totals = 1 - classifier.probabilities(negatives[kept_back])[:, -1]
     threshold = np.quantile(totals, 1 - _FALSE_SHARE) if len(totals) else 0
     return classifier, float(np.clip(threshold, *_THRESHOLDS))
