@@ -1,14 +1,17 @@
 import json
 import logging
+from collections import Counter
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+from support.corpora import make
 from support.datasets import write_dataset
 
 from handfarm.core.draws import Draws
 from handfarm.core.errors import HandfarmError
+from handfarm.core.storage.places import OnDisk
 from handfarm.render.generate import generate
 from handfarm.render.hands import HandSampler
 from handfarm.render.recipe import Recipe
@@ -119,3 +122,17 @@ def test_evaluating_takes_a_depth_unit(model_file, whole_frames, tmp_path):
     write_dataset(tmp_path, {"five": [replace(frame, depth=5 * frame.depth)]})
     right = [evaluate(model_file, tmp_path, depth_unit_mm=unit)["top1"] for unit in (None, 0.2)]
     assert right == [0, 1]
+
+
+@pytest.mark.slow
+def test_a_corpus_is_read_once_and_all_of_it_is_checked(tmp_path, monkeypatch):
+    corpus, reads, read = make(tmp_path / "corpus"), Counter(), OnDisk.read
+    monkeypatch.setattr(OnDisk, "read", lambda file: reads.update([file.path]) or read(file))
+    train(corpus, descriptor="pixels", negatives=30, jobs=1)
+    shards = [file for file in corpus.path.glob("*/c/**/*") if file.is_file()]
+    assert len(shards) == 33 and {reads[file] for file in shards} == {1}
+
+    unused = corpus.path / "parts/c/2/0/0"
+    unused.write_bytes(unused.read_bytes()[::-1])
+    with pytest.raises(HandfarmError, match="parts/c/2/0/0 is damaged"):
+        train(corpus, jobs=1)

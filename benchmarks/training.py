@@ -1,0 +1,70 @@
+"""Training on a large corpus, and the extra time of a first run, beside another release.
+
+    python benchmarks/training.py large FOLDER [SAMPLES]
+    python benchmarks/training.py first FOLDER
+
+FOLDER holds the other release's `handfarm` package. Each release trains on a corpus of ten postures
+that it has generated itself, in a process of its own with one job. Times are CPU time. For `large`,
+each must have trained once before, so that its kernels are compiled.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+from from_recipe import ten_postures, timed
+
+TRAIN = """
+import time
+from handfarm.train.fit import train
+seen = {}
+train("corpus", "a.model", jobs=1, progress=lambda stage, done, total:
+      seen.setdefault(stage, []).append(time.process_time()))
+growing = [seen[stage] for stage in ("Checking", "Describing") if stage in seen]
+print(time.process_time(), sum(times[-1] - times[0] for times in growing))
+"""
+
+
+def generate(name, samples, release):
+    return timed(
+        "generate", "recipe.toml", "-o", name, "--samples", samples, "--jobs", 1, **release
+    )
+
+
+def first(release):
+    """Seconds by which a small `generate` and `train` take longer at first than afterwards."""
+    release = release | {"NUMBA_CACHE_DIR": str(Path("kernels").absolute())}
+    runs = [
+        [
+            generate(name, 200, release),
+            timed("train", name, "-o", "a.model", "--jobs", 1, **release),
+        ]
+        for name in ("cold", "warm")
+    ]
+    extra = np.subtract(*runs)[:, 0]
+    return {"generate": extra[0], "train": extra[1], "both": extra.sum()}
+
+
+def large(release, samples=20_480):
+    generate("corpus", samples, release)
+    command, environment = [sys.executable, "-c", TRAIN], os.environ | release
+    whole, growing = map(float, subprocess.check_output(command, env=environment).split())
+    return {"train": whole, "reading and describing a million": growing / int(samples) * 1e6}
+
+
+def main(job, other, *size):
+    results = []
+    for release in {"PYTHONPATH": str(Path(other).absolute())}, {}:
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+            Path("recipe.toml").write_text(ten_postures(), encoding="utf-8")
+            results.append({"first": first, "large": large}[job](release, *size))
+    for (name, theirs), ours in zip(results[0].items(), results[1].values(), strict=True):
+        print(f"{name}: {ours:.1f} s, the other release {theirs:.1f} s: {theirs / ours:.2f}x")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
