@@ -1,9 +1,10 @@
-"""The figures of docs/kiosk.md.
+"""The figures under "A kiosk" in docs/figures.md.
 
     python benchmarks/kiosk.py identity KIOSK_MODEL [DATA]
     python benchmarks/kiosk.py waking KIOSK_MODEL [DATA]
     python benchmarks/kiosk.py cursor KIOSK_MODEL [DATA]
-    python benchmarks/kiosk.py outputs KIOSK_MODEL
+    python benchmarks/kiosk.py latency KIOSK_MODEL
+    python benchmarks/kiosk.py memory KIOSK_MODEL
     python benchmarks/kiosk.py lateral LATERAL_MODEL
 
 The models are those of the recipes `kiosk` and benchmarks/lateral.toml. Without DATA, the folder
@@ -16,22 +17,23 @@ import sys
 import threading
 import time
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
+from urllib.parse import urlsplit
 from urllib.request import urlopen
 
 import numpy as np
 import psutil
 
-from handfarm.core.frames import Frame, FrameReader
-from handfarm.core.frames.mount import Mount
+from handfarm.core.frames import FrameReader
 from handfarm.core.joints import JointFrame, TrackedHand, read_joints
 from handfarm.recognize.model import Model
 from handfarm.recognize.recognizer import Recognizer
 from handfarm.rig.control.settings import Control
 from handfarm.rig.loop import run
 from handfarm.rig.outputs.osc import OscSender
-from handfarm.rig.outputs.server import Server
 from handfarm.rig.outputs.stream import EventStream
 from handfarm.rig.stream import FPS, TimedFrame
 from handfarm.train.motion.recordings import read_recordings
@@ -41,21 +43,22 @@ from support.visitors import (
     FIST,
     OPEN,
     PINCH,
-    Camera,
+    SENSORS,
     Visitor,
-    as_tracked,
     filmed,
     pair,
+    sights,
+    single,
     swipe,
     tracked,
     wake,
 )
 
-SENSORS = ("stereo", "structured-light", "time-of-flight")
 CURSOR = Control.model_validate({"cursor": {"width_mm": 2000, "height_mm": 2000}})
 WAKING = Control.model_validate({"wake": {"posture": "wake"}})
 SWIPES = {"swipe-left": "next", "swipe-right": "previous"}
 LATE_S = 0.6
+NEAR_MISSES = FIST, {"index": "hooked"}, {"index": "straight", "middle": "straight"}
 
 
 def steps_of(model, source, control=None):
@@ -196,52 +199,70 @@ def cursor(model, data=None, people=12):
 
 
 def lateral(model, count=100):
-    recognizer, two = Recognizer(model), {"index": "straight", "middle": "straight"}
+    recognizer = Recognizer(model)
 
-    def single(name, seed):
-        random, side = np.random.default_rng(seed), ("right", "left")[seed % 2]
-        way, (aside, turn) = (1 if "left" in name else -1), 0.2 * random.normal(size=(2, 3))
-        place = random.uniform([-80, -40, 550], [80, 40, 850])
-        if name.endswith("fist"):
-            return [
-                Visitor(place, FIST, name[:-5], seed, aside - [0, 1, 0], turn - [0, 0, 1]).hands(0)
-            ]
-        palm = turn + [0, 0, way if side == "right" else -way]  # So that the thumb's edge is up.
-        return [Visitor(place, two, side, seed, aside + [way, 0, 0], palm).hands(0)]
-
-    makers = dict.fromkeys(("point-left", "point-right", "left-fist", "right-fist"), single)
-    for name, make in (
-        makers | dict.fromkeys(("time-out", "frame", "crossed-fingers"), pair)
-    ).items():
+    def share(place, name, seeds):
         right = Counter()
-        for seed in range(count):
-            frame = Camera(hands := make(name, seed), seed=seed, sensor=SENSORS[seed % 3])(hands)
-            mirror = Frame.of(frame.depth[:, ::-1].copy(), frame.camera.lens)
-            noise = 2 * np.random.default_rng(seed).normal(size=(21, 3))
-            for kind, shown in {
-                "depth": frame,
-                "mirrored": mirror.mounted(Mount(mirrored=True)),
-                "joints": next(iter(read_joints([as_tracked(hands, noise=noise)]))),
-            }.items():
-                found = recognizer.recognize(shown)
-                right[kind] += [hand.posture for hand in found if hand.posture] == [name] * len(
-                    hands
-                )
-                right["all hands found"] += kind == "depth" and len(found) >= len(hands)
-        print(f"{name}, of {count}: {dict(right)}", flush=True)
+        for seed in seeds:
+            for kind, shown in sights(hands := place(name, seed), seed).items():
+                said = [hand.posture for hand in recognizer.recognize(shown) if hand.posture]
+                right[kind] += said == [name] * len(hands)
+        return f"of {len(seeds)}: {dict(right)}"
+
+    def near_miss(name, seed):
+        return pair(name, seed, NEAR_MISSES[seed // 3 % len(NEAR_MISSES)])
+
+    for name in "point-left", "point-right", "left-fist", "right-fist":
+        print(name, share(single, name, range(count)), flush=True)
+    for name in "time-out", "frame", "crossed-fingers":
+        print(name, share(pair, name, range(count)), flush=True)
+        print("  with one hand in another posture", share(near_miss, name, range(27)), flush=True)
 
 
-def outputs(model, hour=3600 * FPS):
+def _pinching():
     person = Visitor([0, 0, 700]).go(0.5)
     for _ in range(2):
         person.go(0.2, words=PINCH).go(0.3).go(0.2, words=OPEN).go(0.3)
-    depth, joints = [timed.frame for timed in filmed(person)], list(read_joints(tracked(person)))
-    control = Control.model_validate({"cursor": {}, "zone": {"z_mm": [300, 1200]}})
-    recognised, heard, track = {}, [], Recognizer.track
+    return person
+
+
+@contextmanager
+def _outputs():
+    """The stream, and `run`'s keywords for it and for OSC, which goes to a deaf listener."""
+    with socket.socket(type=socket.SOCK_DGRAM) as deaf, EventStream() as stream:
+        deaf.bind(("127.0.0.1", 0))
+        with OscSender(deaf.getsockname()[1]) as osc:
+
+            def show(step):
+                for output in osc, stream:
+                    output.show(replace(step, live=True))
+
+            yield (
+                stream,
+                dict(
+                    on_event=lambda event: (osc.send(event), stream.send(event)),
+                    on_step=show,
+                    control=Control(cursor={}, zone={"z_mm": [300, 1200]}),
+                ),
+            )
+
+
+def latency(model, rounds=8):
+    """A camera's thread gives depth frames, and a client's thread reads the stream."""
+    frames, track = [timed.frame for timed in filmed(_pinching())], Recognizer.track
+    arrived, recognising, heard = [], {}, []
+
+    def camera():
+        for index, frame in enumerate(frames * rounds):
+            time.sleep(1 / FPS)
+            frame = replace(frame, source=str(index), cleaned=True)
+            arrived.append(time.perf_counter())
+            yield frame
 
     def timed_track(self, frame):
+        began = time.perf_counter()
         hands = track(self, frame)
-        recognised[len(recognised)] = time.perf_counter()
+        recognising[int(frame.source)] = time.perf_counter() - began
         return hands
 
     def listen(url):
@@ -250,24 +271,24 @@ def outputs(model, hour=3600 * FPS):
                 if line.startswith(b'data: {"event"'):
                     heard.append((json.loads(line[5:])["frame"], time.perf_counter()))
 
-    def live(stream, osc, frames):
-        run(
-            model,
-            frames,
-            lambda event: (stream.send(event), osc.send(event)),
-            on_step=lambda step: (stream.show(replace(step, live=True)), osc.show(step)),
-            control=control,
-        )
+    with _outputs() as (stream, keywords), patch.object(Recognizer, "track", timed_track):
+        (listener := threading.Thread(target=listen, args=[stream.url])).start()
+        run(model, camera, **keywords)
+    listener.join()
+    ms = [1000 * (at - arrived[i] - recognising[i]) for i, at in heard if i >= len(frames)]
+    print(
+        f"recognising takes {1000 * np.median([*recognising.values()]):.1f} ms. For {len(ms)} "
+        f"events, the rest takes {np.median(ms):.1f} ms, and 95% take {np.percentile(ms, 95):.1f}."
+    )
 
-    def camera():
-        for i in range(10 * len(depth)):
-            time.sleep(0.02)
-            yield TimedFrame(i, i / FPS, depth[i % len(depth)])
+
+def memory(model, hour=3600 * FPS):
+    """A tracked hand comes and goes. So do clients, which read nothing."""
+    joints, clients = list(read_joints(tracked(_pinching()))), []
 
     def visited(port):
-        clients = []
         for i in range(hour):
-            if i % 100 == 0:  # Each reads nothing, and leaves after 500 frames.
+            if i % 100 == 0:
                 clients.append(socket.create_connection(("127.0.0.1", port)))
                 clients[-1].sendall(b"GET /events HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n")
                 if len(clients) > 5:
@@ -277,30 +298,13 @@ def outputs(model, hour=3600 * FPS):
             away = i % (4 * len(joints)) >= len(joints)  # It comes back as another hand.
             frame = replace(joints[i % len(joints)], **{"hands": ()} if away else {})
             yield TimedFrame(i, i / FPS, frame)
-        for client in clients:
-            client.close()
 
-    with socket.socket(type=socket.SOCK_DGRAM) as deaf, Server() as server:
-        deaf.bind(("127.0.0.1", 0))
-        with OscSender(deaf.getsockname()[1]) as osc:
-            Recognizer.track = timed_track
-            with EventStream(server) as stream:
-                (listener := threading.Thread(target=listen, args=[stream.url])).start()
-                live(stream, osc, camera())
-            listener.join()
-            Recognizer.track = track
-            offset = len(recognised) - 10 * len(depth)
-            ms = [1000 * (at - recognised[frame + offset]) for frame, at in heard]
-            print(
-                f"from recognition to a client, {len(ms)} events: median {np.median(ms):.1f} ms, "
-                f"95% within {np.percentile(ms, 95):.1f} ms"
-            )
-            with EventStream(server) as stream:
-                live(stream, osc, visited(server.server_port))
+    with _outputs() as (stream, keywords):
+        run(model, visited(urlsplit(stream.url).port), **keywords)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (identity, waking, cursor, outputs, lateral)}
+    parts = {part.__name__: part for part in (identity, waking, cursor, latency, memory, lateral)}
     if len(sys.argv) < 3 or sys.argv[1] not in parts:
         sys.exit(__doc__)
     parts[sys.argv[1]](Model.load(sys.argv[2]), *map(Path, sys.argv[3:]))

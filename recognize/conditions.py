@@ -18,7 +18,7 @@ from .stated import stated
 
 _OTHER = {"left": "right", "right": "left", None: None}
 _WRIST_SLACK_DEG = 10.0
-_TIE = 1e-3
+_TIE, _RIVAL = 1e-3, 0.1
 _MOST_GAIN = 20.0  # A posture that scores next to nothing is no twin of one that is ruled out.
 
 
@@ -93,6 +93,12 @@ class Narrower:
             for i, name in enumerate(model.postures)
             if name in postures
         }
+        self.wrists = [
+            i
+            for i in self._conditions
+            if any(variant.wrist for variant in postures[model.postures[i]])
+        ]
+        """The postures that ask for a certain bend of the wrist."""
 
     def __call__(
         self,
@@ -101,12 +107,19 @@ class Narrower:
         rotation: Floats,
         angles_deg: dict[str, float] | None = None,
     ) -> Scores:
-        """For the scores of one hand. With no `angles_deg`, any wrist will do."""
+        """For the scores of one hand.
+
+        With no `angles_deg` any wrist will do, unless only that could decide between two postures.
+        """
         failed = [
             i
             for i, own in self._conditions.items()
             if not (own.fit(side, rotation) and (not angles_deg or own.fit_wrist(angles_deg)))
         ]
+        if not angles_deg and self.wrists:
+            rivals = [i for i in self.wrists if i not in failed]
+            if (scores.postures[0, rivals] > _RIVAL * scores.postures.max()).sum() > 1:
+                return Scores(scores.postures, 0 * scores.confidence)
         if not failed:
             return scores
         narrowed = scores.postures.copy()

@@ -14,11 +14,19 @@ from .whole_joints import whole_joints
 
 Pairs = dict[str, tuple[Pair, ...]]
 
-# Of the model's threshold. A hand scores less where the other touches or hides it, and two fair
-# scores with the right places are surer than one good score alone.
-_LEAST_SHARE = 0.3
+# The least score of each hand, and the least geometric mean of both, over the model's threshold.
+# Two fair scores with the right places are surer than one good score alone. Of hands that had to be
+# read apart, one is partly hidden, so there a sure hand makes up for an unsure one.
+_LEAST, _LEAST_APART = (0.3, 0.3), (0.015, 0.15)
 _SAME_MM = 100.0  # Two readings that are nearer than this are of one hand.
 _MOST_HANDS = 8  # A joint stream may list any number.
+
+
+class Apart(NamedTuple):
+    """Two hands that touch, each read without the other."""
+
+    hands: list[Hand]
+    plain: bool  # Whether both are surely hands.
 
 
 class _Found(NamedTuple):
@@ -33,10 +41,10 @@ def pairs_of(model: Model) -> Pairs:
 
 
 def _score(hand: Hand, names: tuple[str, ...]) -> float:
-    return sum(score for name, score in hand.candidates if name in names)
+    return min(sum(score for name, score in hand.candidates if name in names), 1.0)
 
 
-def _found(pairs: Pairs, hands: list[Hand], least: float) -> Iterator[_Found]:
+def _found(pairs: Pairs, hands: list[Hand], least: list[float]) -> Iterator[_Found]:
     joints = list(map(whole_joints, hands))
     for i, k in permutations(range(len(hands)), 2):
         if (first := joints[i]) is None or (second := joints[k]) is None:
@@ -44,13 +52,14 @@ def _found(pairs: Pairs, hands: list[Hand], least: float) -> Iterator[_Found]:
         for name, variants in pairs.items():
             for pair in variants:
                 scores = _score(hands[i], pair.first), _score(hands[k], pair.second)
-                if min(scores) > least and pair.stands_so(first, second):
-                    yield _Found(name, sum(scores) / 2, i, k)
+                mean = math.sqrt(math.prod(scores))
+                if min(scores) > least[0] and mean > least[1] and pair.stands_so(first, second):
+                    yield _Found(name, mean, i, k)
 
 
-def _named(pairs: Pairs, hands: list[Hand], threshold: float, once: bool) -> list[Hand] | None:
+def _named(pairs: Pairs, hands: list[Hand], least: list[float], once: bool) -> list[Hand] | None:
     """None unless some two form a pair."""
-    found = _found(pairs, hands[:_MOST_HANDS], _LEAST_SHARE * threshold)
+    found = _found(pairs, hands[:_MOST_HANDS], least)
     named, taken = list(hands), set[int]()
     for pair in sorted(found, key=lambda pair: (-pair.score, hands[pair.first].centre_mm[0])):
         if taken.isdisjoint(both := (pair.first, pair.second)):
@@ -71,7 +80,7 @@ def paired(
     pairs: Pairs,
     hands: list[Hand],
     threshold: float,
-    read_apart: Iterable[list[Hand]] = (),
+    read_apart: Iterable[Apart] = (),
     *,
     once: bool,
 ) -> list[Hand]:
@@ -83,10 +92,11 @@ def paired(
     """
     if not pairs:
         return hands
-    if named := _named(pairs, hands, threshold, once):
+    if named := _named(pairs, hands, [threshold * share for share in _LEAST], once):
         return named
-    for both in read_apart:
-        if two := _named(pairs, both, threshold, once):
+    for both, plain in read_apart:
+        least = [threshold * share for share in (_LEAST_APART if plain else _LEAST)]
+        if two := _named(pairs, both, least, once):
             return two + [
                 hand
                 for hand in hands

@@ -1,6 +1,7 @@
 """From depth frames or tracked joints to hands and their postures."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..core.arrays import Array, Floats
 from ..core.errors import HandfarmError
 from ..core.frames import Frame
-from ..core.joints import JointFrame
+from ..core.joints import JointFrame, TrackedHand
 from ..core.transforms import mirrored, rotation_towards
 from .conditions import Narrower
 from .descriptors import DESCRIPTORS
@@ -18,9 +19,10 @@ from .hand import Hand, Match, Naming, Ranking
 from .joints.hands import joint_hand
 from .matches import TOP, check_top, known_angles, pose_maps_of, retrieve
 from .model import Model
-from .pairs import paired, pairs_of
+from .pairs import Apart, paired, pairs_of
 from .reasons.rules import Rules
-from .touching import separations
+from .touching import are_plain, separations
+from .wrist import wrist_degrees
 
 __all__ = ["Hand", "Naming", "Recognizer"]
 
@@ -76,18 +78,27 @@ class Recognizer:
         if isinstance(frame, Frame):
             hands = self._hands(found := find(frame), frame)
             if self._pairs and self._pipeline.finder.gives_joints:
-                apart = (
-                    [self._hand(own, frame) for own in both]
-                    for both in separations(self._pipeline.finder, frame, found)
-                )
+                both = separations(self._pipeline.finder, frame, found)
+                apart = (self._read_apart(two, frame) for two in both)
                 return paired(self._pairs, hands, model.threshold, apart, once=once)
             return hands
         self.require_joints()
-        hands = [
-            joint_hand(hand, model.joints, model.postures, self._joint_rules, self._narrowed)
-            for hand in frame.hands
-        ]
+        hands = list(map(self._joint_hand, frame.hands))
         return paired(self._pairs, hands, self._joint_rules.threshold, once=once)
+
+    def _joint_hand(self, hand: TrackedHand) -> Hand:
+        model = self.model
+        return joint_hand(hand, model.joints, model.postures, self._joint_rules, self._narrowed)
+
+    def _read_apart(self, found: tuple[Detection, Detection], frame: Frame) -> Apart:
+        """A hand with another cut out of it may look like no posture, while its joints still do."""
+        hands, plain = [self._hand(own, frame) for own in found], are_plain(*found)
+        for i, hand in enumerate(hands):
+            if plain and hand.joints_mm is not None:
+                others = self._joint_hand(TrackedHand(hand.joints_mm, side=hand.side)).candidates
+                best = dict(sorted(hand.candidates + others, key=lambda pair: pair[1]))
+                hands[i] = replace(hand, candidates=list(best.items()))
+        return Apart(hands, plain)
 
     def require_joints(self) -> None:
         if self.model.postures and not self.model.joints:
@@ -114,12 +125,14 @@ class Recognizer:
         matches = () if self._top is None else self._retrieve(vector, self._top)
         return [Naming(*self._classify(vector), matches=tuple(matches), rules=self._rules)]
 
-    def _classify(self, vector: Floats, found: Detection | None = None) -> Ranking:
+    def _classify(
+        self, vector: Floats, found: Detection | None = None, wrist: dict[str, float] | None = None
+    ) -> Ranking:
         if not self.model.postures:  # It has moving gestures alone.
             return Ranking(None, [], 0.0)
         scores = self._pipeline.scores(vector[None])
         if found and (known := found.articulation):
-            scores = self._narrowed(scores, known.side, found.rotation, known.angles_deg)
+            scores = self._narrowed(scores, known.side, found.rotation, wrist)
         return Ranking.of(self.model.postures, scores, self.model.threshold)
 
     def _retrieve(self, vector: Floats, top: int, view: Floats | None = None) -> list[Match]:
@@ -137,10 +150,13 @@ class Recognizer:
         return tuple(m.seen(turn, mirror=mirror) for m in self._retrieve(vector, self._top, view))
 
     def _hand(self, found: Detection, frame: Frame) -> Hand:
+        wrist = wrist_degrees(found, frame) if self._narrowed.wrists and found.articulation else {}
         found = found.levelled(frame)
         (vector,) = self._pipeline.descriptor.vectors(found.seen)
-        posture, candidates, confidence = self._classify(vector, found)
+        posture, candidates, confidence = self._classify(vector, found, wrist)
         known = found.articulation
+        if known and wrist:
+            known = replace(known, angles_deg=known.angles_deg | wrist)
         if known and (known.holding or self.model.side not in ("either", known.side)):
             posture, confidence = None, 0.0
         return Hand(

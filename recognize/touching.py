@@ -4,6 +4,7 @@ The pixels about a hand are shared out between two skeletons, each hand is read 
 other's pixels, and that is repeated, as in k-means.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -20,7 +21,10 @@ from .finders import Finder
 _AROUND_MM, _BESIDE_MM, _APART_MM = 280.0, 170.0, 45.0  # from a hand's crop centre
 _FINGER_MM, _FOREARM_MM = 18.0, 42.0  # How far skin may lie from the bones, errors included.
 _FOREARM_STEPS_MM = np.arange(0.0, 200, 25)[:, None]
-_LEAST_MM2 = 900.0  # Of skin beside a hand that is not its own, for another to be sought there.
+_WRIST_MM, _STRAYS_MM = 50.0, (110.0, 170.0, 60.0)  # from the palm, and from the skin
+_LEAST_MM2 = 600.0  # Of skin beside a hand that is not its own, for another to be sought there.
+_THIN_MM2 = 15_000.0  # With less, it may be a hand seen edge on, which takes several tries to read.
+_PLAIN = 7.0  # The descriptor's log odds. Of rendered hands with crossed fingers, 99% have over 9.
 # In each round, a pixel that lies this near to a hand stays with it, as where fingers cross.
 _KEPT_MM = (-18.0, 0.0, -5.0, 8.0)
 
@@ -54,6 +58,16 @@ class _Surroundings:
         from_hand = self._distances(PARTS["hand"] @ joints) - _FINGER_MM
         return np.asarray(np.minimum(from_hand, self._distances(forearm) - _FOREARM_MM))
 
+    def places_beside(self, hand: Detection, outside: Floats) -> list[Floats]:
+        """Where another hand may be, if much skin that is not this hand's comes close to it."""
+        # Behind the wrist it may be the hand's own arm, bent aside.
+        ahead = (self.points - hand.centre_mm) @ hand.rotation[:, 1] > -_WRIST_MM
+        strays = [self.points[ahead & (outside > 0) & (outside < mm)] for mm in _STRAYS_MM]
+        if min(map(len, strays)) * self.pixel_mm2 < _LEAST_MM2:
+            return []
+        places = [points.mean(axis=0, dtype=float) for points in strays]
+        return places if len(strays[0]) * self.pixel_mm2 < _THIN_MM2 else places[:1]
+
     def without(self, points: Bools) -> Frame:
         depth = self._frame.depth.copy()
         depth[self._pixels[0][points], self._pixels[1][points]] = 0
@@ -66,22 +80,34 @@ def separations(finder: Finder, frame: Frame, found: list[Detection]) -> Reading
         yield from _separations(finder, frame, hand)
 
 
+def _other_hand(finder: Finder, rest: Frame, places: list[Floats]) -> Detection | None:
+    for place in places:
+        if other := finder.read_at(rest, place):
+            return other
+    found = finder.find(rest) if len(places) > 1 else []
+    return next((h for h in found if math.dist(h.crop_centre_mm, places[0]) < _BESIDE_MM), None)
+
+
+def are_plain(*hands: Detection) -> bool:
+    """Whether these are surely hands, and not two halves of one, or a hand and a face."""
+    return all(hand.seen.readings().presence[0] > _PLAIN for hand in hands)
+
+
 def _separations(finder: Finder, frame: Frame, hand: Detection) -> Readings:
     near = _Surroundings(frame, hand.crop_centre_mm)
     outside = near.outside(hand)
-    beside = np.linalg.norm(near.points - hand.crop_centre_mm, axis=1) < _BESIDE_MM
-    if (strays := beside & (outside > 0)).sum() * near.pixel_mm2 < _LEAST_MM2:
+    if not (places := near.places_beside(hand, outside)):
         return
-    own, place = outside <= 0, near.points[strays].mean(axis=0, dtype=float)
+    own = outside <= 0
     for kept_mm in _KEPT_MM:
-        if not (other := finder.read_at(near.without(own), place)):
+        if not (other := _other_hand(finder, near.without(own), places)):
             return
-        place, outside_other = other.crop_centre_mm, near.outside(other)
+        places, outside_other = [other.crop_centre_mm], near.outside(other)
         if kept_mm != _KEPT_MM[0]:
             yield hand, other
         theirs = (outside_other < np.minimum(outside, _FINGER_MM)) & (outside > kept_mm)
         hand = finder.read_at(near.without(theirs), hand.crop_centre_mm) or hand
-        if np.linalg.norm(hand.crop_centre_mm - place) < _APART_MM:
+        if math.dist(hand.crop_centre_mm, other.crop_centre_mm) < _APART_MM:
             return
         yield hand, other
         outside = near.outside(hand)

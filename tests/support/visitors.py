@@ -6,8 +6,9 @@ from scipy.spatial.transform import Rotation
 
 from handfarm.core.draws import Draws
 from handfarm.core.frames import Frame
+from handfarm.core.frames.mount import Mount
 from handfarm.core.imaging.skinning import skin
-from handfarm.core.joints import joint_rows
+from handfarm.core.joints import joint_rows, read_joints
 from handfarm.core.transforms import MIRROR, rotation_from_yz
 from handfarm.handmodel import skeleton as sk
 from handfarm.handmodel.forms import Forms
@@ -21,7 +22,7 @@ from handfarm.render.recipe import Settings
 from handfarm.render.recipe.forming import hand_shapes
 from handfarm.render.scene.props import draw_props, prop_mesh
 from handfarm.render.scene.staging import hand_layer
-from handfarm.render.sensors.artefacts import NOISE_FIELDS, TILE_PX, sense
+from handfarm.render.sensors.artefacts import NOISE_FIELDS, TILE_PX, Sensor
 from handfarm.render.sensors.models import draw_faults
 from handfarm.rig.stream import FPS, TimedFrame
 
@@ -31,6 +32,7 @@ from .postures import OPEN as FLAT
 OPEN = FLAT | {"spread": "apart", "thumb": "out"}
 PINCH = OPEN | {"index": "curved", "thumb": {"touches": "index"}}
 FIST = {}
+SENSORS = ("stereo", "structured-light", "time-of-flight")
 UP, TO_CAMERA = (0, -1, 0), (0, 0, -1)
 LENS, SHAPE, _WALL_MM = np.array([460.0, 460, 319.5, 239.5]), (480, 640), 2300
 _FLESH_MM = 16
@@ -98,26 +100,26 @@ class Camera:
         self._mm = hands[0].centre[:, 2]
         settings = _SETTINGS.sensor.model_copy(update={"model": (sensor,)})
         _, (faults,) = draw_faults(draws, settings, self._mm, self._mm / LENS[0])
-        self._faults = faults._replace(range_mm=1e4)
+        self._faults, self._sensor = faults._replace(range_mm=1e4), Sensor(SHAPE)
 
     def __call__(self, hands, index=0):
         layers = [*self._bodies, *map(hand_layer, hands)]
         (clean,), _ = rasterise(layers, LENS[None], np.array([SHAPE[::-1]]), SHAPE)
         clean[clean == 0] = _WALL_MM
         (offsets,) = Draws.of(self._seed, [index]).integers(TILE_PX, NOISE_FIELDS, 2)
-        return Frame.of(
-            sense(clean, self._faults, offsets, LENS[0], self._mm[0], SHAPE).round(), LENS
-        )
+        whole = np.s_[0 : SHAPE[0], 0 : SHAPE[1]]
+        depth = self._sensor.read(clean, whole, self._faults, offsets, LENS[0], self._mm[0])
+        return Frame.of(depth.round(), LENS)
 
 
-def _times(visitors):
-    return np.arange(int(FPS * max(visitor.seconds for visitor in visitors)) + 1) / FPS
+def _times(visitors, fps=FPS):
+    return np.arange(int(fps * max(visitor.seconds for visitor in visitors)) + 1) / fps
 
 
-def filmed(*visitors, people=1, seed=0, sensor="stereo"):
+def filmed(*visitors, people=1, seed=0, sensor="stereo", fps=FPS):
     """Depth frames. The first so many hands have a body each."""
     camera = Camera([visitor.hands(0) for visitor in visitors], people, seed, sensor)
-    for index, time_s in enumerate(_times(visitors).tolist()):
+    for index, time_s in enumerate(_times(visitors, fps).tolist()):
         yield TimedFrame(index, time_s, camera([v.hands(time_s) for v in visitors], index))
 
 
@@ -148,17 +150,45 @@ def swipe(visitor, way, home, size_mm=300, seconds=0.35):
     return visitor.go(1.2, home, palm=TO_CAMERA).go(0.3)
 
 
-def pair(name, seed):
-    """The two hands of one person in a posture of the recipe `two-hands`, placed by geometry."""
+def single(name, seed):
+    """One hand in a posture of benchmarks/lateral.toml, placed by geometry."""
+    random, side = np.random.default_rng(seed), ("right", "left")[seed % 2]
+    way, (aside, turn) = (1 if "left" in name else -1), 0.2 * random.normal(size=(2, 3))
+    place = random.uniform([-80, -40, 550], [80, 40, 850])
+    if name.endswith("fist"):
+        return [Visitor(place, FIST, name[:-5], seed, aside + UP, turn + TO_CAMERA).hands(0)]
+    words = {"index": "straight", "middle": "straight"}
+    palm = turn + [0, 0, way if side == "right" else -way]  # So that the thumb's edge is up.
+    return [Visitor(place, words, side, seed, aside + [way, 0, 0], palm).hands(0)]
+
+
+def sights(hands, seed):
+    """One frame as a depth camera, a mirroring one that says so, and a tracker give it."""
+    frame = Camera(hands, seed=seed, sensor=SENSORS[seed % 3])(hands)
+    mirror = Frame.of(frame.depth[:, ::-1].copy(), frame.camera.lens)
+    noise = 2 * np.random.default_rng(seed).normal(size=(21, 3))
+    return {
+        "depth": frame,
+        "mirrored": mirror.mounted(Mount(mirrored=True)),
+        "joints": next(iter(read_joints([as_tracked(hands, noise=noise)]))),
+    }
+
+
+def pair(name, seed, instead=None):
+    """The two hands of one person in a posture of the recipe `two-hands`, placed by geometry.
+
+    The right hand may show the words `instead`, in the same place. They may then pass through each
+    other.
+    """
     random = np.random.default_rng(seed)
     while True:
-        first, second = hands = _placed(name, random)
+        first, second = hands = _placed(name, random, instead)
         bones = PARTS["hand"] @ first.joints[0], PARTS["hand"] @ second.joints[0]
-        if cdist(*bones).min() > _FLESH_MM:  # Otherwise one would pass through the other.
+        if instead is not None or cdist(*bones).min() > _FLESH_MM:
             return hands
 
 
-def _placed(name, random):
+def _placed(name, random, instead):
     seed = random.integers(2**31)
     place = random.uniform([-80, -40, 550], [80, 40, 850])
     sides = ["right", "left"][:: random.choice([1, -1])]
@@ -166,6 +196,7 @@ def _placed(name, random):
 
     def formed(words, side, pointing, palm):
         pointing, palm = np.array([pointing, palm]) + 0.12 * random.normal(size=(2, 3))
+        words = words if instead is None or side != "right" else instead
         return Visitor(place, words, side, seed, pointing, palm).hands(0)
 
     if name == "time-out":
