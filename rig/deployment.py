@@ -23,8 +23,8 @@ from ..core.storage.owned import ANY_CONTENT, Owned
 from ..core.storage.places import OnDisk, place
 from ..recognize.model import Model, is_model
 from ..recognize.recognizer import Recognizer
-from .control.deployed import SUFFIX, Setup, content_of, if_there, settings_beside
-from .control.settings import FILE, Control
+from .control.deployed import SUFFIX, Setup, content_of, edited_settings, if_there, settings_beside
+from .control.settings import Control
 from .defaults import Say
 from .events import contenders
 
@@ -191,7 +191,7 @@ def deploy(model: str | Path, rigdir: str | Path) -> Verified:
                 verified = verify_model(file)
             except HandfarmError as error:  # The file may be a temporary copy.
                 raise HandfarmError(str(error).replace(str(file), str(place(model)), 1)) from error
-            Setup.of(verified.model, if_there(edited := Path(rigdir, FILE)))
+            Setup.of(verified.model, if_there(edited := edited_settings(rigdir)))
             settings = content_of(edited)
             # A rig that runs a file of the user's naming keeps a copy to go back to.
             for running in [] if _counted(rigdir) else _numbered(rigdir)[:1]:
@@ -220,7 +220,7 @@ def rollback(rigdir: str | Path) -> Verified:
         )
     file, verified, _ = _first_good(files[1:], _verify_deployed)
     try:
-        edited, settings = Path(rigdir, FILE), content_of(settings_beside(file))
+        edited, settings = edited_settings(rigdir), content_of(settings_beside(file))
         _make_current(file, rigdir, settings, move=True)
         _prune_settings(rigdir)
         if content_of(edited) == content_of(settings_beside(files[0])) != settings:
@@ -261,7 +261,7 @@ class Deployment:
         if choice.faults:
             say("warning", f"{choice.faults[0]} The previous model runs instead.")
         elif self._place.is_dir() and control is None:
-            edited = self._place / FILE
+            edited = edited_settings(self._place)
             if content_of(edited) != content_of(settings_beside(choice.file)):
                 say(
                     "warning",

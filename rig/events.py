@@ -5,7 +5,6 @@ of that memory and ends when it fills little, so a stray frame neither starts no
 """
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,7 +22,6 @@ _FORGOTTEN = 0.01
 _LONGEST_STEP = 0.7  # Of the hold: however late a frame comes, it decides nothing alone.
 _TIED, _ALIKE = 0.5, 0.2  # Of the best score.
 _FADING_SCORE = 0.25  # A rejected hand keeps up its posture while that leads with this score.
-_SIDE_S = 0.5
 _CLOSING = {"start": "end", "press": "release", "wake": "sleep"}
 
 
@@ -131,9 +129,7 @@ class _Track:
         self._steadier, self._sides = Steadier(), dict[str, float]()
         self._shown, self.trail = dict[str, float](), Trail(hand, time_s)
 
-    def see(self, hand: Hand, time_s: float, step_s: float) -> None:
-        if hand.side:
-            self._sides = _faded(self._sides, {hand.side: 1}, -math.expm1(-step_s / _SIDE_S))
+    def see(self, hand: Hand, time_s: float) -> None:
         side = hand.side and max(self._sides, key=self._sides.__getitem__, default=hand.side)
         self.hand = replace(
             self._steadier(hand, time_s - self.seen_s), side=side, number=self.number
@@ -142,6 +138,8 @@ class _Track:
         self.trail.extend(hand, side, time_s)
 
     def remember(self, hand: Hand | None, share: float) -> None:
+        """Sides fade as postures do, so a start has the side of the frames that showed it."""
+        self._sides = _faded(self._sides, {hand.side: 1} if hand and hand.side else {}, share)
         shown = [] if hand is None or hand.posture is None else contenders(hand)
         fading = hand and not hand.holding and _best_score(hand) >= _FADING_SCORE
         if hand and self.started and not shown and fading:
@@ -223,9 +221,9 @@ class Tracker:
         share = 1 - (1 - _START) ** (step_s / self._hold_s)
         matched, events = self._matched(hands, time_s), list[Event]()
         for track in self._tracks:
-            if track in matched:
-                track.see(matched[track], time_s, step_s)
             track.remember(matched.get(track), share)
+            if track in matched:
+                track.see(matched[track], time_s)
             made = track.follow(self.gestures, matched.get(track), frame, time_s)
             events += track.decide(frame, time_s) + made
         self._tracks = [t for t in self._tracks if t.started or time_s - t.seen_s < LOST_S]

@@ -133,6 +133,9 @@ def run(
             running, gate.control = current()
             if running is not recognizer.model:
                 recognizer = Recognizer(running)
+            zone = gate.control.zone
+            if zone and zone is not in_view and not isinstance(frame, FrameError):
+                _check_view(in_view := zone, frame, say, running=summary.frames > 0)
             if isinstance(frame, FrameError):
                 summary.damaged += not opened.live
             elif isinstance(frame, JointFrame):
@@ -140,8 +143,6 @@ def run(
                 summary.damaged += bool(frame.error)
                 summary.frames += not frame.error
             else:
-                if (zone := gate.control.zone) and zone is not in_view:
-                    _check_view(in_view := zone, frame, say, running=summary.frames > 0)
                 hands = recognizer.track(frame)
                 if hint := watch.see(frame, hands):
                     say("warning", hint)
@@ -167,7 +168,7 @@ def run(
     return summary
 
 
-def _check_view(zone: Zone, frame: Frame, say: Say, *, running: bool) -> None:
+def _check_view(zone: Zone, frame: Frame | JointFrame, say: Say, *, running: bool) -> None:
     """A zone out of sight keeps a run from starting. One that is under way waits for a rollback."""
     try:
         zone.require_in_view(frame)

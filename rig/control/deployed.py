@@ -33,6 +33,13 @@ def settings_beside(model_file: Path) -> Path:
     return model_file.with_suffix(SUFFIX)
 
 
+def edited_settings(rigdir: str | Path) -> Path:
+    """The file that a user edits, if need be in other letter case or as Notepad names it."""
+    usual = Path(rigdir, FILE)
+    others = (path for path in Path(rigdir).glob("*") if path.name.lower() in (FILE, f"{FILE}.txt"))
+    return usual if usual.exists() else min(others, default=usual)
+
+
 def if_there(path: Path) -> Path | None:
     return path if path.exists() else None
 

@@ -69,7 +69,8 @@ class Gate:
         }
 
     def _began_inside(self, visitor: _Visitor, time_s: float) -> bool:
-        return not self.control.zone or time_s - visitor.entered_s >= _ENTERED_S
+        until_s = time_s if visitor.inside else visitor.in_control_s
+        return not self.control.zone or until_s - visitor.entered_s >= _ENTERED_S
 
     def _wake_or_sleep(self, brief: list[Event], frame: int, time_s: float) -> None:
         if not (wake := self.control.wake) or time_s - self._active_s > wake.timeout_s:

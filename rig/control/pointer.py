@@ -130,6 +130,10 @@ class Pointer:
             self._centre = self.place_mm
         return self._centre
 
+    def let_go(self) -> None:
+        """End a press. The hand has to open before it presses again."""
+        self._button = _Button()
+
     def update(self, hand: Hand, time_s: float) -> Pointing:
         step_s, self._seen_s = time_s - self._seen_s, time_s
         measured = self._measured(hand)

@@ -81,4 +81,5 @@ class Pointers:
         for known in self._known.values():
             if time_s - known.seen_s > _HIDDEN_S:
                 known.press = None
+                known.pointer.let_go()
         return Controls(readings, self._scale())

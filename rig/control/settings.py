@@ -12,6 +12,7 @@ from ...core.arrays import Floats
 from ...core.distances import DISTANCE_MM
 from ...core.errors import HandfarmError, choices
 from ...core.frames import Frame
+from ...core.joints import JointFrame
 from ...core.settings import Range, Table, checked, clipped, one_of
 from ...core.storage.files import read_toml
 from ...recognize.model import Model
@@ -59,8 +60,15 @@ class Zone(Table):
         pairs = zip(point_mm.tolist(), self.spans, strict=True)
         return all(least - margin_mm <= x <= most + margin_mm for x, (least, most) in pairs)
 
-    def require_in_view(self, frame: Frame) -> None:
+    def require_in_view(self, frame: Frame | JointFrame) -> None:
         """Raise unless this frame's camera sees some point of the zone, at a hand's distance."""
+        if isinstance(frame, JointFrame):
+            if self.z_mm[1] <= 0:
+                raise HandfarmError(
+                    "the zone lies behind the camera, so no hand can be in it. Make its z_mm "
+                    "positive: that is the distance towards the person."
+                )
+            return
         from scipy.optimize import linprog  # It is slow to load, and few rigs have a zone.
 
         (fx, fy, cx, cy), (height, width) = frame.camera.lens, frame.depth.shape

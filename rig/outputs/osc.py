@@ -11,6 +11,7 @@ from ...core.errors import HandfarmError
 from ...core.settings import clipped
 from ..events import Event, OpenEvents
 from ..loop import Step
+from .pace import Pace
 
 _ADDRESS = re.compile(r"(?:([^:\s]+):)?([0-9]{1,5})")
 _REPEAT_S = 0.25
@@ -33,6 +34,7 @@ class OscSender:
             raise HandfarmError(f"`osc=` is {where}, whose host is unknown ({error}).") from None
         self._client, self._open = SimpleUDPClient(host, int(parts[2])), OpenEvents()
         self._repeated_s: float | None = None
+        self._pace = Pace()
 
     def __enter__(self) -> Self:
         return self
@@ -54,6 +56,7 @@ class OscSender:
         self._send(event.event, event.posture, event.hand, event.side or "", *event.centre_mm)
 
     def show(self, step: Step) -> None:
+        """Take in a step. A recording is slowed to its own pace, or it would flood the listener."""
         for hand in step.hands:
             self._send("hand", hand.number or 0, hand.posture or "", *hand.centre_mm.tolist())
         if controls := step.controls:
@@ -66,3 +69,4 @@ class OscSender:
         if self._repeated_s is None or step.time_s - self._repeated_s >= _REPEAT_S:
             self._repeated_s = step.time_s
             self._send_held()
+        self._pace.keep(step)

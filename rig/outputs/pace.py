@@ -3,7 +3,7 @@
 import threading
 import time
 
-from ..defaults import Say
+from ..defaults import Say, logged
 from ..loop import Step
 
 WAIT_S = 30.0
@@ -11,18 +11,22 @@ WAIT_S = 30.0
 
 
 class Pace:
-    """Call `keep` with each step. A live source is never delayed."""
+    """Call `keep` with each step. A live source is never delayed.
 
-    def __init__(self, say: Say, kind: str, invitation: str) -> None:
+    With no `invitation` to give, it waits for nobody.
+    """
+
+    def __init__(self, say: Say = logged, kind: str = "", invitation: str = "") -> None:
         self.attended = threading.Event()
         self._say, self._kind, self._invitation = say, kind, invitation
         self._origin_s: float | None = None
 
     def keep(self, step: Step) -> None:
         if self._origin_s is None:
-            wait = "" if step.live else f" The recording starts then, or in {WAIT_S:g} s."
-            self._say(self._kind, f"{self._invitation}{wait}")
-            self.attended.wait(0 if step.live else WAIT_S)
+            if self._invitation:
+                wait = "" if step.live else f" The recording starts then, or in {WAIT_S:g} s."
+                self._say(self._kind, f"{self._invitation}{wait}")
+                self.attended.wait(0 if step.live else WAIT_S)
             self._origin_s = time.monotonic() - step.time_s
         if not step.live:
             time.sleep(max(early := self._origin_s + step.time_s - time.monotonic(), 0))

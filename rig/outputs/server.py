@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterable
@@ -18,6 +19,8 @@ _POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 _KINDS = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]+)?/?")
 _USUAL_PORTS = {"http": ":80", "https": ":443"}
+# Left to itself, the system would queue a minute of stale frames for a slow reader.
+_STREAM_BYTES, _LAST_BYTES = 16_000, 200_000
 
 
 class Reply(NamedTuple):
@@ -68,6 +71,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/"
         self.routes: dict[str, _Route] = {}
         self.closed = False
+        self.streams: set[socket.socket] = set()
         self._users = 0
 
     @classmethod
@@ -83,6 +87,12 @@ class Server(ThreadingHTTPServer):
         as `read_origin` gives them.
         """
         self.routes[request] = _Route(answer, frozenset(origins))
+
+    def make_room(self) -> None:
+        """Let each stream's last pieces queue, so that a slow reader gets them after we exit."""
+        for connection in list(self.streams):
+            with suppress(OSError):  # It has just closed.
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _LAST_BYTES)
 
     def __enter__(self) -> Self:
         if not self._users:
@@ -124,9 +134,14 @@ class _Handler(BaseHTTPRequestHandler):
             return
         self.send_header("Connection", "close")
         self.end_headers()
-        with closing(reply.content) as pieces:
-            for piece in pieces:
-                self.wfile.write(piece)
+        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _STREAM_BYTES)
+        self.server.streams.add(self.connection)
+        try:
+            with closing(reply.content) as pieces:
+                for piece in pieces:
+                    self.wfile.write(piece)
+        finally:
+            self.server.streams.remove(self.connection)
 
     def _answer(self) -> None:
         path, _, query = self.path.partition("?")
@@ -134,6 +149,9 @@ class _Handler(BaseHTTPRequestHandler):
         host, origin = self.headers.get("Host", ""), self.headers.get("Origin")
         # Another site must not get in, even by pointing its own name at loopback.
         ours = host.partition(":")[0] in ("127.0.0.1", "localhost")
+        # Nor as a picture, a script or a frame, for which a browser names no origin.
+        foreign = self.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+        ours &= bool(origin or not foreign or self.headers.get("Sec-Fetch-Dest") == "document")
         if self.server.closed:  # A connection outlives it, and the port may have a new server.
             self.close_connection = True
         elif not ours or origin not in (None, f"http://{host}", *(route.origins if route else ())):

@@ -60,6 +60,7 @@ class EventStream:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._server.make_room()
         with self._news:
             self._ended = True
             self._news.notify_all()

@@ -4,19 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.sightings import hand
 
 from handfarm.core.transforms import rotation_about
-from handfarm.recognize.recognizer import Hand
 from handfarm.rig.defaults import HOLD_S
 from handfarm.rig.events import Tracker
 from handfarm.rig.smoothing import Steadier
-
-
-def hand(posture, side="right", x=0.0, **scores):
-    candidates = sorted(scores.items(), key=lambda pair: -pair[1]) or [(posture or "a", 0.0)]
-    if posture and not scores:
-        candidates = [(posture, 0.9)]
-    return Hand(posture, candidates, 0.9, np.array([x, 0, 700.0]), np.eye(3), side)
 
 
 def events(frames, fps=30):
@@ -81,6 +74,14 @@ def test_a_misread_side_or_a_leap_does_not_restart_a_posture():
         ("start", "right"),
         ("end", "right"),
     ]
+
+
+@pytest.mark.parametrize("gap", [0, 3, 10, 25])
+def test_a_hand_that_takes_anothers_place_has_its_own_side(gap):
+    frames = [[hand("a")]] * 60 + [[]] * gap + [[hand("b", "left")]] * 9
+    starts = [e for e in events(frames) if e.event == "start"]
+    assert [(e.posture, e.side) for e in starts] == [("a", "right"), ("b", "left")]
+    assert (starts[0].hand != starts[1].hand) == (gap == 25)
 
 
 def test_twins_give_one_event_that_names_both():
