@@ -51,7 +51,11 @@ def _quantise(path: Path, crops: Bytes) -> None:
     onnx.save(model, path)
     nodes = [node for node in model.graph.node if node.op_type in _KINDS]
     names = [n.name for n in nodes if n.output[0][1:].replace("/", ".").startswith(_QUANTISED)]
-    last = [n.name for n in nodes if n.output[0].startswith("/trunk")][-1]
+    # Several heads read the trunk's last values unrounded. With one, ONNX Runtime would then run
+    # the whole of the last layer in floating point.
+    last = [node for node in nodes if node.output[0].startswith("/trunk")][-1]
+    if sum(last.output[0] in node.input for node in nodes) > 1:
+        names.remove(last.name)
     logging.disable(logging.WARNING)
     try:
         with redirect_stdout(io.StringIO()):  # It tells of each step.
@@ -62,8 +66,7 @@ def _quantise(path: Path, crops: Bytes) -> None:
                 per_channel=True,
                 reduce_range=True,  # to `STEPS`
                 activation_type=quantization.QuantType.QUInt8,
-                # The heads read the trunk's last values as they are.
-                nodes_to_quantize=[name for name in names[1:] if name != last],
+                nodes_to_quantize=names[1:],
                 calibrate_method=quantization.CalibrationMethod.Percentile,
                 extra_options={
                     "CalibPercentile": _PERCENTILE,

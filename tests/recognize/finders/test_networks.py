@@ -20,12 +20,6 @@ def test_the_shipped_graphs_suit_the_oldest_runtime_and_any_processor(name):
     assert max(abs(t.astype(int)).max() for t in tensors if t.dtype == np.int8) <= 64
 
 
-def test_no_batch_norm_takes_a_layer_of_the_shipped_descriptor_out_of_8_bits():
-    nodes = onnx.load(SHIPPED / "descriptor.onnx").graph.node
-    trunk = {node.op_type for node in nodes if node.output[0].startswith("/trunk")}
-    assert "QuantizeLinear" in trunk and "BatchNormalization" not in trunk
-
-
 @pytest.mark.parametrize("fault", ["outside weights", "bad attribute"])
 def test_an_unfit_graph_is_refused_in_one_line(tmp_path, monkeypatch, capfd, fault):
     monkeypatch.chdir(tmp_path)

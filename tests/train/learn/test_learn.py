@@ -1,6 +1,9 @@
 import json
+from collections import Counter
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 import torch
 from scipy import stats
@@ -70,6 +73,19 @@ def test_the_shipped_descriptor_answers_as_its_checkpoint_does():
     assert np.linalg.norm(readings.joints - exact, axis=2).mean() < 1.5
     wanted = (joints - framing.centres[:, None]) @ turns * framing.zooms[:, None]
     assert np.linalg.norm(readings.joints - wanted, axis=2).mean() < 9
+
+
+def test_the_runtime_keeps_a_trunk_in_8_bits_from_its_second_layer_to_its_last(made, tmp_path):
+    def steps(graph):
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        options.optimized_model_filepath = str(path := tmp_path / "optimised.onnx")
+        onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        counts = Counter(node.op_type for node in onnx.load(path).graph.node)
+        return [counts[kind] for kind in ("QuantizeLinear", "QLinearConv", "QGemm")]
+
+    assert steps(to_onnx(Finder(), made.search_crops)) == [1, 4, 1]
+    assert steps(Networks.load().descriptor) == [1, 12, 2]
 
 
 def test_muon_steps_as_pytorchs_does():
