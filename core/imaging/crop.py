@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Bytes, Floats, kernel
+from ..arrays import Array, Bytes, Floats, Ints, bare_kernel
 from ..transforms import length, rotation_towards
 
 OUTSIDE, EMPTY, CENTRE = 0, 1, 128
@@ -29,19 +29,18 @@ def behind_mm(codes: Array) -> Floats:
     return np.asarray((CENTRE - codes.astype(np.float32)) * np.float32(HAND_CUBE.side_mm / 254))
 
 
-@kernel
+@bare_kernel
 def _resample(
-    depth: Floats, lens: Floats, turns: Floats, ranges: Floats, side: float, gain: float, out: Bytes
-) -> None:
+    flat: Floats, height: int, width: int, lens: Floats, turns: Floats, ranges: Floats,
+    side: float, gain: float, pixels: int, floats: Floats, places: Ints, codes: Bytes,
+) -> None:  # fmt: skip
     """A band of rows at a time, in steps with no branches, so that all but one vectorise."""
-    (height, width), pixels = depth.shape, out.shape[1]
     fx, fy, cx, cy = lens[0], lens[1], lens[2], lens[3]
-    pitch, far, flat, codes = side / pixels, np.float32(1e9), depth.ravel(), out.ravel()
+    pitch, far = side / pixels, np.float32(1e9)
     same_surface, band = np.float32(14 + 2 * pitch), _BAND * pixels
-    floats, places = np.empty((7, band), np.float32), np.empty((4, band), np.uint32)
     columns, rows, scales, taps = floats[0], floats[1], floats[2], floats[3:]
     for start in range(0, len(codes), band):
-        n, first = divmod(start // pixels, pixels)
+        n, first = start // pixels // pixels, start // pixels % pixels
         turn, distance = turns[n], ranges[n]
         for i in range(_BAND):
             v = (first + i - (pixels - 1) / 2) * pitch
@@ -107,5 +106,9 @@ def crop(
     depth, lens = np.ascontiguousarray(depth, np.float32), np.ascontiguousarray(lens, float)
     across, down, gain = zoom if isinstance(zoom, np.ndarray) and zoom.ndim else [float(zoom)] * 3
     views = (turns if warps is None else turns @ warps) / (across, down, 1)
-    _resample(depth, lens, views, length(centres), cube.side_mm, float(gain), out)
+    room = np.empty((7, band := _BAND * cube.pixels), np.float32), np.empty((4, band), np.uint32)
+    scales = cube.side_mm, float(gain), cube.pixels
+    _resample(
+        depth.ravel(), *depth.shape, lens, views, length(centres), *scales, *room, out.ravel()
+    )
     return out, turns

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints, kernel
+from ...core.arrays import Floats, Ints, bare_kernel
 from ...core.distances import REACH_MM
 
 _SPACING_MM, _APART_MM = 23.0, 85.0
@@ -15,42 +15,55 @@ _WAYS = np.array(
 _OPEN_MM = 1e4
 
 
-@kernel
-def _grid(depth: Floats, focal: float) -> Floats:
-    """(3, n) columns, rows and depths of readings within reach, evenly spaced on the surface."""
-    height, width = depth.shape
-    stride = max(int(_SPACING_MM * focal / REACH_MM[1]), 1)
-    grid, count = np.empty((3, (height // stride + 1) * (width // stride + 1))), 0
-    for row, y in enumerate(range(min(stride, height) // 2, height, stride)):
-        for column, x in enumerate(range(min(stride, width) // 2, width, stride)):
+@bare_kernel
+def _space_evenly(depth: Floats, focal: float, stride: int, points: Floats) -> int:
+    height, width, count = depth.shape[0], depth.shape[1], 0
+    top, left = min(stride, height) // 2, min(stride, width) // 2
+    for row in range((height - top + stride - 1) // stride):
+        for column in range((width - left + stride - 1) // stride):
+            x, y = left + column * stride, top + row * stride
             z = depth[y, x]
             if REACH_MM[0] <= z <= REACH_MM[1]:
-                skip = max(int(_SPACING_MM * focal / (z * stride) + 0.4), 1)
-                if skip == 1 or (row % skip == 0 and column % skip == 0):
-                    grid[0, count], grid[1, count], grid[2, count] = x, y, z
+                skip = int(_SPACING_MM * focal / (z * stride) + 0.4)
+                if skip <= 1 or (row % skip == 0 and column % skip == 0):
+                    points[0, count], points[1, count], points[2, count] = x, y, z
                     count += 1
-    return grid[:, :count]
+    return count
 
 
-@kernel
+def _grid(depth: Floats, focal: float) -> Floats:
+    """(3, n) columns, rows and depths of readings within reach, evenly spaced on the surface."""
+    stride = max(int(_SPACING_MM * focal / REACH_MM[1]), 1)
+    points = np.empty((3, depth[::stride, ::stride].size))
+    return points[:, : _space_evenly(depth, focal, stride, points)].copy()
+
+
+@bare_kernel
+def _look_around(
+    flat: Floats, height: int, width: int, points: Floats, scales: Floats, radius_mm: float,
+    places: Ints, rises: Floats,
+) -> None:  # fmt: skip
+    for way in range(len(rises)):
+        across, down = _WAYS[way, 0], _WAYS[way, 1]
+        for i in range(len(places)):
+            x = points[0, i] + across * scales[i] * radius_mm + 0.5
+            y = points[1, i] + down * scales[i] * radius_mm + 0.5
+            inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+            places[i] = np.int32(y) * width + np.int32(x) if inside else -1
+        for i in range(len(places)):
+            rises[way, i] = flat[np.uint32(max(places[i], 0))]
+        for i in range(len(places)):
+            there = rises[way, i]
+            rises[way, i] = there - points[2, i] if (there > 0) & (places[i] >= 0) else _OPEN_MM
+
+
 def _rises(depth: Floats, points: Floats, focal: float, radius_mm: float) -> Floats:
     """(12, n): how far behind each point the image lies in a ring about it, opposite ways in turn.
 
     That is a long way where it has no reading.
     """
-    (height, width), flat, count = depth.shape, depth.ravel(), points.shape[1]
-    rises, places = np.empty((12, count), np.float32), np.empty(count, np.int32)
-    for way in range(12):
-        across, down = _WAYS[way, 0], _WAYS[way, 1]
-        for i in range(count):
-            scale = focal / points[2, i]
-            x = points[0, i] + across * scale * radius_mm + 0.5
-            y = points[1, i] + down * scale * radius_mm + 0.5
-            inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
-            places[i] = np.int32(y) * width + np.int32(x) if inside else -1
-        for i in range(count):
-            there = flat[np.uint32(max(places[i], 0))]
-            rises[way, i] = there - points[2, i] if (there > 0) & (places[i] >= 0) else _OPEN_MM
+    places, rises = np.empty(count := points.shape[1], np.int32), np.empty((12, count), np.float32)
+    _look_around(depth.ravel(), *depth.shape, points, focal / points[2], radius_mm, places, rises)
     return rises
 
 
@@ -62,29 +75,27 @@ def _freedom(rises: Floats) -> Ints:
     return np.add(raised | (one > 25), raised | (other > 25), dtype=np.int8).sum(0, np.int8)
 
 
-@kernel
-def _distinct(points: Floats, scores: Floats, most: int) -> Floats:
-    """Of (3, n) points the best with a score above 0, then the best that lies apart, and so on."""
-    kept = np.empty((most, 3))
-    for count in range(most):
-        best = 0
-        for i in range(len(scores)):
-            best = i if scores[i] > scores[best] else best
-        if not len(scores) or scores[best] <= 0:
-            return kept[:count]
-        x, y, z = points[0, best], points[1, best], points[2, best]
-        kept[count, 0], kept[count, 1], kept[count, 2] = x, y, z
-        for i in range(len(scores)):
-            square = (points[0, i] - x) ** 2 + (points[1, i] - y) ** 2 + (points[2, i] - z) ** 2
-            scores[i] *= square > _APART_MM**2
-    return kept
+@bare_kernel
+def _keep_distinct(points: Floats, scores: Floats, kept: Floats) -> int:
+    """Of (3, n) points, best first, those with a score above 0 that lie apart from better ones."""
+    count = 0
+    for i in range(len(scores)):
+        if count == len(kept):
+            break
+        x, y, z, apart = points[0, i], points[1, i], points[2, i], scores[i] > 0
+        for k in range(count):
+            square = (x - kept[k, 0]) ** 2 + (y - kept[k, 1]) ** 2 + (z - kept[k, 2]) ** 2
+            apart &= square > _APART_MM**2
+        if apart:
+            kept[count, 0], kept[count, 1], kept[count, 2] = x, y, z
+            count += 1
+    return count
 
 
-@kernel
-def without_pinholes(depth: Floats) -> Floats:
-    """A copy in which gaps of a pixel or two within a row or column take a neighbour's depth."""
-    (height, width), out = depth.shape, np.empty_like(depth)
-    down = np.zeros(width + 1, depth.dtype)  # A row, filled from above alone, after one 0.
+@bare_kernel
+def _fill_pinholes(depth: Floats, down: Floats, out: Floats) -> None:
+    """`down` holds a 0, and then each row as it is filled from above alone."""
+    height, width = depth.shape
     for y in range(height):
         row, filled = depth[y], out[y]
         for x in range(width):
@@ -100,13 +111,18 @@ def without_pinholes(depth: Floats) -> Floats:
             left = second if (row[x] == 0) & (second > 0) & (after > 0) else first
             gap = (row[x + 1] == 0) & (left > 0) & (max(after, row[x + 3]) > 0)
             filled[x + 1] = left if gap else own
+
+
+def without_pinholes(depth: Floats) -> Floats:
+    """A copy in which gaps of a pixel or two within a row or column take a neighbour's depth."""
+    _fill_pinholes(depth, np.zeros(depth.shape[1] + 1, depth.dtype), out := np.empty_like(depth))
     return out
 
 
 def find_seeds(depth: Floats, lens: Floats, most: int = 16) -> Floats:
     """Up to `most` (k, 3) points on the surface, the most prominent first."""
     depth, (fx, fy, cx, cy) = np.ascontiguousarray(depth, np.float32), np.asarray(lens, float)
-    points = np.ascontiguousarray(_grid(depth, fx))
+    points = _grid(depth, fx)
     free = np.zeros(points.shape[1], np.int8)
     for radius_mm, weight, least in _RINGS:
         free += weight * _freedom(_rises(depth, points, fx, radius_mm))
@@ -115,4 +131,5 @@ def find_seeds(depth: Floats, lens: Floats, most: int = 16) -> Floats:
     # This is about 1 for a solid patch that stands free of everything near it.
     prominence = (free / 36 + 0.4 * solid / 12 - z / 4000) * (solid >= 5)
     points[0], points[1] = (points[0] - cx) * z / fx, (points[1] - cy) * z / fy
-    return _distinct(points, prominence, most)
+    order, seeds = np.argsort(-prominence, kind="stable"), np.empty((most, 3))
+    return seeds[: _keep_distinct(points.take(order, axis=1), prominence[order], seeds)]

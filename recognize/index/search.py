@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, Floats, Ints, kernel, summing_kernel
+from ...core.arrays import Array, Floats, Ints, bare_kernel, inlined, kernel, summing_kernel
 
 LEAF, UNUSED = -1, -2
 """What lies below a unit that has no map of its own: samples, or not even those."""
@@ -18,7 +18,7 @@ _BOX_POINTS, _LANES = 128, 16  # A box holds at most the first, and a multiple o
 _SPARE = 4  # So many more units than are wanted, and an eighth more, are measured exactly.
 
 
-@kernel
+@inlined
 def _keep(rows: Ints, values: Floats, row: int, value: float) -> None:
     """Put a value below the last of some ascending `values` in its place."""
     i = len(values) - 1
@@ -95,15 +95,16 @@ class Boxes(NamedTuple):
     def nearest(self, point: Floats, count: int) -> tuple[Ints, Floats]:
         """`nearest` for one (d,) point. There must be `count` exemplars."""
         rows, squares = np.zeros((1, count), np.intp), np.full((1, count), _FAR)
-        _search_boxes(*self, np.ascontiguousarray(point, np.float32), rows[0], squares[0])
+        room = np.zeros(len(self.rows), np.float32), np.empty(self.rows.shape[1], np.float32)
+        _search_boxes(*self, np.ascontiguousarray(point, np.float32), *room, rows[0], squares[0])
         return rows, squares
 
 
-@summing_kernel
+@bare_kernel
 def _search_boxes(
-    points: Floats, own: Ints, low: Floats, high: Floats, query: Floats, rows: Ints, squares: Floats
-) -> None:
-    bounds, near = np.zeros(len(points), np.float32), np.empty(points.shape[2], np.float32)
+    points: Floats, own: Ints, low: Floats, high: Floats, query: Floats,
+    bounds: Floats, near: Floats, rows: Ints, squares: Floats,
+) -> None:  # fmt: skip
     for i in range(len(query)):
         along = query[i]
         for box in range(len(bounds)):
