@@ -48,8 +48,8 @@ def _chunks(features: Features, space: Space) -> Iterator[tuple[Array, ...]]:
 
 def _kept(features: Features, space: Space, most: int | None) -> Iterator[tuple[Floats, Ints]]:
     """A user's own frames all stay as they are."""
-    crowded = np.flatnonzero(features.moments.counts > most) if most else []
-    means = {label: Means(most or 0, space.basis.shape[1]) for label in crowded}
+    crowded = np.flatnonzero(features.moments.counts > (most or np.inf))
+    means = {label: Means(most, space.basis.shape[1]) for label in crowded if most}
     for points, labels, rendered in _chunks(features, space):
         merged = rendered & np.isin(labels, crowded)
         for label, own in means.items():

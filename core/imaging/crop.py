@@ -48,11 +48,11 @@ def _resample(
             y0, dy = turn[1, 1] * v + turn[1, 2] * distance, turn[1, 0]
             z0, dz = turn[2, 1] * v + turn[2, 2] * distance, turn[2, 0]
             for j in range(pixels):
-                u, k = (j - (pixels - 1) / 2) * pitch, np.uint64(i * pixels + j)
+                u, at = (j - (pixels - 1) / 2) * pitch, np.uint64(i * pixels + j)
                 nearness = 1 / max(dz * u + z0, 1e-3)
-                columns[k] = fx * (dx * u + x0) * nearness + cx
-                rows[k] = fy * (dy * u + y0) * nearness + cy
-                scales[k] = distance * nearness
+                columns[at] = fx * (dx * u + x0) * nearness + cx
+                rows[at] = fy * (dy * u + y0) * nearness + cy
+                scales[at] = distance * nearness
         # Where the frame is much finer than the crop, the four taps move apart to average it.
         apart = np.float32(max(0.25 * pitch * fx / distance - 0.5, 0.0))
         for k in range(band):
@@ -107,8 +107,7 @@ def crop(
     across, down, gain = zoom if isinstance(zoom, np.ndarray) and zoom.ndim else [float(zoom)] * 3
     views = (turns if warps is None else turns @ warps) / (across, down, 1)
     room = np.empty((7, band := _BAND * cube.pixels), np.float32), np.empty((4, band), np.uint32)
+    image = depth.ravel(), depth.shape[0], depth.shape[1], lens
     scales = cube.side_mm, float(gain), cube.pixels
-    _resample(
-        depth.ravel(), *depth.shape, lens, views, length(centres), *scales, *room, out.ravel()
-    )
+    _resample(*image, views, length(centres), *scales, *room, out.ravel())
     return out, turns

@@ -63,7 +63,8 @@ def _rises(depth: Floats, points: Floats, focal: float, radius_mm: float) -> Flo
     That is a long way where it has no reading.
     """
     places, rises = np.empty(count := points.shape[1], np.int32), np.empty((12, count), np.float32)
-    _look_around(depth.ravel(), *depth.shape, points, focal / points[2], radius_mm, places, rises)
+    (height, width), scales = depth.shape, focal / points[2]
+    _look_around(depth.ravel(), height, width, points, scales, radius_mm, places, rises)
     return rises
 
 
@@ -72,7 +73,8 @@ def _freedom(rises: Floats) -> Ints:
     one, other = rises[::2], rises[1::2]
     # On a slanted desk one side is nearer, but the two still average out behind.
     raised = (np.maximum(abs(one), abs(other)) < 250) & (one + other > 30)
-    return np.add(raised | (one > 25), raised | (other > 25), dtype=np.int8).sum(0, np.int8)
+    free = np.add(raised | (one > 25), raised | (other > 25), dtype=np.int8)
+    return np.asarray(free.sum(axis=0, dtype=np.int8))
 
 
 @bare_kernel

@@ -163,7 +163,7 @@ def _descend(
 ) -> tuple[Ints, Floats, int]:  # fmt: skip
     """Also gives the fewest units that a query found."""
     rows, squares = np.full((len(queries), count), -1), np.full((len(queries), count), _FAR)
-    start, stop, found = np.int64(0), len(weights), count
+    start, stop, found = 0, len(weights), count
     while start < stop - 1 and not weights[start]:
         start += 1
     while stop > start + 1 and not weights[stop - 1]:

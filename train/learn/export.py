@@ -53,9 +53,8 @@ def _quantise(path: Path, crops: Bytes) -> None:
     names = [n.name for n in nodes if n.output[0][1:].replace("/", ".").startswith(_QUANTISED)]
     # Several heads read the trunk's last values unrounded. With one, ONNX Runtime would then run
     # the whole of the last layer in floating point.
-    last = [node for node in nodes if node.output[0].startswith("/trunk")][-1]
-    if sum(last.output[0] in node.input for node in nodes) > 1:
-        names.remove(last.name)
+    last = [node.output[0] for node in nodes if node.output[0].startswith("/trunk")][-1]
+    unrounded = ["Gemm"] if sum(last in node.input for node in nodes) > 1 else []
     logging.disable(logging.WARNING)
     try:
         with redirect_stdout(io.StringIO()):  # It tells of each step.
@@ -70,7 +69,7 @@ def _quantise(path: Path, crops: Bytes) -> None:
                 calibrate_method=quantization.CalibrationMethod.Percentile,
                 extra_options={
                     "CalibPercentile": _PERCENTILE,
-                    "OpTypesToExcludeOutputQuantization": ["Gemm"],
+                    "OpTypesToExcludeOutputQuantization": unrounded,
                 },
             )
     finally:

@@ -3,6 +3,8 @@
 Each weight's rounding error is made up for by the weights that are yet to be rounded.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -31,7 +33,7 @@ def rounded(weights: Tensor, inputs: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def round_layers(network: nn.Module, layers: list[nn.Module], crops: Tensor) -> None:
+def round_layers(network: nn.Module, layers: Sequence[nn.Module], crops: Tensor) -> None:
     """Round these layers' weights in place, each for what the earlier ones make of the crops."""
 
     def on_input(layer: nn.Module, given: tuple[Tensor]) -> None:

@@ -119,7 +119,8 @@ def find_hands(
     rows = frame.depth[:: max(len(frame.depth) // _ROWS_WEIGHED, 1)]
     if not len(expected) and (rows - rows[:, ::-1])[:, : rows.shape[1] // 2].sum(dtype=float) > 0:
         camera = replace(frame.camera, cx=frame.depth.shape[1] - 1 - frame.camera.cx)
-        mirror = replace(frame, depth=cv2.flip(frame.depth, 1), camera=camera, cleaned=True)
+        flipped = np.asarray(cv2.flip(frame.depth, 1), np.float32)
+        mirror = replace(frame, depth=flipped, camera=camera, cleaned=True)
         return [hand.mirrored() for hand in find_hands(networks, mirror, search=search)]
     least = networks.thresholds
     hands: list[Readings] = []
