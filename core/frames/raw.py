@@ -28,8 +28,9 @@ class RawFrame(NamedTuple):
             )
         if stated is None:
             raise HandfarmError(
-                f"{source}: there is no camera.json in its folder or the one above. Write one, "
-                'such as {"fx": 580, "fy": 580}, or pass a camera file as `camera=`.'
+                f"{source}: there is no camera.json in its folder or the one above. If the "
+                "camera's software saved a calibration, pass that file as `camera=`. Otherwise "
+                'write one, such as {"fx": 580, "fy": 580}.'
             )
         if self.stated_in and (cause := misfit(stated, width, height)):
             raise FrameError(

@@ -28,7 +28,7 @@ STALLED_S = 2.0
 _WIDEST_PX, _EVENTS, _MESSAGES, _TIMED_FRAMES = 800, 8, 3, 30
 _FASTEST_S, _SLOWEST_S = 1 / 30, 0.5  # between two answers to one tab
 _ABSENT_S = 3.0  # A tab that has not asked for so long has been closed.
-_OF_A_HAND = ("posture", "side", "candidates", "holding", "reasons")
+_OF_A_HAND = ("posture", "side", "candidates", "confidence", "threshold", "reasons")
 
 
 def _picture(step: Step) -> str:
@@ -145,10 +145,8 @@ class Monitor:
         if step and status in ("live", "asleep"):
             if times[-1] > times[0]:
                 state["fps"] = (len(times) - 1) / (times[-1] - times[0])
-            for hand in step.hands:
-                own = {key: value for key, value in hand.to_json().items() if key in _OF_A_HAND}
-                state["hands"].append(own | {"confidence": hand.confidence})
-            state["threshold"] = step.model.threshold
+            answers = (hand.to_json() for hand in step.hands)
+            state["hands"] = [{key: answer[key] for key in _OF_A_HAND} for answer in answers]
             state["picture"] = None if shown == state["frame"] else _picture(step)
         return state | self._more()
 

@@ -93,8 +93,11 @@ def confusion(guesses: Mapping[tuple[str, str | None], int], order: Sequence[str
             title=f"{shown} → {first or 'no hand'}: {count:,} of {frames[shown]:,}",
         )
 
-    titles = (name or "no hand" for name in columns)
-    head = (tag("th", tag("span", text, class_="long" * (len(text) > 2))) for text in titles)
+    long = any(len(name) > 2 for name in names)  # A letter on its side looks like another.
+    head = (
+        tag("th", tag("span", name or "no hand", class_="long" * (long or not name)))
+        for name in columns
+    )
     rows = (
         tag("tr", tag("th", shown), *(cell(shown, first) for first in columns))
         for shown in names

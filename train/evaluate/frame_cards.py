@@ -88,6 +88,8 @@ class FrameCards:
         if shown is None and hands:
             hand = max(hands, key=lambda hand: hand.confidence)
         text = f"Shows {shown or 'no posture'}. Answer: {hand or 'no hand found'}."
+        if hand and shown and (why := hand.explanation()):
+            text += f" Rejected: {'; '.join(why)}."
         if case.alike > 1:
             text += f" {case.alike:,} frames have this mistake."
         tiles = [_tile(hand_picture(frame, hand) if hand else frame_picture(frame), "the frame")]

@@ -212,8 +212,8 @@ def write_report(
         sides.append(_rejection(model, metrics))
     left = [_by_posture(model, metrics)] if metrics.guesses else []
     if metrics.tips and model.pipeline.finder.gives_joints:
-        (sides if left else left).append(_fingertips(metrics))
-    body.append(tag("div", *left, tag("div", *sides), class_="columns"))
+        left.append(_fingertips(metrics))
+    body.append(tag("div", *(tag("div", *own) for own in (left, sides) if own), class_="columns"))
     if metrics.guesses:
         body.append(_section("confusion", "Confusion", *confusion(metrics.guesses, model.postures)))
     if moving:

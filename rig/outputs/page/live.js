@@ -32,13 +32,12 @@ export async function ask(address, patience = PATIENCE_MS) {
   return (await fetch(address, { signal: AbortSignal.timeout(patience) })).json();
 }
 
-function detail(hand, threshold) {
+function detail(hand) {
   const parts = hand.side ? [`${hand.side} hand`] : [];
   const confidence = `confidence ${hand.confidence.toFixed(2)}`;
-  if (hand.holding) parts.push("holding something");
-  else if (hand.posture) parts.push(confidence);
+  if (hand.posture) parts.push(confidence);
   else if (hand.candidates.length) {
-    const short = hand.confidence < threshold ? `, needs ${threshold.toFixed(2)}` : "";
+    const short = hand.confidence < hand.threshold ? `, needs ${hand.threshold.toFixed(2)}` : "";
     parts.push(`nearest ${hand.candidates[0].posture}`, confidence + short);
   }
   return parts.join(", ");
@@ -49,7 +48,7 @@ function handCard() {
   return make("div", { className: "hand" }, make("img", { alt: "" }), make("div", {}, ...lines));
 }
 
-function showHands(cards, { hands, threshold, legend }) {
+function showHands(cards, { hands, legend }) {
   while (cards.children.length > hands.length) cards.lastChild.remove();
   while (cards.children.length < hands.length) cards.append(handCard());
   hands.forEach((hand, i) => {
@@ -58,8 +57,8 @@ function showHands(cards, { hands, threshold, legend }) {
     if (!changed && performance.now() - card.written < READING_MS) return;
     card.written = performance.now();
     card.classList.toggle("none", !hand.posture);
-    write(hint, detail(hand, threshold));
-    write(reason, hand.posture ? "" : (hand.reasons ?? []).join("\n"));
+    write(hint, detail(hand));
+    write(reason, hand.posture ? "" : hand.reasons.join("\n"));
     const shown = hand.posture ?? hand.candidates[0]?.posture;
     const source = legend.find((entry) => entry.name === shown)?.icon;
     icon.hidden = !source;

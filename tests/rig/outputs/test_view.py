@@ -108,6 +108,17 @@ def test_the_postures_are_listed_and_follow_a_deployment(page, step):
         expect(page.locator("#messages")).to_contain_text("000002.model is now running.")
 
 
+def test_a_rejected_hand_is_told_why(page, step, whole_frames):
+    (frame,), _ = whole_frames([0], postures={"horns": {"index": "straight", "little": "straight"}})
+    (hand,) = Recognizer(step.model).recognize(frame)
+    with View(clock=Clock()) as view:
+        view.show(replace(step, frame=frame, hands=[hand]))
+        page.goto(view.url)
+        expect(page.locator(".posture")).to_have_text("no posture")
+        expect(page.locator(".hand .hint")).to_contain_text(f"needs {step.model.threshold:.2f}")
+        expect(page.locator(".reason")).to_contain_text(re.compile(r"(middle|little): .*°"))
+
+
 def test_one_application_runs_at_a_time_and_the_board_can_be_read_aloud(page, step):
     signer = named(step, "abcdefgh12345678")
     with View(clock=Clock()) as view:

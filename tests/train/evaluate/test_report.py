@@ -101,6 +101,7 @@ def test_a_matrix_of_34_postures_fits_on_paper_and_keeps_its_row_names_on_a_phon
     page.set_viewport_size({"width": A4_PRINTED_PX, "height": 1000})
     cells = page.locator(".matrix tr:last-child td")
     last = cells.last.bounding_box()
+    assert last["height"] < 3 * last["width"]  # Its name is not squeezed into a narrow column.
     assert cells.count() == 35 and last["x"] + last["width"] <= A4_PRINTED_PX
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
