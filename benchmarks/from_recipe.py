@@ -25,8 +25,12 @@ BEFORE = '[postures.mine]\nindex = "straight"\nlittle = "straight"\n'
 AFTER = '[postures.mine]\nindex = "hooked"\nmiddle = "hooked"\nspread = "apart"\n'
 
 
-def ten_postures():
-    text, starts = BUILT_IN["everyday"].read_text(encoding="utf-8"), {}
+def ten_postures(release=None):
+    """As a release in this folder states them, since it may lack today's words."""
+    file = (
+        Path(release, "handfarm/render/recipes/everyday.toml") if release else BUILT_IN["everyday"]
+    )
+    text, starts = file.read_text(encoding="utf-8"), {}
     for table in re.finditer(r"^\[+postures\.([\w-]+)", text, re.MULTILINE):
         starts.setdefault(table[1], table.start())
     return text[: list(starts.values())[10]]
@@ -46,7 +50,7 @@ def timed(*arguments, **environment):
 
 
 def main(other, jobs):
-    recipe, text = Path("recipe.toml"), ten_postures()
+    recipe, text = Path("recipe.toml"), ten_postures(other.get("PYTHONPATH"))
     recipe.write_text(text + BEFORE, encoding="utf-8")
     # Kernels are compiled once after an install, which is not what is measured.
     timed("train", recipe, "-o", "a.model", "--samples", 22, "--negatives", 30, "--jobs", 1)

@@ -158,7 +158,7 @@ def train(
     provenance |= {"samples": renders.samples if renders else len(paths), "real_frames": len(paths)}
 
     with workspace(output, work, runner) as cache:
-        graphs = cache.put(network_arrays(networks)) if networks else None
+        graphs = cache.for_tasks(network_arrays(networks)) if networks else None
         if renders and dataset:
             dataset = without_outliers(dataset, renders, graphs, cache, runner)
         extractor = EXTRACTORS[chosen.stages.finder].of(chosen.descriptor, chosen.variant, graphs)

@@ -96,6 +96,10 @@ class Cache:
         part.save(arrays)
         return part
 
+    def for_tasks(self, arrays: Arrays) -> Part:
+        """`put`, for arrays that tasks load wherever they run."""
+        return self.put(arrays)
+
     def run(
         self,
         runner: Runner,

@@ -4,11 +4,12 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
 
+from ..arrays import Array
 from ..errors import HandfarmError
 from ..storage.places import OnDisk, is_partial
 from .cache import Arrays, Cache, Part, Work, running_in, work_folder
@@ -21,6 +22,16 @@ _CLOCK_STEP_S = 2.0  # Some file systems round a file's time down by so much.
 
 
 @dataclass(frozen=True)
+class _Carried(Part):
+    """A part that goes to each worker with its task."""
+
+    arrays: dict[str, Array] = field(compare=False, repr=False)
+
+    def load(self) -> dict[str, Array]:
+        return self.arrays
+
+
+@dataclass(frozen=True)
 class UserCache(Cache):
     """A cluster's workers need not see it: they send their results to this process."""
 
@@ -28,6 +39,9 @@ class UserCache(Cache):
 
     def reading(self, runner: Runner) -> Runner:
         return runner.local if runner.on_cluster else runner
+
+    def for_tasks(self, arrays: Arrays) -> Part:
+        return _Carried(self.put(arrays).file, dict(arrays))
 
     def _finished(self, names: Sequence[str]) -> set[str]:
         """Marks the parts as used just now. One that is damaged is made again."""

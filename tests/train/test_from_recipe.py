@@ -1,9 +1,12 @@
+import sys
+
 import numpy as np
 import pytest
 from support.postures import POSTURES
 
 from handfarm.core.errors import HandfarmError
 from handfarm.core.scheduler import on_cluster
+from handfarm.recognize.finders.network.networks import SHIPPED
 from handfarm.recognize.recognizer import Recognizer
 from handfarm.render.recipe import Recipe
 from handfarm.train.fit import train
@@ -60,17 +63,28 @@ def test_gestures_and_postures_outlast_edits_that_do_not_touch_them():
     assert (alone.postures, alone.gestures.names) == ([], ["next"])
 
 
-def test_a_cluster_gives_the_same_model(tmp_path):
-    from distributed import LocalCluster
+def test_a_cluster_that_cannot_see_the_cache_gives_the_same_model(tmp_path, cache):
+    from distributed import Client, LocalCluster
 
+    def hide(folder):
+        def refuse(event, arguments):
+            if event == "open" and str(arguments[0]).startswith(folder):
+                raise FileNotFoundError(arguments[0])
+
+        sys.addaudithook(refuse)
+
+    options = {"gestures": {"next": {"path": "left"}}, "networks": SHIPPED}
     with (
         LocalCluster(
             n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
         ) as cluster,
+        Client(cluster, set_as_default=False) as client,
         on_cluster(cluster.scheduler_address),
     ):
-        far = trained(THREE, jobs=None)[0]
-    assert far.to_bytes() == trained(THREE, work=tmp_path / "empty")[0].to_bytes()
+        client.run(hide, str(cache))
+        far = trained(THREE, jobs=None, **options)[0]
+        assert client.run(lambda dask_worker: dask_worker.state.executed_count).popitem()[1] >= 9
+    assert far.to_bytes() == trained(THREE, work=tmp_path / "empty", **options)[0].to_bytes()
 
 
 @pytest.mark.parametrize("options", [{"method": "isosom"}, {"pca": "c"}])
