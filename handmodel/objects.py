@@ -41,7 +41,7 @@ class HeldObject:
         outside, inside = map(ndimage.distance_transform_edt, (~solid, solid))
         distances = cell_mm * (outside - np.maximum(inside - 1, 0))
 
-        faces = mesh.faces
+        faces = np.asarray(mesh.faces)
         if not mesh.is_volume:  # Its faces may turn either way, so draw both sides of each.
             faces = np.vstack([faces, faces[:, ::-1]])
         return cls((vertices - centre) / halves, faces, halves, cell_mm, distances)
