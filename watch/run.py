@@ -22,6 +22,7 @@ from .board import Board
 from .editing import Editing
 from .gallery import Gallery
 from .trainer import Trainer
+from .worker import Outdated
 
 _LOOK_S = 0.2
 
@@ -81,35 +82,33 @@ class Watch:
         A recording or a simulated person begins again, whenever the page is open.
         """
         self._board.live, pace, live = True, Pace(_ignore, "", ""), False
-        pace.attended = self._monitor.attended
+        pace.attended, simulated = self._monitor.attended, is_simulated(source)
+        newest = self._trainer.newest
 
         def show(step: Step) -> None:
             nonlocal live
             live = step.live
             pace.keep(step)
             self._monitor.show(step)
+            if simulated and newest() is not known:
+                raise Outdated  # The person begins again, with the new recipe.
 
         def send(event: Event) -> None:
             self._monitor.send(event)
             on_event(event)
 
         while True:
-            model = self._trainer.newest() if is_simulated(source) else None
+            known = newest() if simulated else None
             try:
-                done = run(
-                    self._trainer.newest,
-                    source,
-                    send,
-                    on_step=show,
-                    options=options,
-                    say=self._tell,
-                )
+                done = run(newest, source, send, on_step=show, options=options, say=self._tell)
+            except Outdated:
+                continue
             except HandfarmError as error:
-                if model is None:
+                if not simulated:
                     raise
                 # The posture that the simulated person lacks may be the next to be written.
                 self._tell("error", str(error))
-                self._trainer.newest(after=model)
+                newest(after=known)
                 continue
             if live or not (done.finished and done.frames and isinstance(source, str | Path)):
                 return done.finished

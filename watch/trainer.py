@@ -127,8 +127,8 @@ class Trainer:
         with self._news:
             self.model = model
             self._note(recipe, current=whole)
-        moving = f" and {len(part.gestures)} gestures" * bool(part.gestures)
-        self._say("model", f"{recipe.source}: trained {len(part.postures)} postures{moving}.")
+        counts = f"postures {len(part.postures)}, gestures {len(part.gestures)}"
+        self._say("model", f"{recipe.source} is trained: {counts}.")
         return True
 
     def _call(

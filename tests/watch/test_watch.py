@@ -2,6 +2,7 @@ import re
 import signal
 import subprocess
 import sys
+import urllib.request
 from contextlib import contextmanager
 
 import psutil
@@ -77,3 +78,12 @@ def test_a_new_posture_is_read_live_and_outlasts_mistakes(page, tmp_path):
 def test_bad_input_is_refused_before_a_model_is_trained(arguments, options, cause):
     with pytest.raises(HandfarmError, match=cause):
         watch(*arguments, **options)
+
+
+def test_a_simulated_person_waits_for_a_posture_to_be_written(tmp_path):
+    (recipe := tmp_path / "mine.toml").write_text(FIST)
+    with watching("mine.toml", "sim:point", cwd=tmp_path) as (url, process):
+        assert 'no posture "point"' in next(line for line in process.stderr if "error" in line)
+        recipe.write_text(FIST + POINT)
+        urllib.request.urlopen(f"{url}live").close()  # as an open page asks
+        assert "start  point" in process.stdout.readline()
