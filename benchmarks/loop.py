@@ -1,10 +1,13 @@
 """The loop's speed from striped pictures to events, its memory, and kills during `rig deploy`.
 
     python benchmarks/loop.py speed ASL_MODEL
+    python benchmarks/loop.py release ASL_MODEL FOLDER
     python benchmarks/loop.py memory ASL_MODEL OTHER_MODEL [FRAMES]
     python benchmarks/loop.py kills ASL_MODEL OTHER_MODEL [KILLS]
 
-The pictures are simulated beforehand: a person raises a hand, spells and lowers it.
+The pictures are simulated beforehand: a person raises a hand, spells and lowers it. FOLDER holds
+release 0.1.0's `handfarm` package. The two take turns on the same pictures, one frame at a time, in
+CPU time. The release gets its small model from tests/released, which is no slower than its `asl`.
 """
 
 import os
@@ -32,6 +35,31 @@ from handfarm.rig.stream import FPS, TimedFrame
 from handfarm.rig.stripes.reader import StripeReader
 
 RIG, ROUNDS = simulated_rig(), 5
+OLD_MODEL = Path(__file__).absolute().parents[1] / "tests/released/0.1.0/default.model"
+# For each line of input, this prints the milliseconds of a frame, and those of its decoding.
+CONTENDER = """
+import sys, time, numpy
+from handfarm.api import Model, run
+from handfarm.rig.folder import TimedFrame
+from handfarm.rig.simulator.stripes import simulated_rig
+from {} import StripeReader
+
+model, striped = Model.load(sys.argv[1]), numpy.load(sys.argv[2])
+decode = StripeReader(simulated_rig())
+
+def frames():
+    for i, picture in enumerate(striped):
+        start = time.process_time()
+        frame = decode(picture)
+        times.append((start, time.process_time() - start))
+        yield TimedFrame(i, i / 30, frame)
+
+for _ in sys.stdin:
+    times = []
+    run(model, frames())
+    starts, decoding = 1000 * numpy.transpose(times)
+    print(numpy.diff(starts).mean(), decoding.mean(), flush=True)
+"""
 
 
 def pictures(text="abbey"):
@@ -69,6 +97,28 @@ def speed(scratch, model_file):
         ["handfarm", "rig", "run", model_file, path], stdout=subprocess.DEVNULL, check=True
     )
     print(f"`rig run` on a lossless video: {time.perf_counter() - start:.1f} s with its start")
+
+
+def release(scratch, model_file, folder):
+    np.save(striped := scratch / "pictures.npy", pictures())
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": scratch}
+
+    def contender(reader, model, **environment):
+        command = [sys.executable, "-c", CONTENDER.format(reader), Path(model).absolute(), striped]
+        return subprocess.Popen(command, env=os.environ | environment, **pipes)
+
+    def turn(process):
+        print(file=process.stdin, flush=True)
+        return [float(word) for word in process.stdout.readline().split()]
+
+    path = str(Path(folder).absolute())
+    with (
+        contender("handfarm.rig.sources.stripe_reader", OLD_MODEL, PYTHONPATH=path) as old,
+        contender("handfarm.rig.stripes.reader", model_file) as new,
+    ):
+        before, now = np.median([(turn(old), turn(new)) for _ in range(1 + ROUNDS)][1:], axis=0)
+    for name, was, takes in zip(("picture to event", "decoding alone"), before, now, strict=True):
+        print(f"{name}: {takes:.2f} ms against {was:.2f} ms, or {was / takes:.2f} times as fast")
 
 
 def resident_mb():
@@ -131,4 +181,5 @@ def kills(scratch, one, other, count="50"):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        {"speed": speed, "memory": memory, "kills": kills}[sys.argv[1]](Path(folder), *sys.argv[2:])
+        parts = {part.__name__: part for part in (speed, release, memory, kills)}
+        parts[sys.argv[1]](Path(folder), *sys.argv[2:])

@@ -3,6 +3,7 @@
     python benchmarks/spelling.py ASL_MODEL ASL_AND_DIGITS_MODEL [SEED...]
 
 Each seed is another person. Errors are the edit distance, spaces included, over the letters' count.
+With - for the second model, no chess is played.
 """
 
 import sys
@@ -27,7 +28,7 @@ def edit_distance(one, other):
 
 def main(letters, letters_and_digits, *seeds):
     errors = []
-    for seed in map(int, seeds or range(4)):
+    for seed in map(int, seeds or range(8)):
         typist, chess, options = Typist(), Chess(), SourceOptions(seed=seed)
         run(
             letters,
@@ -35,7 +36,8 @@ def main(letters, letters_and_digits, *seeds):
             on_step=lambda step, typist=typist: typist.update(step.events, step.hands, step.time_s),
             options=options,
         )
-        run(letters_and_digits, f"sim:{MOVES}", chess.update, options=options)
+        if letters_and_digits != "-":
+            run(letters_and_digits, f"sim:{MOVES}", chess.update, options=options)
         errors.append(edit_distance(PANGRAM, typist.text.strip()) / len(PANGRAM.replace(" ", "")))
         print(
             f"{seed}: {errors[-1]:.1%} errors in {typist.text!r}; moves {chess.moves}", flush=True

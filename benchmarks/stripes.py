@@ -119,7 +119,7 @@ def sphere(folder):
 
 def hand(folder):
     decoder = Decoder(read_rig(folder / "rig.json"))
-    starts, _, places, _ = decoder.identify(read_photo(folder / "wall.jpg"))
+    starts, _, places, *_ = decoder.identify(read_photo(folder / "wall.jpg"))
     rows = [row for row in np.split(places, starts[1:-1]) if len(row) > 62]
     print(
         f"wall: {len(np.unique(places))} edges; of {len(rows)} rows, "

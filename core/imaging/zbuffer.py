@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import lanes
-from ..arrays import Bytes, Floats, Ints, bare_kernel, inlined, kernel
+from ..arrays import Bytes, Floats, Ints, bare_kernel, inlined
 from ..lanes import LANES, TILE, Lanes, whole_lanes
 
 NEAR_MM = 1.0
@@ -190,11 +190,3 @@ def draw_triangles(
     depth, parts = lanes.aligned((count, *shape)), np.empty((count, *shape), np.uint8)
     _finish(nearness, strips, sizes, depth, parts)
     return depth, parts
-
-
-@kernel
-def nearness_to_depth(images: Floats) -> None:
-    """Turn 1 / depth into depth in place, leaving 0 as it is."""
-    flat = images.reshape(-1)
-    for i in range(len(flat)):
-        flat[i] = np.float32(1) / flat[i] if flat[i] > 0 else np.float32(0)

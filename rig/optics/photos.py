@@ -54,5 +54,5 @@ def noise_level(picture: Bytes) -> float:
     """The noise's sigma in grey levels, from differences down the picture, along any stripes."""
     step = max(len(picture) // _SAMPLE_ROWS, 1)
     differences = cv2.absdiff(picture[:-2:step], picture[2::step])
-    counts = np.bincount(differences.ravel(), minlength=256).cumsum()
+    counts = cv2.calcHist([differences.ravel()], [0], None, [256], [0, 256]).cumsum()
     return float(np.interp(counts[-1] / 2, counts, np.arange(256) + 0.5)) / _MEDIAN_DIFFERENCE

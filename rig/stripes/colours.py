@@ -4,23 +4,22 @@ Brightness is ignored. The camera's gains and crosstalk are learned from each pi
 and what is left, the surface's own colour, may weaken a channel but cannot turn it on or over.
 """
 
+import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Ints, kernel
 
-NAT = 8
-"""Evidence is a log likelihood ratio, in whole eighths."""
-_NEVER, _LANES = -4000, 64  # The table is padded to whole vectors, with places that match nothing.
+_LANES = 64  # The table is padded to whole vectors, with places that match nothing.
 _STEPS = 8  # A channel is rounded to so many steps of the strongest one, in either direction.
 _SIDE = 2 * _STEPS + 1
 _OFF_SIGMA = 0.2  # What remains in a channel that is off.
 _WEAKEST_ON, _ON_SOFTNESS = 0.3, 0.07
 _STRAY = 0.03  # The share of true marks whose colour is spoilt altogether.
+_IDENTITY, _PRIOR_MARKS = np.eye(3), 5
 
 
-def evidence_table(colours: Floats) -> NDArray[np.int16]:
-    """(cells, n): the evidence that a mark in each cell is the pattern's mark with each colour."""
+def likelihood_table(colours: Floats) -> Floats:
+    """(cells, n): how much likelier each cell is for each of the pattern's marks than for any."""
     kinds, kind_of, counts = np.unique(colours, axis=0, return_inverse=True, return_counts=True)
     cells = np.indices((_SIDE,) * 3).reshape(3, -1).T / _STEPS - 1
     seen, on = cells[:, None], kinds != 0
@@ -29,16 +28,15 @@ def evidence_table(colours: Floats) -> NDArray[np.int16]:
     # One of the channels that are on is the strongest, and so is 1 by definition.
     likely = np.where(on, lit, off).prod(axis=2) * (1 - _WEAKEST_ON) / on.sum(axis=1)
     anything = likely @ (counts / counts.sum()) + _STRAY / 3
-    table = np.log((1 - _STRAY) * likely / anything[:, None] + _STRAY)
-    whole = np.rint(NAT * table).astype(np.int16)[:, kind_of.ravel()]
+    table = ((1 - _STRAY) * likely / anything[:, None] + _STRAY).astype(np.float32)
     padding = (0, 0), (0, -len(colours) % _LANES)
-    return np.ascontiguousarray(np.pad(whole, padding, constant_values=_NEVER))
+    return np.ascontiguousarray(np.pad(table[:, kind_of.ravel()], padding))
 
 
 @kernel
 def colour_cells(colours: Floats, unmixing: Floats) -> Ints:
-    """Each of (n, 3) colours' rows in the evidence table."""
-    cells, flat, m = np.empty(len(colours), np.uint16), colours.ravel(), unmixing.copy().ravel()
+    """Each of (n, 3) colours' rows in the likelihood table."""
+    cells, flat, m = np.empty(len(colours), np.uint16), colours.ravel(), unmixing.ravel()
     middle = np.float32(_STEPS + 0.5)
     for i in range(len(cells)):
         x, y, z = flat[3 * i], flat[3 * i + 1], flat[3 * i + 2]
@@ -53,14 +51,15 @@ def colour_cells(colours: Floats, unmixing: Floats) -> Ints:
 
 def balancing(seen: Floats, pattern: Floats) -> Floats:
     """A first unmixing, which makes each channel as strong in `seen` as it is in `pattern`."""
-    wanted = (pattern**2).mean(axis=0) + 0.01
-    return np.diag(np.sqrt(wanted / ((seen**2).mean(axis=0) + 1e-3))).astype(np.float32)
+    wanted = (pattern.T @ pattern).diagonal() / len(pattern) + 0.01
+    found = (seen.T @ seen).diagonal() / len(seen) + 1e-3
+    return np.asarray(_IDENTITY * np.sqrt(wanted / found), np.float32)
 
 
 def fit_unmixing(seen: Floats, projected: Floats, before: Floats) -> Floats:
     """The (3, 3) unmixing that best explains identified marks. Few of them leave it as `before`."""
-    prior = 5 * np.eye(3)
-    mixing = np.linalg.solve(
-        projected.T @ projected + prior, projected.T @ (seen @ before.T) + prior
-    ).T
-    return np.asarray(np.linalg.pinv(mixing) @ before, np.float32)
+    prior = _PRIOR_MARKS * _IDENTITY
+    # It is the inverse of the mixing that least squares gives. OpenCV is quick on small matrices.
+    crossed = (before @ seen.T) @ projected + prior
+    inverse = cv2.invert(crossed, flags=cv2.DECOMP_SVD)[1]
+    return np.asarray((projected.T @ projected + prior) @ inverse @ before, np.float32)

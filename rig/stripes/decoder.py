@@ -6,22 +6,21 @@ import numpy as np
 from ...core.arrays import Array, Bytes, Floats
 from ...core.frames.reader import Frame, FrameError
 from ...core.imaging.undistortion import undistorted
-from ...core.imaging.zbuffer import nearness_to_depth
 from ..optics.devices import Rig
-from .colours import colour_cells, evidence_table
-from .following import follow, link_rows
+from .colours import likelihood_table
 from .geometry import light_planes, projector_gradient, ray_grid, triangulate
+from .identity import identify_marks
 from .marks import find_marks
-from .matching import match_rows, spacing
-from .probing import probe
-from .pruning import drop_clipped, misplacement, overexposed, trim_outlines
-from .surface import Stripes, fill, join, usual_gap
+from .pruning import drop_clipped, misplacement, overexposure, trim_outlines
+from .slits import clear_slits
+from .spacing import measure_spacing
+from .surface import Stripes, fill, join
+from .widening import widened_depth
 
 _GUESSES, _NEAR_ENOUGH = (1, 2.5, 0.4), 1.6  # Factors on the pitch that the RIG implies.
-_MATCH_EVERY = 1.2  # Pitches between the rows that are matched.
 _LEAST_MARKS = 200
-# Of the light in evenly spaced marks, chance identifies about a fifth if the pattern is another.
-_LEAST_SHARE, _SAMPLE = 0.4, 31
+_CAUTION = 6.0  # Clipping hides some stripes and recolours others, so chance fits more of them.
+_LEAST_SHARE = 0.5  # Chance identifies less if the pattern is another. So may clipped colours.
 
 
 class NoStripes(FrameError):
@@ -33,12 +32,16 @@ class Misplaced(FrameError):
 
 
 class Decoder:
-    """Decodes the pictures of one rig. It keeps nothing from one to the next."""
+    """Decodes the pictures of one rig. It keeps nothing from one to the next.
 
-    def __init__(self, rig: Rig) -> None:
-        self.rig = rig
+    With `coarse_px`, stripes are read once in so many pixels of their length, and each surface is
+    widened by as many into the gaps beside it.
+    """
+
+    def __init__(self, rig: Rig, *, coarse_px: int = 0) -> None:
+        self.rig, self._widening, self._band = rig, coarse_px, max(coarse_px, 1)
         self._columns, self._colours = rig.pattern.marks()
-        self._table = evidence_table(self._colours)
+        self._table = likelihood_table(self._colours)
         self._planes = light_planes(rig.projector, rig.pattern)
         placement, way = rig.projector_from_camera, int(rig.pattern.horizontal)
         self._placement = placement[[way, 1 - way, 2]]
@@ -47,11 +50,12 @@ class Decoder:
         self._transposed = bool(abs(gradient[1]) > abs(gradient[0]))
         self._reversed = bool(gradient[int(self._transposed)] < 0)
         size = rig.camera.width, rig.camera.height
-        self._width, height = size[::-1] if self._transposed else size
+        self._width, self._height = size[::-1] if self._transposed else size
         self._pitch_px = self._bounded(rig.pattern.pitch / (abs(gradient).max() + 1e-9))
-        self._rays = ray_grid(self._turned_rays, self._width, height)
+        self._rays = ray_grid(self._turned_rays, self._width, -(-self._height // self._band))
 
     def _turned_rays(self, pixels: Floats) -> Floats:
+        pixels = pixels * [1, self._band] + [0, (self._band - 1) / 2]
         if self._reversed:
             pixels = pixels * [-1, 1] + [self._width - 1, 0]
         return self.rig.camera.rays(pixels[..., ::-1] if self._transposed else pixels)
@@ -78,12 +82,12 @@ class Decoder:
         # The RIG tells how far apart stripes lie only at one distance, and may be poor at that.
         for guess in _GUESSES:
             pitch_px = self._bounded(guess * self._pitch_px)
-            if stripes := self._stripes(picture, pitch_px):
-                seen_px = self._bounded(usual_gap(stripes))
+            if found := self._stripes(picture, pitch_px):
+                stripes, seen_px = found[0], self._bounded(found[1])
                 if max(seen_px / pitch_px, pitch_px / seen_px) < _NEAR_ENOUGH:
                     return stripes
-                return self._stripes(picture, seen_px) or stripes
-        if overexposed(bgr):
+                return (self._stripes(picture, seen_px) or found)[0]
+        if overexposure(bgr) == 1:
             raise NoStripes(
                 f"{name}: it is overexposed, and shows no stripes of {self.rig.source}. Shorten "
                 "the exposure, or dim the projector or the room."
@@ -96,34 +100,40 @@ class Decoder:
     def _bounded(self, pitch_px: float) -> float:
         return float(min(max(pitch_px, 2), self._width / 8))
 
-    def _stripes(self, picture: Bytes, pitch_px: float) -> Stripes | None:
-        starts, x, colours = marks = find_marks(picture, pitch_px, self.rig.pattern.gaps)
-        if len(x) < _LEAST_MARKS:
+    def _stripes(self, picture: Bytes, pitch_px: float) -> tuple[Stripes, float] | None:
+        """The stripes, if they are found at about this pitch, and the pitch that they have."""
+        starts, x, _ = marks = find_marks(picture, pitch_px, self.rig.pattern.gaps, self._band)
+        if len(x) * self._band < _LEAST_MARKS:
             return None
-        unmixing, shifts, jitter, tolerance = probe(marks, self._colours, self._table)
-        cells, steps = colour_cells(colours, unmixing), spacing(x, tolerance)
-        rows = np.arange(0, len(starts) - 1, round(_MATCH_EVERY * pitch_px))
-        matched = match_rows(starts, steps, cells, self._table, rows)
-        links = link_rows(starts, x, colours, pitch_px)
-        places = follow(starts, (x / pitch_px, steps, cells, self._table), matched, links)
-        light = abs(colours[::_SAMPLE]).sum(axis=1) * (steps[:-1:_SAMPLE] > 0)
-        if light[places[::_SAMPLE] >= 0].sum() < _LEAST_SHARE * light.sum():
+        clipping = overexposure(picture)
+        places, share = identify_marks(
+            marks, self._colours, self._table, pitch_px, self._band, _CAUTION * clipping
+        )
+        if share <= _LEAST_SHARE * (1 - clipping):
             return None
-        stripes = Stripes(*join(starts, x, places, shifts, pitch_px, jitter, tolerance))
+        seen_px, shifts, jitter, tolerance = measure_spacing(x, places, self._colours)
+        stripes = Stripes(*join(starts, x, places, shifts, pitch_px, jitter, tolerance), picture)
         flat = picture.reshape(len(picture), -1)
-        drop_clipped(flat, stripes.starts, stripes.x, stripes.joined, pitch_px)
-        return stripes if np.count_nonzero(stripes.joined) >= _LEAST_MARKS else None
+        drop_clipped(flat, self._band, stripes.starts, stripes.x, stripes.joined, pitch_px)
+        enough = np.count_nonzero(stripes.joined) * self._band >= _LEAST_MARKS
+        return (stripes, seen_px or pitch_px) if enough else None
 
     def _nearness(self, stripes: Stripes) -> Floats:
-        starts, x, places, _ = stripes
+        starts, x, places, *_ = stripes
         return triangulate(starts, x, places, self._rays, self._planes, self._placement)
+
+    def _clear_slits(self, image: Floats, stripes: Stripes) -> None:
+        if self.rig.pattern.gaps and not self._widening:  # Widening would fill them again.
+            clear_slits(image, stripes.picture, self._pitch_px)
 
     def columns(self, stripes: Stripes) -> Floats:
         """(H, W) float32: the projector's column at each pixel of the picture, or NaN."""
-        starts, x, places, joined = stripes
+        starts, x, places, joined, _ = stripes
         shift = np.float32(self.rig.pattern.pitch + 1)  # `fill` keeps 0 for no value.
         values = self._columns.astype(np.float32)[places] + shift
         image = fill(starts, x, joined, self._nearness(stripes), values, self._width)
+        self._clear_slits(image, stripes)
+        image = image.repeat(self._band, axis=0)[: self._height]
         return self._turn_back(np.where(image > 0, image - shift, np.float32(np.nan)))
 
     def depth(self, stripes: Stripes, rim_rows: int = 0, source: str = "") -> Floats:
@@ -139,9 +149,9 @@ class Decoder:
                 "again."
             )
         image = fill(stripes.starts, stripes.x, stripes.joined, nearness, nearness, self._width)
-        trim_outlines(image, self._pitch_px, rim_rows)
-        nearness_to_depth(image)
-        return self._turn_back(image)
+        trim_outlines(image, self._pitch_px, self._band, rim_rows)
+        self._clear_slits(image, stripes)
+        return self._turn_back(widened_depth(image, self._band, self._widening, self._height))
 
     def decode(self, bgr: Bytes, source: str = "") -> Frame:
         """The undistorted depth frame of a picture. Raises a kind of `FrameError`."""

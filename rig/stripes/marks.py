@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...core.arrays import Array, Bytes, Floats, Ints, kernel
+from ...core.arrays import Bytes, Floats, Ints, kernel
 from ..optics.photos import noise_level
 
 # Lengths, in pitches.
@@ -30,26 +30,34 @@ class Marks(NamedTuple):
     colour: Floats  # (n, 3) grey levels: above the gaps beside a line, or across an edge
 
 
-def find_marks(bgr: Bytes, pitch_px: float, gaps: bool) -> Marks:
-    """The marks of upright stripes that lie within a factor of about two of `pitch_px` apart."""
+def find_marks(bgr: Bytes, pitch_px: float, gaps: bool, band: int = 1) -> Marks:
+    """The marks of upright stripes that lie within a factor of about two of `pitch_px` apart.
+
+    Each `band` of so many of the picture's rows gives one row of marks, along its middle.
+    """
     sigma = _SMOOTHING * pitch_px
-    taps: Array = cv2.getGaussianKernel(2 * max(round(2 * sigma), 1) + 1, sigma, cv2.CV_32F).ravel()
-    noise = noise_level(bgr) * float(taps @ taps) * (1 if gaps else np.sqrt(2))
+    length = 2 * max(round(2 * sigma), 1) + 1
+    across, down = (
+        cv2.getGaussianKernel(taps, sigma, cv2.CV_32F).ravel()
+        for taps in (length, length + (length - band) % 2)
+    )
+    noise = noise_level(bgr) * float(across @ across) * (1 if gaps else np.sqrt(2))
     floor = max(_NOISE_PROMINENCE * noise, _FAINTEST)
-    return Marks(*_scan(bgr.reshape(len(bgr), -1), taps, pitch_px, gaps, floor))
+    return Marks(*_scan(bgr.reshape(len(bgr), -1), band, across, down, pitch_px, gaps, floor))
 
 
 @kernel
-def _smooth(rows: Bytes, y: int, taps: Floats, padded: Floats, out: Floats) -> None:
-    """Row y of the blurred picture. A row is flat, with its three channels interleaved."""
-    radius, size = len(taps) // 2, len(out)
-    inner, centre = padded[3 * radius :], rows[y]
-    for i in range(size):
-        inner[i] = taps[radius] * np.float32(centre[i])
-    for k in range(1, radius + 1):
-        above, below, tap = rows[max(y - k, 0)], rows[min(y + k, len(rows) - 1)], taps[radius + k]
+def _smooth(rows: Bytes, top: int, taps: Floats, down: Floats, padded: Floats, out: Floats) -> None:
+    """A blurred row, from the rows that begin at `top`. Its three channels are interleaved."""
+    radius, size, last = len(taps) // 2, len(out), len(rows) - 1
+    inner = padded[3 * radius :]
+    for k in range((len(down) + 1) // 2):
+        other = len(down) - 1 - k
+        above, below = rows[min(max(top + k, 0), last)], rows[min(max(top + other, 0), last)]
+        tap = down[k] / np.float32(1 + (k == other))
         for i in range(size):
-            inner[i] += tap * (np.float32(above[i]) + np.float32(below[i]))
+            pair = tap * np.float32(np.int32(above[i]) + np.int32(below[i]))
+            inner[i] = inner[i] + pair if k else pair
     for i in range(3 * radius):
         padded[i], inner[size + i] = inner[i % 3], inner[size - 3 + i % 3]
     for i in range(size):
@@ -109,9 +117,9 @@ def _peaks(signal: Floats, pitch_px: float, floor: float, work: Floats, found: I
 
 @kernel
 def _scan(
-    rows: Bytes, taps: Floats, pitch_px: float, gaps: bool, floor: float
+    rows: Bytes, band: int, taps: Floats, down: Floats, pitch_px: float, gaps: bool, floor: float
 ) -> tuple[Ints, Floats, Floats]:
-    height, width = len(rows), rows.shape[1] // 3
+    height, width = -(-len(rows) // band), rows.shape[1] // 3
     flank, reach = max(round(_FLANK * pitch_px), 1), max(round(_CHANGE * pitch_px), 1)
     starts, most = np.zeros(height + 1, np.int64), min(int(3 * width / pitch_px), width // 2)
     xs, colours = np.empty(height * most, np.float32), np.empty((height * most, 3), np.float32)
@@ -120,7 +128,7 @@ def _scan(
     row, change, sharp, signal = flat[0], flat[1], flat[2], work[3]
     n, one, furthest = np.uint64(0), np.uint64(1), max(round(_VALLEY * pitch_px), 2)
     for y in range(height):
-        _smooth(rows, y, taps, padded, row)
+        _smooth(rows, y * band + (band - len(down)) // 2, taps, down, padded, row)
         middle, right = change[3 * reach :], row[6 * reach :]
         for i in range(0 if gaps else len(right)):
             middle[i] = right[i] - row[i]

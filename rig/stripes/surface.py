@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, Bools, Floats, Ints, kernel
+from ...core.arrays import Array, Bools, Bytes, Floats, Ints, inlined, kernel
+from ...core.lanes import LANES, counting, floats, store_within, where
 
 _WIDEST = 2.5  # The widest gap on one surface, in usual pitches.
 _CURVING = 2.0  # A gap may change by so many times the change before it.
@@ -21,13 +22,7 @@ class Stripes(NamedTuple):
     x: Floats  # (n,)
     places: Array  # (n,) index into the pattern's marks
     joined: Bools  # (n,) whether the mark lies on one surface with the next
-
-
-def usual_gap(stripes: Stripes) -> float:
-    """The median gap between joined marks, in pixels, of a few hundred."""
-    joined = np.flatnonzero(stripes.joined)
-    some = joined[:: len(joined) // 300 + 1]
-    return float(np.median(stripes.x[some + 1] - stripes.x[some]))
+    picture: Bytes  # (H, W, 3) in which they were found
 
 
 @kernel
@@ -53,7 +48,7 @@ def _identified(
     return kept_starts, x[: n + one], kept[: n + one]
 
 
-@kernel
+@inlined
 def _follows(gap: Any, near: Any, far: Any, jitter: Any, most: Any) -> Any:
     """Whether a gap continues the two on one side of it, of which an absent one is 0."""
     trend = abs(near - far) if near < most * far or far == 0 else np.float32(0)
@@ -71,7 +66,7 @@ def join(
     jitter: float,
     tolerance: float,
 ) -> tuple[Ints, Floats, Array, Bools]:
-    """The fields of `Stripes`. A depth edge shows as a gap that continues neither side.
+    """The marks of `Stripes`. A depth edge shows as a gap that continues neither side.
 
     Successive stripes may lie on two surfaces, with a shadow between them, so order is no proof.
     One missing mark is bridged if the gaps on both sides leave just its room.
@@ -101,7 +96,7 @@ def join(
     return starts, x[:n], places[:n], joined
 
 
-@kernel
+@inlined
 def _overhang(nearness: Any, other_nearness: Any, gaps_away: Any) -> Any:
     """How many gaps a surface goes on beyond its last mark. A nearer one may have cut that mark."""
     if other_nearness > _NEARER * nearness and gaps_away < _CUTTING_GAPS:
@@ -114,7 +109,8 @@ def fill(
     starts: Ints, xs: Floats, joined: Bools, nearness: Floats, values: Floats, width: int
 ) -> Floats:
     """(H, width): `values` interpolated between joined marks where both are above 0, else 0."""
-    image, one = np.zeros((len(starts) - 1, width), np.float32), np.uint64(1)
+    image = np.zeros((len(starts) - 1, width), np.float32)
+    one, zero = np.uint64(1), np.float32(0)
     for y in range(len(image)):
         first, end, before = np.uint64(starts[y]), np.uint64(starts[y + 1]), False
         for i in range(first, end):
@@ -129,9 +125,12 @@ def fill(
                 if not joined[after]:
                     k = min(after + one, end - one)
                     stop += gap * _overhang(nearness[after], nearness[k], (xs[k] - right) / gap)
-                x, stop = np.uint32(np.ceil(max(start, 0))), min(stop, np.float32(width))
-                while np.float32(x) < stop:
-                    image[y, x] = value + slope * (np.float32(x) - left)
-                    x = np.uint32(x + np.uint32(1))
+                x, stop = np.int32(np.ceil(max(start, zero))), min(stop, np.float32(width))
+                while (
+                    np.float32(x) < stop
+                ):  # The zeros beyond the gap are written over by the next.
+                    at = floats(counting(x))
+                    store_within(image, (y, x), where(at < stop, value + slope * (at - left), zero))
+                    x += np.int32(LANES)
             before = joined[i]
     return image

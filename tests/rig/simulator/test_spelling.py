@@ -6,9 +6,6 @@ from itertools import groupby
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy.ndimage import minimum_filter
 from support.commands import LISTING, MAIN, TRAINING, handfarm
 from support.postures import POSTURES
 
@@ -24,7 +21,6 @@ from handfarm.rig.simulator.person import Speller, script
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
 from handfarm.rig.sources import striped as striped_source
 from handfarm.rig.sources.options import SourceOptions
-from handfarm.rig.stripes.reader import _widen
 
 pytestmark = pytest.mark.slow
 
@@ -66,19 +62,6 @@ def test_what_is_spelt_is_recognised_through_the_decoder(model_file):
     run(model_file, "sim:five,GRÜß,grüß", events.append, on_step=lambda s: steps.append(s.index))
     assert [e.posture for e in events] == ["five"] * 2 + ["grüß"] * 4
     assert steps == list(range(len(steps)))
-
-
-@settings(derandomize=True, deadline=None, max_examples=40)
-@given(st.integers(1, 30), st.integers(1, 30), st.integers(1, 4), st.floats(0.01, 0.5))
-def test_widening_fills_a_gap_with_the_nearest_reading_around(height, width, reach, share):
-    random = np.random.default_rng(0)
-    depth = np.float32(
-        random.uniform(300, 900, (height, width)) * (random.random((height, width)) < share)
-    )
-    around = minimum_filter(np.where(depth > 0, depth, np.inf), 2 * reach + 1, mode="nearest")
-    expected = np.where(depth > 0, depth, np.nan_to_num(around, posinf=0))
-    _widen(depth.view(np.uint32), reach)
-    assert np.array_equal(depth, expected)
 
 
 @pytest.fixture(scope="module")

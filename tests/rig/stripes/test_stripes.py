@@ -180,9 +180,19 @@ def test_a_hand_takes_no_depth_from_the_wall_behind_it(hand_errors):
     assert np.quantile(np.abs(measured), 0.68) < 1
 
 
-@pytest.mark.xfail(reason="1.24 mm, through one of the six hands", strict=True)
+@pytest.mark.xfail(reason="A dozen pixels of two hands are 55 mm off.", strict=True)
 def test_hands_without_their_rims_are_measured_to_a_millimetre(hand_errors):
     assert np.sqrt(np.mean(np.square(hand_errors[1]))) < 1
+
+
+def test_the_slits_between_a_hands_fingers_are_not_filled():
+    decoder, errors = Decoder(RIG), []
+    for seed, (layers, _) in enumerate(stills(ASL, 24, 1000)):
+        depth = decoder.decode(photograph_stripes(RIG, layers[1:], seed)).depth
+        true, parts = draw(layers[1:], RIG.camera)
+        errors.extend(np.where(depth, depth - true, np.nan)[(parts >= PALM_PART) & (parts < 255)])
+    assert np.mean(np.isfinite(errors)) > 0.7
+    assert np.mean(np.abs(errors) > 10) < 0.0006  # They are three times as many otherwise.
 
 
 @pytest.mark.parametrize("pattern", [RIG.pattern, ADJOINING], ids=["lines", "adjoining"])

@@ -1,0 +1,35 @@
+"""The last step to depth, in which surfaces may be widened into the gaps beside them."""
+
+import numpy as np
+
+from ...core.arrays import Floats, kernel
+from ...core.lanes import LANES, load, load_within, store, store_within, where
+
+
+@kernel
+def widened_depth(nearness: Floats, band: int, reach: int, height: int) -> Floats:
+    """(height, W) depth, from 1 / depth that has one row for each `band` of those rows.
+
+    A pixel with no reading takes the mean of those within `reach` pixels across and, unless that
+    is 0, within one of their rows up and down.
+    """
+    (bands, width), rows = nearness.shape, min(reach, 1)
+    depth, one, zero = np.empty((bands * band, width), np.float32), np.float32(1), np.float32(0)
+    columns = np.zeros((2, width + 2 * reach + LANES), np.float32)  # Sums and counts.
+    for y in range(bands):
+        for x in range(0, width, LANES):
+            total = count = load_within(nearness, (y, x)) * zero
+            for k in range(max(y - rows, 0), min(y + rows + 1, bands)):
+                near = load_within(nearness, (k, x))
+                total, count = total + near, count + where(near > zero, one, zero)
+            store(columns, (0, x + reach), total)
+            store(columns, (1, x + reach), count)
+        for x in range(0, width, LANES):
+            total, count = load(columns, (0, x)), load(columns, (1, x))
+            for k in range(x + 1, x + 2 * reach + 1):
+                total, count = total + load(columns, (0, k)), count + load(columns, (1, k))
+            near = load_within(nearness, (y, x))
+            total, count = where(near > zero, near, total), where(near > zero, one, count)
+            for k in range(y * band, (y + 1) * band):
+                store_within(depth, (k, x), where(total > zero, count / total, zero))
+    return depth[:height]
