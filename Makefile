@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 PACKAGES := libegl1 libgl1-mesa-dri libgl1 libglu1-mesa xvfb chromium fonts-dejavu-core libusb-1.0-0
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test quick check real system-packages
+.PHONY: demo test quick check real figures system-packages
 
 # Install, then generate, train and recognise, with pictures in demo/.
 demo: $(VENV)/.installed
@@ -34,6 +34,12 @@ check:
 real: $(VENV)/.installed
 	@test -d "$(DATA)" || { echo "Give the folder of real sets: make real DATA=FOLDER"; exit 1; }
 	$(BIN)/python benchmarks/real.py "$(DATA)"
+
+# Run the benchmarks behind docs/figures.md, or go on doing so. Results are put in figures/.
+# make figures DATA=FOLDER [ONLY="NAME..."] [RELEASE=FOLDER] [MEDIAPIPE=PYTHON]
+figures: $(VENV)/.installed-dev
+	set -f; $(BIN)/python benchmarks/figures.py $(ONLY) \
+		--data "$(DATA)" --release "$(RELEASE)" --mediapipe "$(MEDIAPIPE)"
 
 system-packages:
 	@if ! command -v apt-get >/dev/null; then \

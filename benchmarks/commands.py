@@ -1,13 +1,16 @@
 """Every command and its Python function, on a small input and on one ten times as large.
 
-    python benchmarks/commands.py [NAME...]
+    python benchmarks/commands.py [NAME...] [--small]
 
 A command's time is that of the whole process. The function runs in this process, after one call to
 warm it. `learn` runs for as long as it is told, and `rig capture` for as long as the user holds up
-boards, so those two are left out.
+boards, so those two are left out. `watch` is timed until its first event. Each run starts with an
+empty cache of samples. `--small` leaves out the large inputs.
 """
 
 import itertools
+import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -35,6 +38,10 @@ from handfarm.rig.simulator.stills import stills
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
 from handfarm.rig.stripes.files import decode_file, write_pattern
 from handfarm.train.isosom.pictures import draw_map
+
+sys.path.append(str(Path(__file__).absolute().parents[1] / "tests"))
+from support.bags import Ros
+from support.streams import as_lines, posed
 
 TEN = """
 fist = {}
@@ -88,6 +95,40 @@ def frames(count):
         cv2.imwrite(str(folder / f"{i}.png"), Sampler(known, 1).draw([i]).depth[0])
     written(f"frames{count}/camera.json", '{"fx": 525, "fy": 525}')
     return f"frames{count}"
+
+
+@cache
+def fists(count):
+    """Those frames' fists, as a folder of their own."""
+    (folder := Path(f"fists{count}")).mkdir()
+    source = Path(frames(300))
+    for path in source / "camera.json", *sorted(source.glob("fist/*.png"))[:count]:
+        (folder / path.name).write_bytes(path.read_bytes())
+    return folder
+
+
+@cache
+def bag(count):
+    """Those frames as a ROS 1 bag."""
+    ros, paths = Ros(1), sorted(Path(frames(count)).glob("*/*.png"))
+    info = "/depth/camera_info", ros.info((525, 525, 319.5, 239.5), (640, 480))
+    images = (("/depth/image_raw", ros.image(cv2.imread(path, -1))) for path in paths)
+    return ros.write(Path(f"{count}.bag"), (each for image in images for each in (info, image)))
+
+
+@cache
+def stream(count):
+    """A tracker's joints. A fist and a pointing hand take turns, for a second each."""
+    hands = posed(count // 30, {"fist": {}, "one": {"index": "straight"}})
+    return written(f"{count}.jsonl", "\n".join(as_lines(hands.joints.repeat(30, axis=0))) + "\n")
+
+
+@cache
+def gestures(count):
+    strokes = "left", "right", "up", "down", "forward"
+    paths = [[stroke] for stroke in strokes] + [*map(list, itertools.pairwise(strokes * 2))]
+    tables = (f"[gestures.g{i}]\npath = {path}" for i, path in enumerate(paths[:count]))
+    return written(f"gestures{count}.toml", "\n".join(tables))
 
 
 @cache
@@ -151,17 +192,38 @@ def cases(n, out):
     def recognize(model, folder):
         return list(api.recognize_files(model, [folder]))
 
+    def stop(event):
+        raise KeyboardInterrupt
+
+    def exporting(form):
+        words = f"{{}} -o {{}} --format {form}"
+        return lambda: case(words, api.export, corpus(samples), out, format=form)
+
     calibrating = "{} -o {} --board 7x5 --square 40 --projector 320x240"
     return {
         ("check", "4 postures"): lambda: case("{}", api.check, recipe(4 * n)),
         ("preview", "4 postures"): lambda: case("{} -o {}", api.preview, recipe(4 * n), png),
+        ("teach", "3 frames"): lambda: case("{} --name {}", api.teach, fists(3 * n), "mine"),
+        ("watch", "4 postures"): lambda: case("{} {}", api.watch, recipe(4 * n), stream(300), stop),
         ("generate", "2,000 samples"): lambda: case(
             f"{{}} -o {{}} --samples {samples}", api.generate, recipe(), out, samples=samples
         ),
         ("verify", "2,000 samples"): lambda: case("{}", api.verify, corpus(samples)),
+        ("export", "2,000 samples, to COCO"): exporting("coco"),
+        ("export", "2,000 samples, to WebDataset"): exporting("webdataset"),
+        ("export", "2,000 samples, to a dataset"): exporting("dataset"),
         ("train", "2,000 samples"): lambda: case("{} -o {}", api.train, corpus(samples), out),
+        ("train", "a recipe of 4 postures"): lambda: case(
+            "{} -o {}", api.train, recipe(4 * n), out
+        ),
+        ("train", "a recipe of 1 gesture"): lambda: case("{} -o {}", api.train, gestures(n), out),
         ("map", "600 samples"): lambda: case("{} -o {}", draw_map, model(600 * n, "isosom"), png),
         ("recognize", "30 frames"): lambda: case("{} {}", recognize, model(), frames(30 * n)),
+        ("recognize", "a bag of 30 frames"): lambda: case("{} {}", recognize, model(), bag(30 * n)),
+        ("recognize", "900 lines of joints"): lambda: case(
+            "{} {}", recognize, model(), stream(900 * n)
+        ),
+        ("diagnose", "30 frames"): lambda: case("{} {}", api.diagnose, model(), frames(30 * n)),
         ("evaluate", "30 frames"): lambda: case("{} {}", api.evaluate, model(), frames(30 * n)),
         ("sweep", "1 trial"): lambda: case("{} -o {}", api.sweep, grid(n), out),
         ("rig calibrate", "4 poses"): lambda: case(
@@ -186,6 +248,10 @@ def cases(n, out):
         ("rig deploy", "2,000 samples"): lambda: case("{} {}", api.deploy, model(samples), out),
         ("rig rollback", "2,000 samples"): lambda: case("{}", api.rollback, rigdir(samples)),
         ("rig run", "30 frames"): lambda: case("{} {}", api.run, model(), frames(30 * n)),
+        ("rig run", "a bag of 30 frames"): lambda: case("{} {}", api.run, model(), bag(30 * n)),
+        ("rig run", "900 lines of joints"): lambda: case(
+            "{} {}", api.run, model(), stream(900 * n)
+        ),
         ("demo", "one size"): lambda: case("-o {}", demo, Path(out)),
     }
 
@@ -197,16 +263,29 @@ def timed_command(words):
     return f"{time.perf_counter() - start:.2f} s"
 
 
+def timed_watch(words):
+    start = time.perf_counter()
+    with subprocess.Popen(["handfarm", *words], stdout=subprocess.PIPE) as process:
+        event, seconds = process.stdout.readline(), time.perf_counter() - start
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert event
+    return f"{seconds:.2f} s"
+
+
 def timed_call(call):
     start = time.perf_counter()
     call()
     return f"{time.perf_counter() - start:.2f} s"
 
 
-def main(names):
+def main(names, sizes):
     def new(key, n):
-        return cases(n, f"out{next(NUMBERS)}")[key]()
+        made = cases(n, f"out{next(NUMBERS)}")[key]()
+        os.environ["HANDFARM_CACHE"] = str(Path(f"cache{next(NUMBERS)}").absolute())
+        return made
 
+    os.environ["HANDFARM_CACHE"] = str(Path("cache").absolute())
     one = next(Path(frames(30)).glob("one/*.png"))
     list(api.recognize_files(model(), [one]))  # Compiles.
     print("--help:", timed_command(["--help"]))
@@ -216,11 +295,12 @@ def main(names):
         cells, key = [], (name, small)
         if name != "demo":
             new(key, 1)[1]()
-        for n in (1,) if name == "demo" else (1, 10):
-            cells += timed_command(name.split() + new(key, n)[0]), timed_call(new(key, n)[1])
+        timed = timed_watch if name == "watch" else timed_command
+        for n in (1,) if name == "demo" else sizes:
+            cells += timed(name.split() + new(key, n)[0]), timed_call(new(key, n)[1])
         print(f"| `{name}` | {small} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        main(sys.argv[1:])
+        main(set(sys.argv[1:]) - {"--small"}, (1,) if "--small" in sys.argv else (1, 10))
