@@ -24,6 +24,7 @@ _NOISE[..., 2] *= 1.5
 _SHAKE = np.repeat(_NOISE[:, :1], 21, axis=1)  # The part that all joints share.
 _UNSTEADY_SHARE, _FOCAL_PX = 0.45, 600.0
 _FORGOTTEN_S, _FEWEST_FRAMES = 0.45, 8
+_LEAN_SD = np.array([0.2, 0.08, 0.08, 0.08, 0.08])[:, None, None]  # In palms, at the tip.
 _ANY_HAND = sk.POINTS_MM[: len(sk.JOINTS)] + [0, 0, 600]
 
 
@@ -76,6 +77,9 @@ def _own_skeleton(random: np.random.Generator) -> Array:
     fingers = blend[1:].reshape(5, 4, -1)
     stretch = random.uniform(-0.12, 0.12) + 0.05 * random.standard_normal((5, 1, 1))
     fingers += (fingers - fingers[:, :1]) * stretch
+    # Its digits also lean a little across the palm and along it, the thumb most of all.
+    leans = random.normal(size=(5, 1, 2)) * _LEAN_SD * random.random()
+    fingers += np.linspace(0, 1, 4)[:, None] * (leans @ (blend[[5, 9]] - blend[[17, 0]]))
     blend[1:3] += random.uniform(-0.15, 0.4) * (blend[2] - blend[5])
     return blend
 

@@ -10,7 +10,7 @@ from ...core.transforms import unit
 from ...handmodel.gesture import STROKES, TURNS, Gesture
 from .actor import Actor
 
-_SWIPE_MM, _PUSH_MM, _FIGURE_MM = (130.0, 640.0), (100.0, 340.0), (90.0, 560.0)
+_SWIPE_MM, _PUSH_MM, _FIGURE_MM = (150.0, 640.0), (100.0, 340.0), (90.0, 560.0)
 _REPEATED_MM, _CIRCLE_MM, _FINGER_FIGURE_MM = (45.0, 340.0), (120.0, 560.0), (60.0, 380.0)
 _CROSSING_SHARE = math.sqrt(0.5)  # A join this long makes two strokes cross at their middles.
 
@@ -31,7 +31,7 @@ def _usual_size(actor: Actor, words: Gesture) -> float:
         return actor.typical(*(_FINGER_FIGURE_MM if words.posture else _FIGURE_MM))
     if STROKES[words.path[0]][2]:
         return actor.typical(*_PUSH_MM)
-    return actor.typical(*_SWIPE_MM) * (1 if STROKES[words.path[0]][0] else 0.72)
+    return actor.typical(*_SWIPE_MM) * (1 if STROKES[words.path[0]][0] else 0.76)
 
 
 def _lengths(actor: Actor, steps: Floats) -> Floats:

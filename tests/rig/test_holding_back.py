@@ -23,7 +23,7 @@ RECIPE = Recipe.from_dict({"include": {"recipe": "asl", "only": list("adijz")}})
 @pytest.fixture(scope="module")
 def gestures():
     with workspace() as cache:
-        return fit_gestures(ClipSource.of_recipe(RECIPE, 4800), cache, Runner(1))
+        return fit_gestures(ClipSource.of_recipe(RECIPE, 3200), cache, Runner(1))
 
 
 def naive_hand(posed):

@@ -30,7 +30,10 @@ def waits(gestures: Sequence[Sequence[Gesture]]) -> Floats:
     longer = [words for variants in gestures for words in variants if words.repeat == 1]
 
     def wait_s(words: Gesture) -> float:
-        if any(words.begins(other) for other in longer):
+        # Raising the hand is how any gesture may begin.
+        if any(
+            words.begins(other) or words.strokes == ("up",) != other.strokes for other in longer
+        ):
             return _BEGINNING_WAIT_S if len(words.strokes) == 1 else _STROKE_WAIT_S
         single = len(words.strokes) == 1 and words.path[0] in STROKES
         return _STROKE_WAIT_S if single or not words.path else _WAIT_S

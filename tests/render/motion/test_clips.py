@@ -78,6 +78,16 @@ def test_trackers_differ_in_rate_units_and_joints():
     assert min(rates) < 16 and max(rates) > 28
 
 
+def test_each_visit_of_a_hand_is_a_stream_with_its_own_gestures():
+    clips = clips_of(recipe_of(path="up"), 0, range(20))
+    streams = tracked_streams(clips, 0, np.arange(20))
+    assert len(streams) > len(clips)
+    assert 0.9 < sum(len(s.spans) for s in streams) / (clips.spans[..., 0] >= 0).sum() <= 1
+    for stream in streams:
+        seen = stream.times[~np.isnan(stream.joints[..., 0]).all(axis=1)]
+        assert np.diff(seen).max() < 0.9 and (stream.spans[:, 1] < stream.times[-1]).all()
+
+
 def test_an_impossible_posture_names_its_gesture():
     straight = {"little": "straight", "thumb": {"touches": "little", "cmc": -30, "mcp": -10}}
     with pytest.raises(HandfarmError, match='gesture "g"'):

@@ -36,7 +36,7 @@ CORNER = (0, 120, -120), (0.6, 120, -120), (1.1, 120, 120), (1.6, -120, 120), (4
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gestures")
-    corpus = generate(RECIPE, folder / "corpus", samples=1200, jobs=1)
+    corpus = generate(RECIPE, folder / "corpus", samples=800, jobs=1)
     train(corpus, folder / "moving.model", jobs=1)
     return folder
 
@@ -74,6 +74,18 @@ def test_pixels_without_a_wrist_will_do(model):
     joints = 1.7 * (along(times, *CORNER) - [-200, -200, 600])
     joints[:, [0, 1, 7, 11, 15, 19]] = np.nan
     assert [e["posture"] for e in events(model, times, joints, key="joints_px")] == ["corner"] * 2
+
+
+@pytest.mark.parametrize("lacking", [(5, 9, 13, 17), (6, 10, 14, 18), (8, 12, 16, 20)])
+@pytest.mark.parametrize("scale", [0.7, 1.3])
+def test_a_clip_that_is_cut_to_its_gesture_will_do(model, lacking, scale):
+    times = np.arange(12, 33) / 20
+    joints = scale * along(times, *CORNER) + [300, -200, 100]
+    joints[:, [0, 1, *lacking]] = np.nan
+    hands = [[{"joints_mm": joint_rows(frame)}] for frame in joints] + [[]] * 10
+    found = []
+    run(model, ({"time_s": i / 20, "hands": h} for i, h in enumerate(hands)), found.append)
+    assert [event.posture for event in found] == ["corner"] * 2
 
 
 def test_each_hand_has_its_own_number_and_gestures(model):
