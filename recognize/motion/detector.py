@@ -14,10 +14,9 @@ _OVER, _OVER_TICKS = 0.15, 3  # A gesture is over once its probability has staye
 _SOONEST_S, _SOONEST_RETURN_S = 0.6, 1.7  # From one report to the next.
 NEW_S = 5.0, 8.0
 """A hand counts as new until the first of these times, and less and less until the second."""
-# A new hand has often come to make a gesture, and one that stays is mostly idle. So its first
-# report may be this many times less certain than the threshold, and more so if the hand has
-# already gone, since there will be no more evidence.
-_NEW_MARGIN, _GONE_MARGIN = 1.8, 4.0
+# A hand that comes and soon goes again has often come to make a gesture, and there will be no more
+# evidence. So its first report may be this many times less certain than the threshold.
+_GONE_MARGIN = 3.5
 
 
 class Trigger:
@@ -39,7 +38,7 @@ class Trigger:
             self._low_ticks = self._low_ticks + 1 if completed[self._last] < _OVER else 0
         self._ticks += 1
         newness = min(max((NEW_S[1] - self._ticks / TICK_HZ) / (NEW_S[1] - NEW_S[0]), 0), 1)
-        margin = 1 + newness * ((_GONE_MARGIN if gone else _NEW_MARGIN) - 1)
+        margin = 1 + gone * newness * (_GONE_MARGIN - 1)
         if (top := max(completed)) < 1 - margin * (1 - self._threshold):
             return None
         best = completed.index(top)
@@ -47,7 +46,7 @@ class Trigger:
         if time_s - self._last_s < soonest_s or (best == self._last and self.reported):
             return None
         self._last, self._last_s, self._low_ticks = best, time_s, 0
-        self._ticks = math.inf
+        self._ticks = math.inf  # It is no longer new.
         return best
 
 

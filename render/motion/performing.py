@@ -245,6 +245,8 @@ class Performance:
         if not self._path and not self._variant.words.twist:
             change[POSITION] = (actor.scatter(35) + [0, 35, 25]) * actor.uniform(0, 1.8)
             change[POSITION] -= UP * actor.uniform(0, 90) * actor.chance(0.25)
+            if actor.chance(0.2):  # It snatches, as at a fly.
+                change += self._lever.carry(actor.scatter(45) + [actor.uniform(0, 220), 0, 0])
             change[SWING][0] += actor.uniform(-0.1, 0.75)
         elif not steps and actor.chance(0.3):
             change[ANGLES] = actor.angles(style("relaxed")) - line.pose[ANGLES]

@@ -26,7 +26,7 @@ from .scoring import score_traces, traces
 _NETWORKS, _RATE = 2, 0.008
 _PASSES, _FEWEST_SEEN, _MOST_PASSES = 1.6, 1600, 8.0
 _TEST_SEED, _TEST_SHARE, _TEST_CLIPS = 2**63 + 1, 0.05, (24, 320)  # No corpus has this seed.
-_THRESHOLDS = (0.85, 0.92, 0.96, 0.99)
+_THRESHOLDS = (0.8, 0.9, 0.95, 0.99)
 _FALSE_PER_MINUTE = 2.0  # Of generated idle time, which is made to be hard.
 _CLIPS_A_SECOND, _CLIPS_A_PIECE = 100, 256
 

@@ -73,15 +73,11 @@ def test_a_gesture_is_reported_once_however_its_probability_wavers():
     assert reports((20, high), (5, none), (5, high)) == [0, 0]
 
 
-def test_a_hand_that_has_been_in_view_for_long_needs_more_certainty():
-    unsure = 5, [0.8, 0, 0]
-    assert reports(unsure) == [0] and not reports((10 * TICK_HZ, [0, 0, 0]), unsure)
-
-
 def test_a_new_hand_that_has_gone_needs_less_certainty_but_only_for_its_first_gesture():
     unsure, first = (5, [0, 0, 0.5]), (20, [0.9, 0, 0])
     assert reports(unsure, gone_from=3) == [2] and not reports(unsure)
     assert reports(first, unsure, gone_from=22) == [0]
+    assert not reports((10 * TICK_HZ, [0, 0, 0]), unsure, gone_from=10 * TICK_HZ)
 
 
 def test_a_prompt_return_is_not_reported_but_another_gesture_is():
