@@ -10,8 +10,9 @@ from handfarm.render.recipe import Recipe
 from handfarm.render.samples import Sampler
 from handfarm.train.fit import train
 
-# A run in the background ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+# A run in the background ignores these, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 # PyTorch's CUDA builds bring Triton, which crashes on import once Mesa has loaded its own LLVM.
 sys.modules["triton"] = None

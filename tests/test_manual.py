@@ -31,6 +31,7 @@ from handfarm.rig.simulator.flashes import photograph_flashes
 from handfarm.rig.simulator.stills import stills
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
 from handfarm.train import generated
+from handfarm.train.rejection import distance
 
 WALKS = [ROOT / "README.md", ROOT / "docs/walkthrough.md"]
 # These need a device, a server, a browser or minutes, and have tests of their own. Here they are
@@ -51,6 +52,7 @@ def use_small_corpora(patch):
     patch.setattr(Recipe, "default_samples", few)
     patch.setattr(Recipe, "default_clips", property(lambda recipe: 24 * bool(recipe.gestures)))
     patch.setattr(generated, "SAMPLES_A_POSTURE", 12)
+    patch.setattr(distance, "NEGATIVE_SCENES", 100)
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -50,7 +50,7 @@ def finger_axis(pose: Floats) -> Floats:
     """The direction from the wrist to the knuckles, before any swing."""
     x, y, z, w = pose[ATTITUDE].tolist()
     axis = 2 * (x * y - z * w), w * w - x * x + y * y - z * z, 2 * (y * z + x * w)
-    return np.array(axis) / float(x * x + y * y + z * z + w * w)
+    return np.asarray(np.divide(axis, x * x + y * y + z * z + w * w))
 
 
 def cross(a: Floats, b: Floats) -> Floats:

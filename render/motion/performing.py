@@ -52,7 +52,7 @@ class Performance:
         self._seconds = self._durations()
         self.opening = pose = np.zeros(POSE_SIZE)
         ends = corners(self._strokes)
-        height_mm = self._size_mm if set(self._path) & set(TURNS) else np.ptp(ends[:, 1])
+        height_mm = self._size_mm if set(self._path) & set(TURNS) else float(np.ptp(ends[:, 1]))
         # The wrist often does part of the way down, so the hand ends up pointing at the camera.
         nods = height_mm > 0.6 * self._size_mm and not variant.steps and actor.chance(0.4)
         nod = actor.uniform(0.3, min(1.6, 0.3 + height_mm / 130)) if nods else 0.0

@@ -178,7 +178,7 @@ class _Including:
     trail: tuple[Path, ...] = ()  # the files that are being read, from the outermost
     hands: HandSettings | None = None  # the outermost recipe's
     by: str = ""  # the one whose include is being read
-    read: dict[Path, Recipe] = field(default_factory=dict)
+    read: dict[Path, Recipe | HandfarmError] = field(default_factory=dict)
 
 
 def _settings(data: Any, source: str, mistakes: Mistakes) -> Settings:
@@ -303,8 +303,13 @@ def _load(name: str, folder: Path, state: _Including) -> Recipe:
                 f"{MAX_INCLUDES} files, at {source}. Join some of them."
             )
         data, inner = read_toml(path, source, "recipe"), replace(state, trail=(*trail, real))
-        state.read[real] = _resolve(data, source, path.parent, inner)
-    return state.read[real]
+        try:
+            state.read[real] = _resolve(data, source, path.parent, inner)
+        except HandfarmError as error:  # Loading goes on, and must not read this file again.
+            state.read[real] = error
+    if isinstance(outcome := state.read[real], HandfarmError):
+        raise outcome
+    return outcome
 
 
 def load_recipe(recipe: str | Path | Recipe) -> Recipe:

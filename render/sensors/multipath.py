@@ -32,6 +32,6 @@ def deepen_hollows(
     hollows: Array = cv2.morphologyEx(near, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
     np.minimum(np.subtract(near, hollows, hollows), _DEEPEST_MM, out=hollows)
     np.putmask(hollows, near == limit, 0)
-    hollows = cv2.blur(cv2.blur(hollows, soft), soft)
-    _delay(depth, hollows, rows.start, columns.start, gain)
+    delays: Array = cv2.blur(cv2.blur(hollows, soft), soft)
+    _delay(depth, delays, rows.start, columns.start, gain)
     depth += sunk_mm

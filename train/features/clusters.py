@@ -134,7 +134,8 @@ class ClusterExtractor(Extractor):
     def metric(self, moments: Moments, components: int) -> Metric:
         """The paper's equation 8 for the descriptor's numbers, beside the finder's as they are."""
         length, total = moments.sums.shape[1] - POSE_FEATURES, moments.counts.sum()
-        basis, loadings = np.eye(length), np.empty((0, 0), np.float32)
+        basis: Floats = np.eye(length)
+        loadings: Floats = np.empty((0, 0), np.float32)
         if self.descriptor.reduced:
             # Beyond this there is no variance to divide by.
             components = min(components, max(int(total) // 2 - 1, 1))

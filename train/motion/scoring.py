@@ -146,7 +146,7 @@ def score_traces(
     """`names` are those of the streams' gestures, by number."""
     score = GestureScore()
     for stream, trace in zip(streams, seen, strict=True):
-        in_view = ~np.isnan(stream.joints[..., 0]).all(axis=1)
+        in_view = np.count_nonzero(np.isfinite(stream.joints[..., 0]), axis=1) > 0
         # A gesture that is cut off, by the clip's end or by the loss of the hand, is not scored.
         ends_s = stream.times[-1] - (LATE_S if in_view[-5:].any() else _GONE_S)
         truths = [

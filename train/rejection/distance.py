@@ -24,8 +24,11 @@ from .fitted import Fitted
 THRESHOLD = 0.5
 """The confidence of a hand that lies just within the limit."""
 
+NEGATIVE_SCENES = 3000
+"""How many scenes with no hand set the threshold, unless `negatives` says."""
+
 _FALSE_SHARE = 0.013  # Short of the paper's 2%, so that other negatives stay under it.
-_SCENES, _TASK, _BATCH = 3000, 250, 25
+_TASK, _BATCH = 250, 25
 _POSITIVES_A_FOLD = 200
 _NO_HAND = {
     "free": True,
@@ -82,7 +85,7 @@ def cross_validate(space: Space, index: Index, folds: Ints, negatives: list[Floa
 def fit_distance_ratio(
     training: Training, space: Space, index: Index, features: Features
 ) -> Fitted:
-    extractor, scenes = training.extractor, slice(0, training.negatives or _SCENES)
+    extractor, scenes = training.extractor, slice(0, training.negatives or NEGATIVE_SCENES)
     tasks = [(extractor, training.seed, rows) for rows in split(scenes, _TASK)]
     parts = training.cache.run(training.runner, _generated, tasks, "Drawing negatives")
     negatives = [vectors for part in parts for vectors in part.load().values()]
