@@ -4,8 +4,7 @@
     python benchmarks/training.py first FOLDER
 
 FOLDER holds the other release's `handfarm` package. Each release trains on a corpus of ten postures
-that it has generated itself, in a process of its own with one job. Times are CPU time. For `large`,
-each must have trained once before, so that its kernels are compiled.
+that it has generated itself, in a process of its own with one job. Times are CPU time.
 """
 
 import os
@@ -50,6 +49,8 @@ def first(release):
 
 
 def large(release, samples=20_480):
+    generate("few", 20, release)  # These compile the kernels.
+    timed("train", "few", "-o", "a.model", "--negatives", 30, "--jobs", 1, **release)
     generate("corpus", samples, release)
     command, environment = [sys.executable, "-c", TRAIN], os.environ | release
     whole, growing = map(float, subprocess.check_output(command, env=environment).split())

@@ -113,7 +113,7 @@ def _bones(angles: Floats, shapes: Shapes) -> Floats:
     before, after = posed[:, SEGMENT_BONES[:, :-1]], posed[:, SEGMENT_BONES[:, 1:]]
     own = sk.DIGIT_FRAMES[:, None]
     mean = (before[..., :3] + after[..., :3]) @ own
-    mean *= girth / np.sqrt((mean * mean).sum(axis=-2, keepdims=True))
+    mean *= girth / np.sqrt(np.einsum("...ij,...ij->...j", mean, mean))[..., None, :]
     halfway = mean @ own.swapaxes(-1, -2)
     joints = reference[:, 1:-1]
     helpers = affine(halfway, rotate(after[..., :3] - halfway, joints) + after[..., 3])

@@ -117,7 +117,7 @@ class Hands:
     def joints(self) -> Floats:
         return self.points[:, : len(sk.JOINTS)]
 
-    @property
+    @cached_property
     def centre(self) -> Floats:
         return sk.crop_centre(self.joints)
 

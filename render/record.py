@@ -1,6 +1,7 @@
 """A corpus's record: what is to be generated, and whether a folder may be used for that."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from ..core.errors import HandfarmError
@@ -26,8 +27,12 @@ Record = dict[str, Any]
 
 def current_record(shards: Shards) -> Record:
     """The corpus's record, if it is still this command's."""
-    folder = shards.folder
-    if (record := read_record(folder, (folder / METADATA).read())) is None:
+    return _record_of(shards, (shards.folder / METADATA).read())
+
+
+@lru_cache(maxsize=1)  # Every task asks twice.
+def _record_of(shards: Shards, content: bytes | None) -> Record:
+    if (record := read_record(folder := shards.folder, content)) is None:
         raise HandfarmError(f"{folder}: the output folder is not there. {SHARE_IT}.")
     if shards not in Shards.of(folder, record):
         raise HandfarmError(

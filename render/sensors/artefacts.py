@@ -191,7 +191,9 @@ def _blur(image: Floats, passes: int, limit: float, spare: Floats) -> None:
 
 
 @bare_kernel
-def _read(image: Floats, noise: Array, offsets: Ints, numbers: Floats, out: Floats) -> None:
+def _read(
+    image: Floats, noise: Array, offsets: Ints, numbers: Floats, furthest_mm: float, out: Floats
+) -> None:
     """What the camera reports. `numbers` are the faults and the hand's depth: a tuple is slow."""
     faults, hand_mm = Faults(*to_fixed_tuple(numbers, _FAULTS)), numbers[_FAULTS]  # type: ignore[call-arg]
     for y in range(len(image)):
@@ -201,6 +203,9 @@ def _read(image: Floats, noise: Array, offsets: Ints, numbers: Floats, out: Floa
         sparks, patches = _row(noise, offsets, _SPECKLE, y), _row(noise, offsets, _GAPS, y)
         for x in range(0, image.shape[1], LANES):
             left, z, right = _across(image, y, x)
+            if not lanes.bits(z < furthest_mm):
+                lanes.store(out, (y, x), lanes.filled(0))
+                continue
             white, ripple = _unit(noise, whites + x), _unit(noise, ripples + x)
             spark, patch = _unit(noise, sparks + x), _unit(noise, patches + x)
             drop = lanes.maximum(lanes.load(image, (above, x)), lanes.load(image, (below, x)))
@@ -300,7 +305,8 @@ class Sensor:
         image, read = grown, depth
         _fray(depth, noise, offsets, faults.ragged_px, image)
         _blur(image, int(faults.blurs), faults.blur_mm, read)
-        _read(image, noise, offsets, np.array((*faults, hand_mm), np.float32), read)
+        numbers = np.array((*faults, hand_mm), np.float32)
+        _read(image, noise, offsets, numbers, faults.furthest_mm, read)
         if faults.baseline_mm:
             _shadow(image, faults.baseline_mm * focal, read)
         if faults.fill_px:
