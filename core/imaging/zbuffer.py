@@ -184,7 +184,8 @@ def draw_triangles(
     for vertices, faces, labels, winding in meshes:
         if len(faces) < LANES:
             faces, labels = np.resize(faces, (LANES, 3)), np.resize(labels, LANES)
-        points = np.empty((whole_lanes(vertices.shape[1]), 4), np.float32)
+        points = np.empty((whole_lanes(vertices.shape[1] + 1), 4), np.float32)
+        faces = np.ascontiguousarray(faces, np.uint32)
         drawn = as_planes(vertices), faces, labels, winding, lenses, sizes
         _draw(*drawn, nearness, strips, points, *room)
     depth, parts = lanes.aligned((count, *shape)), np.empty((count, *shape), np.uint8)

@@ -105,3 +105,16 @@ def test_an_image_fills_its_size_and_no_more(shape, size):
     expected[: size[1], : size[0]] = 500
     depth = draw(layer(plane(5000, 500), QUAD), shape=shape, size=size)[0]
     np.testing.assert_allclose(depth, expected, rtol=1e-6)
+
+
+def test_a_mesh_with_no_faces_or_no_winding_draws_nothing():
+    nothing = np.empty((0, 3))
+    assert not draw(layer(nothing, nothing), layer(plane(50, 300), QUAD, winding=0.0))[0].any()
+
+
+def test_a_tall_thin_face_is_drawn_in_every_row():
+    x, y = rays(shape=(400, 83))
+    corners = np.array([[-100.0, -140, 500], [90, 1900, 500], [110, 1900, 500]])
+    shares = np.stack([x, y, np.ones_like(x)], axis=-1) @ np.linalg.inv(corners)
+    depth = draw(layer(corners, QUAD[:1]), shape=(400, 83))[0]
+    assert depth.any() and np.array_equal(depth > 0, (shares >= 0).all(axis=-1))
