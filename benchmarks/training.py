@@ -3,11 +3,12 @@
     python benchmarks/training.py large FOLDER [SAMPLES]
     python benchmarks/training.py first FOLDER
 
-FOLDER holds the other release's `handfarm` package. Each release trains on a corpus of ten postures
-that it has generated itself, in a process of its own with one job. Times are CPU time.
+FOLDER holds the other release's `handfarm` package. Each release generates that one's `everyday`
+and trains on it, in a process of its own with one job. Times are CPU time.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
-from from_recipe import ten_postures, timed
+from from_recipe import timed
 
 TRAIN = """
 import time
@@ -58,10 +59,10 @@ def large(release, samples=20_480):
 
 
 def main(job, other, *size):
-    results = []
-    for release in {"PYTHONPATH": str(Path(other).absolute())}, {}:
+    results, folder = [], Path(other).absolute()
+    for release in {"PYTHONPATH": str(folder)}, {}:
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-            Path("recipe.toml").write_text(ten_postures(), encoding="utf-8")
+            shutil.copy(folder / "handfarm/render/recipes/everyday.toml", "recipe.toml")
             results.append({"first": first, "large": large}[job](release, *size))
     for (name, theirs), ours in zip(results[0].items(), results[1].values(), strict=True):
         print(f"{name}: {ours:.1f} s, the other release {theirs:.1f} s: {theirs / ours:.2f}x")
