@@ -66,7 +66,7 @@ def refusal(read, *arguments):
     try:
         read(*arguments)
     except HandfarmError as error:
-        assert "\n" not in str(error) and len(str(error)) < 2000
+        assert all("\n" not in mistake and len(mistake) < 2000 for mistake in error.args)
         return str(error)
 
 

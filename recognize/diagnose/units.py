@@ -13,8 +13,8 @@ from .trials import Shot, Trial
 # The millimetres in one step, and what each takes from a trial's clarity.
 _USUAL = {1.0: 0.0, 1000.0: 0.05} | dict.fromkeys((0.25, 0.125, 0.1, 0.2, 10.0, 0.001), 0.1)
 _RARE = dict.fromkeys((0.5, 2.0, 4.0, 8.0, 1 / 32), 0.2)
-_SLIPS, _SLIP_DOUBT = (4, 8, 10, 1000), 0.25
-_NEAR_DOUBT = 0.25  # Within a factor of three, a wrong focal length is the commoner fault.
+_SLIPS, _SLIP_PENALTY = (4, 8, 10, 1000), 0.25
+_NEAR_PENALTY = 0.25  # Within a factor of three, a wrong focal length is the commoner fault.
 _SPECKLE = 0.005
 _SATURATED = (65535, 32001)
 
@@ -43,17 +43,17 @@ def _all_readings(trial: Trial) -> Array:
 
 
 def other_units(trial: Trial) -> dict[float, float]:
-    """Those that put something within reach, each with the doubt that it has to overcome."""
+    """Those that put something within reach, each with the penalty that it has to overcome."""
     stated, readings = unit_of(trial), [_readings(shot) for shot in trial.shots]
     slips = (float(f"{stated * slip**way:.6g}") for slip in _SLIPS for way in (-1, 1))
-    doubts = dict.fromkeys(slips, _SLIP_DOUBT) | _RARE | _USUAL
+    penalties = dict.fromkeys(slips, _SLIP_PENALTY) | _RARE | _USUAL
     # Millimetres that were converted to a finer unit are all multiples of one number.
     whole = _all_readings(trial).clip(max=2**31)
     if (common := np.gcd.reduce(whole.astype(np.int64))) > 1 and not (whole % 1).any():
-        doubts |= {unit: -0.15 for unit in doubts if np.isclose(unit * common, 1)}
+        penalties |= {unit: -0.15 for unit in penalties if np.isclose(unit * common, 1)}
     return {
-        unit: doubt + _NEAR_DOUBT * (1 / 3 < unit / stated < 3)
-        for unit, doubt in doubts.items()
+        unit: penalty + _NEAR_PENALTY * (1 / 3 < unit / stated < 3)
+        for unit, penalty in penalties.items()
         if not 0.7 < unit / stated < 1.4 and any(_in_reach(own, unit) for own in readings)
     }
 
@@ -75,9 +75,11 @@ def check_scene(trial: Trial) -> tuple[Trial, Problem] | None:
     if REACH_MM[0] <= middle * stated <= ROOM_MM or _in_reach(readings, stated):
         return None
     seen = f"The median depth comes to {middle * stated / 1000:.3g} m, and nothing is within reach."
-    doubts = {u: d for u, d in other_units(trial).items() if REACH_MM[0] <= middle * u <= ROOM_MM}
-    if not doubts:
+    penalties = {
+        u: d for u, d in other_units(trial).items() if REACH_MM[0] <= middle * u <= ROOM_MM
+    }
+    if not penalties:
         return trial, Problem("depth-unit", f"{seen} Check the camera file's depth_unit_mm.")
-    unit = min(doubts, key=doubts.__getitem__)
+    unit = min(penalties, key=penalties.__getitem__)
     guess = f"{seen} With no hand in view, the new unit is a guess."
     return with_unit(trial, unit), unit_problem(stated, unit, guess)
