@@ -19,7 +19,9 @@ from .stated import stated
 _OTHER = {"left": "right", "right": "left", None: None}
 _WRIST_SLACK_DEG = 10.0
 _TIE, _RIVAL = 1e-3, 0.1
-_MOST_GAIN = 20.0  # A posture that scores next to nothing is no twin of one that is ruled out.
+# How far a score may grow when another posture is ruled out. Twins split a score by chance. Any
+# other posture must have scored nearly as much, or the wrong hand's A would become a sure T.
+_TWIN_GAIN, _OTHER_GAIN = 20.0, 2.5
 
 
 def _may_have_conditions(table: dict[str, Any]) -> bool:
@@ -32,6 +34,12 @@ class Conditions:
 
     def __init__(self, variants: tuple[Posture, ...]) -> None:
         self._wrists = [variant.wrist_degrees() for variant in variants]
+        self._looks = {
+            (variant.fingers, variant.spread, variant.thumb, turn.tobytes())
+            for variant in variants
+            for side in variant.sides
+            for turn in variant.orientations(side)
+        }
         # The directions of the fingers and the palm that each side may have, and an unknown side.
         self._ways: dict[str | None, Floats] = {
             side: self._allowed(variants, side) for side in SIDES
@@ -44,6 +52,10 @@ class Conditions:
         own = [variant.orientations(side) for variant in variants if side in variant.sides]
         turns = mirrored(np.concatenate([np.empty((0, 3, 3)), *own]), side == "left")
         return np.unique(turns[:, :, 1:].reshape(-1, 6), axis=0)
+
+    def is_twin(self, other: "Conditions") -> bool:
+        """Whether the descriptors see some hands of both postures alike."""
+        return not self._looks.isdisjoint(other._looks)
 
     def _likeness(self, side: str | None, axes: Floats) -> float:
         return float((self._ways[side] @ axes.ravel()).max(initial=-np.inf))
@@ -124,6 +136,8 @@ class Narrower:
             return scores
         narrowed = scores.postures.copy()
         freed, narrowed[0, failed] = narrowed[0, failed].sum(), 0
-        heirs = list(self._conditions)
-        narrowed[0, heirs] *= min(1 + freed / max(narrowed[0, heirs].sum(), 1e-12), _MOST_GAIN)
+        heirs, best = list(self._conditions), failed[scores.postures[0, failed].argmax()]
+        twins = [own.is_twin(self._conditions[best]) for own in self._conditions.values()]
+        gain = 1 + freed / max(narrowed[0, heirs].sum(), 1e-12)
+        narrowed[0, heirs] *= np.minimum(gain, np.where(twins, _TWIN_GAIN, _OTHER_GAIN))
         return with_confidence(narrowed, narrowed.sum(axis=1))
