@@ -212,7 +212,8 @@ def deploy(model: str | Path, rigdir: str | Path) -> Verified:
 def rollback(rigdir: str | Path) -> Verified:
     """Exchange the current model and the last one before it that still passes, with their settings.
 
-    The folder's `control.toml` goes back too, unless it has edits that were never deployed.
+    The folder's `control.toml` goes back too, unless it has edits that were never deployed. What it
+    held is kept beside it, under the number of the model that stops.
     """
     if len(files := deployed(rigdir)) < 2:
         raise HandfarmError(
@@ -224,8 +225,12 @@ def rollback(rigdir: str | Path) -> Verified:
         _make_current(file, rigdir, settings, move=True)
         _prune_settings(rigdir)
         if content_of(edited) == content_of(settings_beside(files[0])) != settings:
+            # Its deployed copy goes at the next deployment, and the user may have no other.
+            kept = Path(rigdir, f"control-{files[0].stem}.toml")
+            if edited.exists() and not kept.exists():
+                _write(kept, edited.read_bytes())
             if settings is None:
-                edited.unlink()  # Its copy stays with the model that has just stopped.
+                edited.unlink()
             else:
                 _write(edited, settings)
     except OSError as error:

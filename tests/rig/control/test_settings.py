@@ -99,6 +99,16 @@ def test_settings_are_deployed_and_rolled_back_with_the_model(
     assert len(list(tmp_path.glob("deployed/*.toml"))) == 2
 
 
+def test_settings_that_were_rolled_back_outlast_later_deployments(model_file, tmp_path):
+    deploy(model_file, tmp_path)
+    (tmp_path / "control.toml").write_text(LEFT)
+    deploy(model_file, tmp_path)
+    rollback(tmp_path)
+    (tmp_path / "control.toml").write_text(RIGHT)
+    deploy(model_file, tmp_path)
+    assert (tmp_path / "control-000002.toml").read_text() == LEFT
+
+
 def test_edits_that_were_not_deployed_do_not_run_and_are_never_lost(
     model_file, two_people, tmp_path
 ):
