@@ -27,7 +27,7 @@ _FOCAL_FACTORS = (1 / 6, 1 / 4, 1 / 2.7, 1 / 1.7, 1.6, 2.5, 4)  # Networks bridg
 _NEARER = (0.5, 0.3, 2.0)  # Scaling the depth and the focal length alike keeps a hand's size.
 _USUAL_VIEW_DEG = (40, 125)
 # What each takes from a trial's clarity.
-_FOCAL_DOUBT, _DISTANCE_DOUBT, _VIEW_DOUBT = 0.25, 0.15, 0.4
+_FOCAL_PENALTY, _DISTANCE_PENALTY, _VIEW_PENALTY = 0.25, 0.15, 0.4
 _CLEARER = 0.3  # So much more clarity tells a wrong camera file from an unusual hand.
 _LEAST_MERIT, _FEWEST = 0.25, 0.1  # the latter as a share of the frames
 
@@ -35,17 +35,17 @@ _LEAST_MERIT, _FEWEST = 0.25, 0.1  # the latter as a share of the frames
 class _Cause(NamedTuple):
     trial: Trial  # in which the hands are sought
     growth: float  # of their size, by its change
-    doubt: float
+    penalty: float
     corrected: Trial
     problem: Problem
 
 
-def _view_doubt(trial: Trial) -> float:
+def _view_penalty(trial: Trial) -> float:
     """Whole frames show how wide the camera's view would be. Crops do not."""
     shot = trial.shots[0]
     degrees = math.degrees(2 * math.atan(shot.size[0] / 2 / shot.camera.fx))
     usual = _USUAL_VIEW_DEG[0] < degrees < _USUAL_VIEW_DEG[1]
-    return _VIEW_DOUBT * (shot.size in WHOLE_SIZES and not usual)
+    return _VIEW_PENALTY * (shot.size in WHOLE_SIZES and not usual)
 
 
 def _length(trial: Trial, growth: float) -> str:
@@ -53,14 +53,14 @@ def _length(trial: Trial, growth: float) -> str:
 
 
 def _wrong_units(stated: Trial) -> Iterator[_Cause]:
-    for unit, doubt in other_units(stated).items():
+    for unit, penalty in other_units(stated).items():
         if (trial := with_unit(stated, unit)).hands:
             growth = unit / unit_of(stated)
             evidence = (
                 f"{_length(trial, growth)}, and would then be {trial.size * sk.LENGTH_MM:.0f}."
             )
             problem = unit_problem(unit_of(stated), unit, evidence)
-            yield _Cause(trial, growth, doubt + trial.oddness, trial, problem)
+            yield _Cause(trial, growth, penalty + trial.oddness, trial, problem)
 
 
 def _wrong_focal_length(stated: Trial) -> Iterator[_Cause]:
@@ -81,7 +81,7 @@ def _wrong_focal_length(stated: Trial) -> Iterator[_Cause]:
         f"{_length(trial, 1 / factor)}, so the focal length of {old:g} pixels should be about "
         f"{new:.0f}. {usual} {BY_HAND_SIZE}"
     )
-    yield _Cause(trial, 1 / factor, _FOCAL_DOUBT, trial, Problem("focal-length", text))
+    yield _Cause(trial, 1 / factor, _FOCAL_PENALTY, trial, Problem("focal-length", text))
 
 
 def _out_of_reach(stated: Trial) -> Iterator[_Cause]:
@@ -91,8 +91,8 @@ def _out_of_reach(stated: Trial) -> Iterator[_Cause]:
         if trial.hands:
             distance = trial.median(lambda hand: hand.distance_mm) / k
             if not DISTANCE_MM[0] <= distance <= DISTANCE_MM[1]:
-                doubt = _DISTANCE_DOUBT + trial.oddness
-                yield _Cause(trial, 1, doubt, stated, distance_problem(distance))
+                penalty = _DISTANCE_PENALTY + trial.oddness
+                yield _Cause(trial, 1, penalty, stated, distance_problem(distance))
 
 
 def _causes(stated: Trial) -> Iterator[_Cause]:
@@ -113,7 +113,7 @@ def check_scale(stated: Trial) -> tuple[Trial, Problem] | None:
     most = max([found, *(len(cause.trial.hands) for cause in causes)])
 
     def merit(cause: _Cause) -> float:
-        return cause.trial.clarity(most) - cause.doubt - _view_doubt(cause.corrected)
+        return cause.trial.clarity(most) - cause.penalty - _view_penalty(cause.corrected)
 
     if not (best := max(causes, key=merit, default=None)) or merit(best) < _LEAST_MERIT:
         return None
