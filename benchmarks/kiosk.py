@@ -199,7 +199,7 @@ def cursor(model, data=None, people=12):
 
 
 def lateral(model, count=100):
-    recognizer = Recognizer(model)
+    recognizer, seeds = Recognizer(model), range(5000, 5000 + count)  # Unused in development.
 
     def share(place, name, seeds):
         right = Counter()
@@ -213,9 +213,9 @@ def lateral(model, count=100):
         return pair(name, seed, NEAR_MISSES[seed // 3 % len(NEAR_MISSES)])
 
     for name in "point-left", "point-right", "left-fist", "right-fist":
-        print(name, share(single, name, range(count)), flush=True)
+        print(name, share(single, name, seeds), flush=True)
     for name in "time-out", "frame", "crossed-fingers":
-        print(name, share(pair, name, range(count)), flush=True)
+        print(name, share(pair, name, seeds), flush=True)
         print("  with one hand in another posture", share(near_miss, name, range(27)), flush=True)
 
 

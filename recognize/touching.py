@@ -5,8 +5,9 @@ other's pixels, and that is repeated, as in k-means.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -76,16 +77,20 @@ class _Surroundings:
 
 def separations(finder: Finder, frame: Frame, found: list[Detection]) -> Readings:
     """Ever better readings of a found hand and one that touches it, if there seems to be one."""
-    for hand in found[:2]:
+    # Two hands that touch may look so unlike one that the finder gives up on both.
+    faint = (finder.read_at(frame, place) for place in ([] if found else finder.guesses(frame)[:3]))
+    for hand in found[:2] or filter(None, faint):
         yield from _separations(finder, frame, hand)
 
 
-def _other_hand(finder: Finder, rest: Frame, places: list[Floats]) -> Detection | None:
-    for place in places:
-        if other := finder.read_at(rest, place):
-            return other
-    found = finder.find(rest) if len(places) > 1 else []
-    return next((h for h in found if math.dist(h.crop_centre_mm, places[0]) < _BESIDE_MM), None)
+def _first(finder: Finder, frame: Frame, places: Iterable[Floats]) -> Detection | None:
+    return next(filter(None, (finder.read_at(frame, place) for place in places)), None)
+
+
+def _guessed(finder: Finder, frame: Frame, hand: Detection) -> Iterator[Floats]:
+    for place in finder.guesses(frame):
+        if math.dist(place, hand.crop_centre_mm) < _BESIDE_MM:
+            yield place
 
 
 def are_plain(*hands: Detection) -> bool:
@@ -100,7 +105,8 @@ def _separations(finder: Finder, frame: Frame, hand: Detection) -> Readings:
         return
     own = outside <= 0
     for kept_mm in _KEPT_MM:
-        if not (other := _other_hand(finder, near.without(own), places)):
+        rest = near.without(own)
+        if not (other := _first(finder, rest, chain(places, _guessed(finder, rest, hand)))):
             return
         places, outside_other = [other.crop_centre_mm], near.outside(other)
         if kept_mm != _KEPT_MM[0]:

@@ -36,6 +36,10 @@ class Finder(ABC):
         """Like `find_at`, but however faint the hand is, for a caller with other evidence of it."""
         return self.find_at(frame, centre_mm)
 
+    def guesses(self, frame: Frame) -> list[Floats]:
+        """Places that are worth a `read_at`, likeliest first, even those that `find` gives up."""
+        return []
+
     def tracker(self) -> Callable[[Frame], list[Detection]]:
         """A `find` for the frames of one sequence, in order."""
         return self.find

@@ -16,7 +16,7 @@ from ...members import FLOATS, Members, checked
 from ...readings import Readings
 from ...stages import Stages
 from ..base import Finder
-from .finding import Place, find_hands, read_hand
+from .finding import Place, find_hands, read_hand, searches
 from .networks import Networks
 from .thresholds import Thresholds
 
@@ -60,6 +60,9 @@ class NetworkFinder(Finder):
     def read_at(self, frame: Frame, centre_mm: Floats) -> Detection | None:
         reading = read_hand(self.networks, frame, Place(centre_mm))
         return self._detection(reading) if reading else None
+
+    def guesses(self, frame: Frame) -> list[Floats]:
+        return list(searches(self.networks, frame)[1][0])
 
     def tracker(self) -> Callable[[Frame], list[Detection]]:
         """It looks first where the hands last were."""
