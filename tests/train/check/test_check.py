@@ -13,6 +13,8 @@ from handfarm.render.recipe import Recipe
 from handfarm.train.check.confusion import error, margins
 from handfarm.train.check.run import check
 
+pytestmark = pytest.mark.slow
+
 TWO = {"index": "straight", "middle": "straight", "spread": "apart"}
 OPEN = dict.fromkeys(("index", "middle", "ring", "little"), "straight")
 

@@ -21,6 +21,8 @@ from handfarm.train.isosom.estimators import ISOSOM, HierarchicalISOSOM
 from handfarm.train.isosom.growth import interpolate
 from handfarm.train.isosom.som import best_units, fit_som
 
+pytestmark = pytest.mark.slow
+
 SEEDED = settings(max_examples=25, deadline=None, derandomize=True)
 BOTH = pytest.mark.parametrize(
     "make",

@@ -25,6 +25,8 @@ from handfarm.train.learn.rounding import STEPS, rounded
 from handfarm.train.learn.run import learn
 from handfarm.train.learn.trainer import Trainer
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def made():
