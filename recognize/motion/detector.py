@@ -24,7 +24,7 @@ class Trigger:
 
     def __init__(self, threshold: float, returns: Bools) -> None:
         self._threshold, self._returns = threshold, returns
-        self._ticks = 0.0
+        self._ticks, self._begun_again = 0.0, True
         self._last, self._last_s, self._low_ticks = 0, -math.inf, _OVER_TICKS
 
     @property
@@ -32,10 +32,13 @@ class Trigger:
         """Whether the gesture that was last reported still counts as just completed."""
         return self._low_ticks < _OVER_TICKS
 
-    def step(self, time_s: float, completed: list[float], *, gone: bool = False) -> int | None:
-        """The gesture to report now, given the probability that each has just been completed."""
+    def step(self, time_s: float, outputs: list[float], *, gone: bool = False) -> int | None:
+        """The gesture to report now, given the networks' outputs for this tick."""
+        completed = outputs[COMPLETED]
         if self.reported:
             self._low_ticks = self._low_ticks + 1 if completed[self._last] < _OVER else 0
+        else:
+            self._begun_again |= outputs[UNDER_WAY][self._last] > _OVER
         self._ticks += 1
         newness = min(max((NEW_S[1] - self._ticks / TICK_HZ) / (NEW_S[1] - NEW_S[0]), 0), 1)
         margin = 1 + gone * newness * (_GONE_MARGIN - 1)
@@ -43,10 +46,12 @@ class Trigger:
             return None
         best = completed.index(top)
         soonest_s = _SOONEST_RETURN_S if self._returns[self._last, best] else _SOONEST_S
-        if time_s - self._last_s < soonest_s or (best == self._last and self.reported):
+        # When a hand goes, the networks recall its last gesture.
+        same = best == self._last and (self.reported or (gone and not self._begun_again))
+        if same or time_s - self._last_s < soonest_s:
             return None
         self._last, self._last_s, self._low_ticks = best, time_s, 0
-        self._ticks = math.inf  # It is no longer new.
+        self._ticks, self._begun_again = math.inf, False  # It is no longer new.
         return best
 
 
@@ -77,11 +82,9 @@ class GestureDetector:
         if not len(rows):
             return None
         ticks, found = self.model.probabilities(rows[:, None], self._states)[:, 0], None
-        for ago, completed in enumerate(ticks[:, COMPLETED].tolist(), 1 - len(ticks)):
+        for ago, outputs in enumerate(ticks.tolist(), 1 - len(ticks)):
             gone = rows[ago - 1, ABSENT] > 0
-            if (
-                best := self._trigger.step(time_s + ago / TICK_HZ, completed, gone=gone)
-            ) is not None:
+            if (best := self._trigger.step(time_s + ago / TICK_HZ, outputs, gone=gone)) is not None:
                 found = self.model.names[best]
         self.busy = float(ticks[-1, UNDER_WAY].sum())
         if not self._trigger.reported:

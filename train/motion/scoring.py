@@ -15,7 +15,6 @@ from ...core.arrays import Array, Bools, Floats
 from ...recognize.motion.detector import Trigger
 from ...recognize.motion.features import ABSENT, FEATURES, FeatureStream
 from ...recognize.motion.model import GestureModel
-from ...recognize.motion.network import COMPLETED
 from ...render.motion.faults import Stream
 
 LATE_S = 0.6
@@ -110,7 +109,7 @@ class Trace(NamedTuple):
     """What the networks made of one stream."""
 
     times: Floats  # (ticks,)
-    completed: Array  # (ticks, gestures)
+    outputs: Array  # (ticks, outputs)
     gone: Bools  # (ticks,) whether the hand is out of view
 
 
@@ -123,9 +122,9 @@ def traces(model: GestureModel, streams: Sequence[Stream]) -> list[Trace]:
         features = np.zeros((max(len(rows) for _, rows in read), len(some), FEATURES), np.float32)
         for n, (_, rows) in enumerate(read):
             features[: len(rows), n] = rows
-        completed = model.probabilities(features, model.fresh_states(len(some)))[..., COMPLETED]
+        outputs = model.probabilities(features, model.fresh_states(len(some)))
         found += [
-            Trace(times, completed[: len(times), n], rows[:, ABSENT] > 0)
+            Trace(times, outputs[: len(times), n], rows[:, ABSENT] > 0)
             for n, (times, rows) in enumerate(read)
         ]
     return found

@@ -4,6 +4,7 @@ from support.movements import along, uneven_times
 
 from handfarm.recognize.motion.detector import Trigger
 from handfarm.recognize.motion.features import ABSENT, TICK_HZ, FeatureStream
+from handfarm.recognize.motion.network import COMPLETED, UNDER_WAY
 
 PATH = (0, 0, 0), (0.5, 0, 0), (1.3, 250, 40), (2, 100, -150)
 TIMES = np.arange(61) / 30
@@ -58,9 +59,16 @@ def test_a_short_gap_is_bridged_and_a_long_one_is_an_absence():
 
 
 def reports(*stretches, gone_from=1000):
-    """Each stretch is (ticks, probabilities). Gesture 1 is how a hand returns after gesture 0."""
+    """Each stretch is (ticks, probabilities of being completed), and perhaps of being under way.
+
+    Gesture 1 is how a hand returns after gesture 0.
+    """
     trigger = Trigger(0.85, np.array([[0, 1, 0], [0, 0, 0], [0, 0, 0]], bool))
-    rows = [row for ticks, row in stretches for _ in range(ticks)]
+    rows = []
+    for ticks, completed, *under_way in stretches:
+        row = [0] * 7
+        row[COMPLETED], row[UNDER_WAY] = completed, under_way or [0, 0, 0]
+        rows += [row] * ticks
     said = (
         trigger.step(tick / TICK_HZ, row, gone=tick >= gone_from) for tick, row in enumerate(rows)
     )
@@ -78,6 +86,12 @@ def test_a_new_hand_that_has_gone_needs_less_certainty_but_only_for_its_first_ge
     assert reports(unsure, gone_from=3) == [2] and not reports(unsure)
     assert reports(first, unsure, gone_from=22) == [0]
     assert not reports((10 * TICK_HZ, [0, 0, 0]), unsure, gone_from=10 * TICK_HZ)
+
+
+def test_a_hand_that_goes_repeats_its_gesture_only_if_it_had_begun_it_again():
+    high, none, begun = (5, [0.9, 0, 0]), (10, [0, 0, 0]), (3, [0, 0, 0], 0.6, 0, 0)
+    assert reports(high, none, high, gone_from=15) == [0]
+    assert reports(high, none, begun, high, gone_from=18) == [0, 0]
 
 
 def test_a_prompt_return_is_not_reported_but_another_gesture_is():
