@@ -15,8 +15,8 @@ _SOONEST_S, _SOONEST_RETURN_S = 0.6, 1.7  # From one report to the next.
 NEW_S = 5.0, 8.0
 """A hand counts as new until the first of these times, and less and less until the second."""
 # A hand that comes and soon goes again has often come to make a gesture, and there will be no more
-# evidence. So its first report may be this many times less certain than the threshold.
-_GONE_MARGIN = 3.5
+# evidence. So its first report needs only this power of the threshold: by default, even odds.
+_GONE_POWER = 3
 
 
 class Trigger:
@@ -41,8 +41,7 @@ class Trigger:
             self._begun_again |= outputs[UNDER_WAY][self._last] > _OVER
         self._ticks += 1
         newness = min(max((NEW_S[1] - self._ticks / TICK_HZ) / (NEW_S[1] - NEW_S[0]), 0), 1)
-        margin = 1 + gone * newness * (_GONE_MARGIN - 1)
-        if (top := max(completed)) < 1 - margin * (1 - self._threshold):
+        if (top := max(completed)) < self._threshold ** (1 + gone * newness * (_GONE_POWER - 1)):
             return None
         best = completed.index(top)
         soonest_s = _SOONEST_RETURN_S if self._returns[self._last, best] else _SOONEST_S

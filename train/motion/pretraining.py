@@ -1,7 +1,7 @@
 """The hidden layers from which every detector starts, and the training that makes them.
 
 They have seen many generated people make many gestures, so a recipe's own are quickly learnt.
-`python -m handfarm.train.motion.pretraining` makes them again, in about five minutes.
+`python -m handfarm.train.motion.pretraining` trains new ones, in about five minutes.
 """
 
 from collections.abc import Sequence
