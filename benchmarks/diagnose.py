@@ -13,11 +13,10 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from handfarm.api import HandfarmError, Model, diagnose, recognize_files
-from handfarm.core.frames.reader import FrameReader, find_frames
+from handfarm.api import HandfarmError, Model, Recognizer, diagnose, recognize_files
+from handfarm.core.frames.reader import FrameReader, find_frames, make_frame
 from handfarm.core.thinning import spread
 
 WITH_HANDS = ["asl-letters", "standing-person", "open-hand", "tof-counting", "fingertips", "grasp"]
@@ -142,10 +141,10 @@ def places(data, models):
         """The scene slides along the axis, under a lens that keeps the hand's size."""
 
         def fault(pixels, c):
-            depth = pixels * float(c.depth_unit_mm)
-            hand = np.quantile(cv2.medianBlur(depth.astype("f4"), 5)[depth > 0], 0.01)
-            k = to_mm / 600
-            depth = np.where(depth > 0, depth + hand * (k - 1), 0)
+            depth = (frame := make_frame("", pixels, c)).depth
+            hand = Recognizer(models["everyday"]).recognize(frame)[0].centre_mm[2]
+            k = to_mm / hand
+            depth = np.where(depth > 0, depth + to_mm - hand, 0).clip(0)
             return depth.astype("u2"), replace(c, fx=c.fx * k, fy=c.fy * k, depth_unit_mm=1)
 
         return fault

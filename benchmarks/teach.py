@@ -13,8 +13,10 @@ import json
 import tempfile
 import tomllib
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from handfarm.api import JointFrame, Recipe, Recognizer, TrackedHand, teach, train
@@ -29,9 +31,16 @@ def letters(data, _):
         yield name, paths[:SHOWN], map(FrameReader().read, paths[len(paths) // 2 :])
 
 
+def _turned(frame, degrees):
+    turn = cv2.getRotationMatrix2D((frame.camera.cx, frame.camera.cy), degrees, 1)
+    depth = cv2.warpAffine(frame.depth, turn, frame.depth.shape[::-1], flags=cv2.INTER_NEAREST)
+    return replace(frame, depth=depth)
+
+
 def counting(data, _):
     for name, paths in read_dataset(data / "tof-counting").items():
-        yield name, paths, map(FrameReader().read, paths)
+        frame = FrameReader().read(paths[0])
+        yield name, paths, [_turned(frame, degrees) for degrees in (-25, -15, -5, 5, 15, 25)]
 
 
 def _tracked(file, scratch):

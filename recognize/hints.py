@@ -32,7 +32,7 @@ class RunWatch:
         elif self._frames == _PATIENCE:
             advice = (
                 f"no hand has been found in {_PATIENCE} frames. If there was one, save some with "
-                f"`handfarm rig record`. Then {_DIAGNOSE}"
+                f"`handfarm rig record --postures none`. Then {_DIAGNOSE}"
             )
         self.alarmed = advice is not None
         return advice

@@ -21,7 +21,7 @@ _LEAST_GAIN = 0.35
 # A hand may well be meant to point sideways, as in ASL's H, which is U when it is turned. So a
 # quarter turn must also name more of the hands, where too few were.
 _MORE_NAMED, _WELL_NAMED = 0.12, 0.8
-_FEWEST_HANDS = 3  # Fewer count only if they point down.
+_FEWEST_HANDS, _FEWEST_SHARE = 3, 0.3  # So many may be named by chance.
 _NAMES = {90: "on its side", 180: "upside down", 270: "on its side"}
 
 
@@ -31,11 +31,13 @@ def _turned(shot: Shot, degrees: int) -> CameraFile:
 
 
 def _named_and_upward(recognizer: Recognizer, trial: Trial) -> Floats:
-    """(shots, 2): whether a frame's best hand is named, and how much it points up."""
+    """(shots, 2): whether a frame's best hand is named, and how much it points up.
+
+    A hand that holds something may point anywhere.
+    """
     frames = (recognizer.recognize(shot.frame()) for shot in trial.shots)
-    return np.array(
-        [(h[0].posture is not None, -h[0].rotation[1, 1]) if h else (0, 0) for h in frames]
-    )
+    hands = (found[0] if found and not found[0].holding else None for found in frames)
+    return np.array([(h.posture is not None, -h.rotation[1, 1]) if h else (0, 0) for h in hands])
 
 
 def check_rotation(recognizer: Recognizer, stated: Trial) -> tuple[Trial, Problem] | None:
@@ -50,10 +52,9 @@ def check_rotation(recognizer: Recognizer, stated: Trial) -> tuple[Trial, Proble
     best = max(merits, key=merits.__getitem__)
     (before, up), (after, _) = seen[0], seen[best]
     more = before.mean() < min(after.mean() - _MORE_NAMED, _WELL_NAMED)
+    enough = after.sum() >= max(_FEWEST_HANDS, _FEWEST_SHARE * len(after))
     hanging = best == 180 and up.mean() < -0.6 and after.mean() >= max(before.mean(), 0.5)
-    if merits[best] - merits[0] < _LEAST_GAIN or not (
-        hanging or (more and after.sum() >= _FEWEST_HANDS)
-    ):
+    if merits[best] - merits[0] < _LEAST_GAIN or not (hanging or (more and enough)):
         return None
     turned = stated.changed(partial(_turned, degrees=best))
     upward = ", and they point up" * bool(seen[best][1].mean() > 0.5)

@@ -17,18 +17,24 @@ class Agreement(NamedTuple):
     others: dict[str, str]  # for each frame that shows something else, the digit that differs most
 
 
-def _tips(hands: list[Observation]) -> Floats:
-    return np.array([hand.joints[sk.FINGERTIPS] for hand in hands])
+def _gaps(first: list[Observation], second: list[Observation]) -> Floats:
+    """(first, second, digits) between the fingertips, less what their errors may explain."""
+    (tips, unsure), (other_tips, other_unsure) = (
+        (np.array([h.joints[sk.FINGERTIPS] for h in own]), np.array([h.unsure_mm for h in own]))
+        for own in (first, second)
+    )
+    apart = np.linalg.norm(tips[:, None] - other_tips, axis=-1)
+    return np.asarray(np.maximum(apart - unsure[:, None] - other_unsure, 0))
 
 
 def agree(frames: list[tuple[str, list[Observation]]]) -> Agreement:
     """The hand that the most frames resemble, and each frame's hand that is nearest to it.
 
-    Every frame must have a hand. A tie goes to the earlier frame, and to its clearer hand.
+    Every frame must have a hand. A tie goes to the earlier frame.
     """
-    every = _tips([hand for _, hands in frames for hand in hands])
-    # For each frame: (every hand, the frame's own hands, digits).
-    gaps = [np.linalg.norm(every[:, None] - _tips(hands), axis=-1) for _, hands in frames]
+    # Only each frame's clearest can be the one: a hand at rest would resemble itself best.
+    clearest = [hands[0] for _, hands in frames]
+    gaps = [_gaps(clearest, hands) for _, hands in frames]
     nearest = np.column_stack([own.max(axis=2).min(axis=1) for own in gaps])
     typical = int(np.minimum(nearest, DIFFERENT_MM).sum(axis=1).round(3).argmin())
     agreement = Agreement([], {})

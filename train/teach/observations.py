@@ -20,7 +20,8 @@ from ...recognize.inputs import Inputs
 from ...recognize.joints.completion import completed
 
 MOST_FRAMES = 200
-_TRACKER_NOISE_MM = 4.0
+_USUAL_ERROR_MM, _TRACKER_NOISE_MM = 10.0, 4.0
+_TRACKER_DOUBT = 1.8  # Each tracker has a skeleton of its own, and a webcam only guesses depth.
 _log = logging.getLogger(__name__)
 
 
@@ -31,20 +32,36 @@ class Observation:
     angles_deg: Floats
     joints: Floats  # (21, 3) mm in the hand's own frame, scaled to the reference hand's size
     rotation: Floats  # (3, 3) `camera_from_hand`
+    left: bool
+    unsure_mm: Floats  # (5,) how much larger each fingertip's error is likely to be than usual
 
     @classmethod
-    def of(cls, angles_deg: Floats, joints: Floats, rotation: Floats, left: bool) -> "Observation":
+    def of(
+        cls, angles_deg: Floats, joints: Floats, rotation: Floats, left: bool, errors_mm: Floats
+    ) -> "Observation":
         """From joints and a rotation as recognition gives them."""
         rotation, joints = mirrored(rotation, left), joints * MIRROR if left else joints
         own = (joints - joints[sk.WRIST]) @ rotation / sk.hand_size(joints)
-        return cls(angles_deg, own, rotation)
+        unsure = np.fmax(errors_mm[sk.FINGERTIPS] - _USUAL_ERROR_MM, 0)
+        return cls(angles_deg, own, rotation, left, unsure)
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """n hands that show one posture."""
+
+    angles_deg: Floats
+    joints: Floats
+    doubt: float  # how large their errors are, beside those of the networks
 
     @classmethod
-    def detected(cls, found: Detection) -> "Observation":
-        known = found.articulation
-        assert known is not None  # The network finder always gives one.
-        angles = np.array([known.angles_deg[name] for name in sk.ANGLES])
-        return cls.of(angles, known.joints_mm, found.rotation, known.side == "left")
+    def of(cls, hands: list[Observation], *, tracked: bool) -> "Seen":
+        angles, joints = [hand.angles_deg for hand in hands], [hand.joints for hand in hands]
+        return cls(np.array(angles), np.array(joints), _TRACKER_DOUBT if tracked else 1.0)
+
+    @property
+    def usual_deg(self) -> Floats:
+        return np.asarray(np.median(self.angles_deg, axis=0))
 
 
 def _tracked(hand: TrackedHand) -> Observation:
@@ -52,7 +69,16 @@ def _tracked(hand: TrackedHand) -> Observation:
     left = np.array([np.nan if hand.side is None else hand.side == "left"], float)
     fit = fit_joints(joints[None], left, limits=sk.LIMITS, noise_mm=_TRACKER_NOISE_MM)
     rotation = fit.linear[0] * (MIRROR if fit.left[0] else 1)
-    return Observation.of(np.degrees(fit.angles[0]), fit.joints[0], rotation, bool(fit.left[0]))
+    angles, is_left = np.degrees(fit.angles[0]), bool(fit.left[0])
+    return Observation.of(angles, fit.joints[0], rotation, is_left, fit.errors_mm[0])
+
+
+def _detected(found: Detection) -> Observation:
+    known = found.articulation
+    assert known is not None  # The network finder always gives one.
+    angles = np.array([known.angles_deg[name] for name in sk.ANGLES])
+    errors = _USUAL_ERROR_MM * np.exp(found.seen.readings().uncertainty[0])
+    return Observation.of(angles, known.joints_mm, found.rotation, known.side == "left", errors)
 
 
 def observe(inputs: Inputs) -> Iterator[tuple[str, list[Observation]]]:
@@ -66,6 +92,6 @@ def observe(inputs: Inputs) -> Iterator[tuple[str, list[Observation]]]:
                 yield stored.source, list(map(_tracked, stored.hands))
         elif isinstance(frame := frame_or_error(stored), Frame):
             found = (hand.levelled(frame) for hand in finder.find(frame))
-            yield frame.source, list(map(Observation.detected, found))
+            yield frame.source, list(map(_detected, found))
         else:
             _log.warning("%s", frame)

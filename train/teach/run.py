@@ -12,15 +12,18 @@ import numpy as np
 from ...core.errors import HandfarmError, choices
 from ...core.frames.mount import MountOptions
 from ...core.frames.reader import Paths
+from ...core.transforms import unit
 from ...recognize.inputs import Inputs
 from ...render.recipe.postures import check_name, plain_name
 from .agreement import agree
 from .directions import directions
-from .fingers import nearest_words, with_degrees
-from .observations import Observation, observe
+from .fingers import describe_fingers
+from .observations import Observation, Seen, observe
 from .thumb import likeliest_thumb, thumb_degrees
 from .trials import Table, try_table
 
+_ALIKE = 0.5  # the cosine between two palms' directions
+_RARE = 0.15  # as a share of the frames
 _MOST_NAMED = 12  # frames in one message
 _log = logging.getLogger(__name__)
 
@@ -36,7 +39,7 @@ class TaughtPosture:
     """`str()` gives the text to append to a recipe."""
 
     name: str
-    variants: list[Table]  # as `Recipe.from_dict` takes them: one for each direction shown
+    variants: list[Table]  # as `Recipe.from_dict` takes them: one for each way that it was shown
     used: int  # frames
     without_hand: list[str]
     different: list[str]  # frames that show another posture than the rest
@@ -53,15 +56,26 @@ class TaughtPosture:
         )
 
 
-def describe(hands: list[Observation]) -> list[Table]:
-    """The variants of a posture that these hands all show."""
-    angles = np.array([hand.angles_deg for hand in hands])
+def _described(hands: list[Observation], *, tracked: bool) -> list[Table]:
+    seen = Seen.of(hands, tracked=tracked)
     # The thumb's place depends on the fingers, and they give way to a thumb that touches them.
-    shape = with_degrees(nearest_words(angles, thumb_degrees(angles)), angles)
-    shape["thumb"] = likeliest_thumb(shape, angles, np.array([hand.joints for hand in hands]))
-    adjusted = with_degrees(nearest_words(angles, shape["thumb"]), angles)
-    shape = adjusted if try_table(adjusted).formable else shape
+    shape = describe_fingers(seen, thumb_degrees(seen))
+    shape["thumb"] = likeliest_thumb(shape, seen)
+    if try_table(adjusted := describe_fingers(seen, shape["thumb"])).formable:
+        shape = adjusted
     return [shape | way for way in directions(np.array([hand.rotation for hand in hands]))]
+
+
+def _variants(hands: list[Observation], *, tracked: bool) -> list[Table]:
+    """A closed right hand from behind can be read as a left one from the front.
+
+    Halfway between those lies no hand, and the camera will give both again. So each is described.
+    """
+    sides = ([hand for hand in hands if hand.left == left] for left in (False, True))
+    common = [own for own in sides if len(own) > _RARE * len(hands)]
+    palms = [unit(sum(hand.rotation[:, 2] for hand in own)) for own in common]
+    readings = common if palms[0] @ palms[-1] < _ALIKE else [hands]
+    return [table for own in readings for table in _described(own, tracked=tracked)]
 
 
 def _listed(sources: list[str]) -> str:
@@ -97,6 +111,8 @@ def teach(
         )
     if empty:
         _log.warning("no hand was found in %s. The other frames are used.", _listed(empty))
+    if several := [source for source, hands in frames if len(hands) > 1]:
+        _log.warning("there are several hands in %s. The clearest is described.", _listed(several))
     hands, others = agree([frame for frame in frames if frame[1]])
     if others:
         _log.warning(
@@ -104,4 +120,5 @@ def teach(
             _listed([f"{source} (see the {digit})" for source, digit in others.items()]),
             f"{len(hands)} frames" if len(hands) > 1 else "frame",
         )
-    return TaughtPosture(name, describe(hands), len(hands), empty, list(others))
+    variants = _variants(hands, tracked=bool(files.streams))
+    return TaughtPosture(name, variants, len(hands), empty, list(others))

@@ -6,13 +6,15 @@ from scipy.special import logsumexp
 from ...core.arrays import Floats
 from ...handmodel import skeleton as sk
 from ...handmodel.posture import PLACE_WORDS, THUMB_WORDS
+from .observations import Seen
 from .trials import Table, degrees, try_table
 
 _ROOMS_DEG = {"cmc": 9.0, "abduction": 9.0, "twist": 9.0, "spread": 6.0, "mcp": 14.0, "ip": 18.0}
+_CLOSED_DEG = 60  # Only a finger whose middle joint bends so far can cover the thumb.
 _ERROR_MM = 7.0  # of a joint's position, along each axis
 # A word is wider than degrees, so its hands are less often near those that were seen. It is taken
 # all the same, unless it loses more than this in log likelihood.
-WORD_BONUS, PLACE_BONUS = 1.6, 0.8
+_WORD_BONUS, _PLACE_BONUS = 1.6, 0.8
 _THUMB_JOINTS = sk.CHAINS[0, -2:]
 _FINGER_JOINTS = sk.CHAINS[1:, 2:].ravel()
 
@@ -24,25 +26,26 @@ def _features(joints: Floats) -> Floats:
     return np.hstack([thumb[:, 0] / 2, thumb[:, 1], apart / 2])
 
 
-def thumb_degrees(angles_deg: Floats) -> Table:
-    return degrees(angles_deg, "thumb", _ROOMS_DEG)
+def thumb_degrees(seen: Seen) -> Table:
+    return degrees(seen, "thumb", _ROOMS_DEG)
 
 
-def likeliest_thumb(table: Table, angles_deg: Floats, joints: Floats) -> Table | str:
-    """The thumb that best explains (n, 21, 3) joints, of those that go with the fingers."""
-    seen = np.median(_features(joints), axis=0)
-    places = [{"tucked": finger} for finger in sk.FINGERS[:3]]
+def likeliest_thumb(table: Table, seen: Seen) -> Table | str:
+    """The thumb that best explains the joints, of those that go with the table's fingers."""
+    usual, error = np.median(_features(seen.joints), axis=0), seen.doubt * _ERROR_MM
+    closed = np.cumprod(seen.usual_deg[sk.PIP[:3]] > _CLOSED_DEG).sum()
+    places = [{"tucked": finger} for finger in sk.FINGERS[:closed]]
     for finger in sk.FINGERS:
         places += [{"touches": finger} | ({} if at == "tip" else {"at": at}) for at in PLACE_WORDS]
     candidates: list[tuple[Table | str, float]] = [
-        *((word, WORD_BONUS) for word in THUMB_WORDS if word != "any"),
-        *((place, PLACE_BONUS) for place in places),
-        (thumb_degrees(angles_deg), 0.0),
+        *((word, _WORD_BONUS) for word in THUMB_WORDS if word != "any"),
+        *((place, _PLACE_BONUS) for place in places),
+        (thumb_degrees(seen), 0.0),
     ]
 
     def merit(thumb: Table | str, bonus: float) -> tuple[bool, float]:
         trial = try_table(table | {"thumb": thumb})
-        squares = np.square((_features(trial.joints) - seen) / _ERROR_MM).sum(axis=1)
+        squares = np.square((_features(trial.joints) - usual) / error).sum(axis=1)
         return trial.formable, float(logsumexp(-squares / 2, b=1 / len(squares))) + bonus
 
     return max(candidates, key=lambda candidate: merit(*candidate))[0]

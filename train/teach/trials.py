@@ -4,7 +4,7 @@ A word stands for more than its ranges: fingers move together, and a thumb goes 
 the fingers. Only posed hands show all of that.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from ...handmodel.population import Shapes
 from ...handmodel.posture import Posture
 from ...render.recipe.forming import hand_shapes
 from ...render.recipe.settings import HandSettings
+from .observations import Seen
 
 Table = dict[str, Any]
 """One variant of a posture, as a recipe's TOML holds it."""
@@ -41,7 +42,12 @@ def _people() -> Shapes:
 
 
 def try_table(table: Table) -> Trial:
-    shapes, forms = _people(), Forms.of([Posture.model_validate(table)])
+    return _tried(Posture.model_validate(table))
+
+
+@lru_cache(maxsize=64)
+def _tried(posture: Posture) -> Trial:
+    shapes, forms = _people(), Forms.of([posture])
     angles, formed = attempt(Draws.of(0, np.arange(_TRIES)), forms, np.zeros(_TRIES, int), shapes)
     joints = pose_points(pose_frames(angles, shapes.points), shapes.points)[:, : len(sk.JOINTS)]
     formable = bool(formed.mean() >= _LEAST_FORMED)
@@ -50,11 +56,11 @@ def try_table(table: Table) -> Trial:
     return Trial(np.degrees(angles[kept]), joints[kept], formable)
 
 
-def degrees(angles_deg: Floats, digit: str, rooms_deg: dict[str, float]) -> Table:
-    """For each joint, a range around the (hands, angles) that were seen, within its limits."""
+def degrees(seen: Seen, digit: str, rooms_deg: dict[str, float]) -> Table:
+    """For each joint, a range around the angles that were seen, within its limits."""
     table = {}
     for joint, room in rooms_deg.items():
-        own = angles_deg[:, angle := sk.ANGLE[f"{digit}_{joint}"]]
+        own = seen.angles_deg[:, angle := sk.ANGLE[f"{digit}_{joint}"]]
         ends = np.median(own) + np.hypot(room, own.std()) * np.array([-1, 1])
         table[joint] = [round(end) for end in np.clip(ends, *np.degrees(sk.LIMITS[:, angle]))]
     return table

@@ -68,9 +68,26 @@ def test_the_directions_cover_every_hand_that_was_shown(seed, count):
         assert min(own.max(axis=1).min() for own in over) <= 0
 
 
+def test_a_hand_that_is_read_as_the_other_from_behind_gives_a_variant(tmp_path):
+    front, back = (
+        posed(3, {"p": {"palm": palm}}, hands={"side": side}, views={"tilt": 10}).joints
+        for palm, side in (("camera", "left"), ("away", "right"))
+    )
+    (tmp_path / "a.jsonl").write_text("\n".join(as_lines([*front, *back])))
+    assert [own["palm"] for own in teach(tmp_path / "a.jsonl", "p").variants] == ["away", "camera"]
+
+
+def test_a_second_hand_at_rest_is_not_the_one_described(tmp_path, caplog):
+    shown, (resting,) = posed(4, {"p": POSTURES["five"]}).joints, posed(1, {"p": {}}).joints
+    lines = ({"hands": [{"joints_mm": j.tolist()} for j in (own, resting)]} for own in shown)
+    (tmp_path / "two.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    assert teach(tmp_path / "two.jsonl", "p").variants[0]["middle"] == "straight"
+    assert "several hands" in caplog.text
+
+
 def test_a_taught_model_reads_other_people(dataset, whole_frames):
     text = "".join(str(teach(dataset / name, name)) for name in POSTURES)
-    recognizer = Recognizer(train(Recipe.from_dict(tomllib.loads(text)), samples=750, jobs=1))
+    recognizer = Recognizer(train(Recipe.from_dict(tomllib.loads(text)), samples=400, jobs=1))
     frames, made = whole_frames(range(100, 130))
     said = [recognizer.recognize(frame)[0].candidates[0][0] for frame in frames]
     assert np.mean(said == np.array(list(POSTURES))[made.hands[0].posture]) > 0.9
