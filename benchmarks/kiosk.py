@@ -247,6 +247,11 @@ def _outputs():
             )
 
 
+def _now_ms():
+    """By the clock, and in this process's CPU time, which other programs do not lengthen."""
+    return 1000 * np.array([time.perf_counter(), time.process_time()])
+
+
 def latency(model, rounds=8):
     """A camera's thread gives depth frames, and a client's thread reads the stream."""
     frames, track = [timed.frame for timed in filmed(_pinching())], Recognizer.track
@@ -256,30 +261,31 @@ def latency(model, rounds=8):
         for index, frame in enumerate(frames * rounds):
             time.sleep(1 / FPS)
             frame = replace(frame, source=str(index), cleaned=True)
-            arrived.append(time.perf_counter())
+            arrived.append(_now_ms())
             yield frame
 
     def timed_track(self, frame):
-        began = time.perf_counter()
+        began = _now_ms()
         hands = track(self, frame)
-        recognising[int(frame.source)] = time.perf_counter() - began
+        recognising[int(frame.source)] = _now_ms() - began
         return hands
 
     def listen(url):
         with urlopen(url) as lines:
             for line in lines:
                 if line.startswith(b'data: {"event"'):
-                    heard.append((json.loads(line[5:])["frame"], time.perf_counter()))
+                    heard.append((json.loads(line[5:])["frame"], _now_ms()))
 
     with _outputs() as (stream, keywords), patch.object(Recognizer, "track", timed_track):
         (listener := threading.Thread(target=listen, args=[stream.url])).start()
         run(model, camera, **keywords)
     listener.join()
-    ms = [1000 * (at - arrived[i] - recognising[i]) for i, at in heard if i >= len(frames)]
-    print(
-        f"recognising takes {1000 * np.median([*recognising.values()]):.1f} ms. For {len(ms)} "
-        f"events, the rest takes {np.median(ms):.1f} ms, and 95% take {np.percentile(ms, 95):.1f}."
-    )
+    ms = [at - arrived[i] - recognising[i] for i, at in heard if i >= len(frames)]
+    for kind, own in zip(("by the clock", "of CPU time"), np.transpose(ms), strict=True):
+        print(
+            f"{len(ms)} events take {np.median(own):.1f} ms {kind} besides recognising, "
+            f"and 95% take under {np.percentile(own, 95):.1f}"
+        )
 
 
 def memory(model, hour=3600 * FPS):
