@@ -15,7 +15,7 @@ from .pruning import drop_clipped, misplacement, overexposure, trim_outlines
 from .slits import clear_slits
 from .spacing import measure_spacing
 from .surface import Stripes, fill, join
-from .widening import widened_depth
+from .widening import fill_shadows, widened_depth
 
 _GUESSES, _NEAR_ENOUGH = (1, 2.5, 0.4), 1.6  # Factors on the pitch that the RIG implies.
 _LEAST_MARKS = 200
@@ -35,7 +35,7 @@ class Decoder:
     """Decodes the pictures of one rig. It keeps nothing from one to the next.
 
     With `coarse_px`, stripes are read once in so many pixels of their length, and each surface is
-    widened by as many into the gaps beside it.
+    widened by as many into the gaps beside it, and through the shadows of fingers.
     """
 
     def __init__(self, rig: Rig, *, coarse_px: int = 0) -> None:
@@ -151,6 +151,8 @@ class Decoder:
         image = fill(stripes.starts, stripes.x, stripes.joined, nearness, nearness, self._width)
         trim_outlines(image, self._pitch_px, self._band, rim_rows)
         self._clear_slits(image, stripes)
+        if self._widening:
+            fill_shadows(image, *stripes[:4], nearness, self._pitch_px)
         return self._turn_back(widened_depth(image, self._band, self._widening, self._height))
 
     def decode(self, bgr: Bytes, source: str = "") -> Frame:

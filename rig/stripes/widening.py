@@ -2,8 +2,41 @@
 
 import numpy as np
 
-from ...core.arrays import Floats, kernel
+from ...core.arrays import Array, Bools, Floats, Ints, bare_kernel, kernel
 from ...core.lanes import LANES, load, load_within, store, store_within, where
+
+_SHADOW_PLACES = 3  # A shadow hides no stripe, but a dim one to each side of it may be lost.
+_SHADOW_MM = 10.0, 120.0  # The steps in depth within a hand.
+_BULGE = 0.6  # Pitches by which the nearer surface goes on beyond its last mark.
+
+
+@bare_kernel
+def fill_shadows(
+    image: Floats,
+    starts: Ints,
+    xs: Floats,
+    places: Array,
+    joined: Bools,
+    nearness: Floats,
+    pitch_px: float,
+) -> None:
+    """In a picture of 1 / depth, let a surface go on through the shadow that a finger casts on it.
+
+    The stripes to either side of a shadow follow each other. A gap between fingers lets some by.
+    """
+    for y in range(len(image)):
+        for i in range(starts[y] + 1, starts[y + 1] - 2):
+            if joined[i] or not (joined[i - 1] and joined[i + 1]):
+                continue
+            left, right = nearness[i], nearness[i + 1]
+            step_mm = abs(1 / left - 1 / right)
+            if 0 < places[i + 1] - places[i] <= _SHADOW_PLACES and (
+                _SHADOW_MM[0] < step_mm < _SHADOW_MM[1]
+            ):
+                start = int(xs[i] + _BULGE * pitch_px * (left > right) + 1)
+                stop = int(xs[i + 1] - _BULGE * pitch_px * (right > left) + 1)
+                for x in range(start, min(stop, image.shape[1])):
+                    image[y, x] = image[y, x] or min(left, right)
 
 
 @kernel

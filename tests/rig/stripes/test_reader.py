@@ -86,3 +86,14 @@ def test_lone_fingers_that_show_three_lines_in_a_row_are_read_before_a_wall():
         )
         found.append(np.mean(abs(depth - true)[true < 800] < 10))
     assert min(found) > 0.5
+
+
+def test_a_fingers_shadow_takes_the_depth_of_the_palm_but_a_gap_between_fingers_stays():
+    def block(left, right, z):
+        return solid(trimesh.creation.box(bounds=[[left, -50, z], [right, 50, z + 1]]), PALM_PART)
+
+    scene = [block(-200, 0, 760), block(-40, -20, 700), block(24, 44, 740)]
+    depth = StripeReader(RIG)(photograph_stripes(RIG, scene)).depth[260:320]
+    # The shadow is 20 pixels wide, and ends at x = 326. The gap is from 384 to 416.
+    assert np.all(abs(depth[:, 300:320] - 760) < 5)
+    assert not depth[:, 390:410].any()
