@@ -2,7 +2,8 @@
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +19,7 @@ from ..core.jobs.progress import CROPS_A_SECOND
 from ..core.jobs.runner import Runner
 from ..core.jobs.user_cache import user_cache
 from ..core.storage.places import place
+from ..handmodel.posture import Posture
 from ..render.corpus.layout import images_a_shard, split
 from ..render.corpus.reader import Corpus
 from ..render.hands import HandSampler
@@ -30,10 +32,13 @@ from .features.extractor import Extractor, Renders, viewed_poses
 from .motion.fit import ClipSource
 
 SAMPLES_A_POSTURE = 500
-"""For a recipe with no corpus. benchmarks/from_recipe.py compares this with a corpus's 2,000."""
+"""For a recipe with no corpus. A corpus has 2,000."""
 
 _SAMPLES_A_TASK, _SAMPLES_A_BATCH = 500, 250
 _CORPUS_NEAR_MISSES, _POSTURE_NEAR_MISSES = 900, 60
+# A posture that may be held any way gets as many samples as in a corpus. With fewer, its rarer
+# views are rejected.
+_FEW_WAYS, _ALL_ROUND = 12, 4
 _ANY_NAME = "posture"
 
 
@@ -137,10 +142,15 @@ def _describe(extractor: Extractor, group: Group, rows: slice) -> Arrays:
     return Batch(*stacked(_batches(extractor, group, rows))).arrays()
 
 
-def _in_turns(parts: list[Part]) -> Arrays:
-    """One batch from a part of each posture."""
-    batches = [Batch.read(part) for part in parts]
-    whole = stacked(b._replace(labels=b.labels + k) for k, b in enumerate(batches))
+def _breadth(variants: Sequence[Posture]) -> int:
+    """How many times the usual number of samples a posture needs, to cover its views."""
+    return _ALL_ROUND if any(len(own.orientations()) > _FEW_WAYS for own in variants) else 1
+
+
+def _in_turns(parts: dict[int, Part]) -> Arrays:
+    """One batch from a part of each of these postures."""
+    batches = [Batch.read(part) for part in parts.values()]
+    whole = stacked(b._replace(labels=b.labels + k) for k, b in zip(parts, batches, strict=True))
     order = np.concatenate([np.arange(len(b.labels)) for b in batches]).argsort(kind="stable")
     return Batch(*(array[order] for array in whole)).arrays()
 
@@ -158,18 +168,22 @@ class FromRecipe(Generated):
         # A view sphere and a number of perturbations each say how many samples they need.
         stated = settings.views.sphere or settings.hands.perturbations
         usual = self.recipe.default_samples if stated else SAMPLES_A_POSTURE * postures
-        self.samples = postures and -(-(self.asked or usual) // postures) * postures
+        each = postures and -(-(self.asked or usual) // postures)
+        self._counts = [
+            each * (1 if stated or self.asked else _breadth(variants))
+            for variants in self.recipe.postures.values()
+        ]
+        self.samples = sum(self._counts)
         # Fewer samples than usual mean fewer clips too. More must not.
         self._limit = None if postures and self.samples >= usual else self.asked
 
     @cached_property
     def groups(self) -> list[Group]:
         groups = []
-        for name, variants in self.recipe.postures.items():
+        for (name, variants), count in zip(self.recipe.postures.items(), self._counts, strict=True):
             # Each posture has people and scenes of its own, and keeps them through an edit.
             seed = (self.seed << 32 | zlib.crc32(name.encode())) << 1
-            alone = replace(self.recipe, postures={_ANY_NAME: variants})
-            group = Group.of(alone, seed, self.samples // len(self.recipe.names))
+            group = Group.of(replace(self.recipe, postures={_ANY_NAME: variants}), seed, count)
             groups.append(group._replace(near_misses=_POSTURE_NEAR_MISSES))
         return groups
 
@@ -197,9 +211,16 @@ class FromRecipe(Generated):
     ) -> list[Part]:
         postures = len(self.groups)
         needed = samples or extractor.samples_needed(postures, self.samples)
-        every = split(slice(0, self.samples // postures), _SAMPLES_A_TASK)
-        pieces = [rows for rows in every if rows.start * postures < needed]
-        tasks = [(extractor, group, rows) for rows in pieces for group in self.groups]
-        steps = [rows.stop - rows.start for *_, rows in tasks]
+        turns = [
+            (k, rows)
+            for k, group in enumerate(self.groups)
+            for rows in split(slice(0, group.samples), _SAMPLES_A_TASK)
+            if needed >= self.samples or rows.start * postures < needed
+        ]
+        tasks = [(extractor, self.groups[k], rows) for k, rows in turns]
+        steps = [rows.stop - rows.start for _, rows in turns]
         parts = cache.run(runner, _describe, tasks, "Rendering", steps, 2 / CROPS_A_SECOND)
-        return [cache.put(_in_turns(parts[turn])) for turn in split(slice(0, len(parts)), postures)]
+        rounds = defaultdict[int, dict[int, Part]](dict)
+        for (k, rows), part in zip(turns, parts, strict=True):
+            rounds[rows.start][k] = part
+        return [cache.put(_in_turns(rounds[start])) for start in sorted(rounds)]

@@ -9,6 +9,7 @@ from handfarm.core.scheduler import on_cluster
 from handfarm.recognize.finders.network.networks import SHIPPED
 from handfarm.recognize.recognizer import Recognizer
 from handfarm.render.recipe import Recipe
+from handfarm.train import generated
 from handfarm.train.fit import train
 
 pytestmark = pytest.mark.slow
@@ -50,6 +51,14 @@ def test_an_edit_redoes_one_posture_and_gives_the_model_of_a_fresh_run(tmp_path)
     assert "Rendering" not in trained({name: THREE[name] for name in ("point", "fist")})[1]
     fresh, steps = trained(edited, work=tmp_path / "empty", jobs=2)
     assert steps["Rendering"] == 3 * EACH and fresh.to_bytes() == model.to_bytes()
+
+
+def test_a_posture_that_may_be_held_any_way_gets_more_samples(monkeypatch):
+    monkeypatch.setattr(generated, "SAMPLES_A_POSTURE", EACH)
+    postures = {"fist": {}, "point": THREE["point"] | {"palm": "any", "pointing": "any"}}
+    model, steps = trained(postures, samples=None)
+    assert steps["Rendering"] == model.provenance["samples"] == 5 * EACH
+    assert np.bincount(model.pipeline.index.labels).tolist() == [EACH, 4 * EACH]
 
 
 def test_gestures_and_postures_outlast_edits_that_do_not_touch_them():

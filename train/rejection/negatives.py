@@ -172,7 +172,8 @@ def _describe(
 
 def describe_negatives(training: Training, groups: Sequence[Group]) -> list[Floats]:
     """Batches of vectors of negatives, seen as the recipe sees its postures."""
-    usual = int(np.clip(_NEGATIVES_A_SAMPLE * groups[0].samples, _LEAST / len(groups), _MOST))
+    samples = min(group.samples for group in groups)
+    usual = int(np.clip(_NEGATIVES_A_SAMPLE * samples, _LEAST / len(groups), _MOST))
     count = -(-training.negatives // len(groups)) if training.negatives else usual
     # The same recipe makes the same tasks, whichever corpus it came from.
     tasks = [
