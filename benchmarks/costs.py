@@ -4,7 +4,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +17,6 @@ from handfarm.core.storage.places import place
 from handfarm.recognize.descriptors.learned import Learned
 from handfarm.render.corpus.reader import verify
 from handfarm.render.generate import generate
-from handfarm.render.recipe import load_recipe
 from handfarm.train.features.network import NetworkExtractor
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -36,7 +34,7 @@ def cost(name: str, count: int, work: Callable[[], object]) -> None:
 def main(folder: Path) -> None:
     prepare_worker()
     samples, work = SHARD * SHARDS, Cache.open(place(folder / "work"))
-    make = partial(generate, replace(load_recipe("asl"), gestures={}), folder / "corpus", jobs=1)
+    make = partial(generate, "everyday", folder / "corpus", jobs=1)
     make(samples=SHARD)
     cost("generate, a sample", samples - SHARD, lambda: make(samples=samples))
     corpus = make(samples=samples)

@@ -51,7 +51,7 @@ def first(release):
 
 def large(release, samples=20_480):
     generate("few", 20, release)  # These compile the kernels.
-    timed("train", "few", "-o", "a.model", "--negatives", 30, "--jobs", 1, **release)
+    timed("train", "few", "-o", "a.model", "--jobs", 1, **release)
     generate("corpus", samples, release)
     command, environment = [sys.executable, "-c", TRAIN], os.environ | release
     whole, growing = map(float, subprocess.check_output(command, env=environment).split())
