@@ -3,6 +3,7 @@
 Training and recognition both see depth only through this.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -103,11 +104,29 @@ def crop(
     """
     centres = np.asarray(centres, float)
     turns, out = rotation_towards(centres), np.empty((len(centres), *[cube.pixels] * 2), np.uint8)
-    depth, lens = np.ascontiguousarray(depth, np.float32), np.ascontiguousarray(lens, float)
     across, down, gain = zoom if isinstance(zoom, np.ndarray) and zoom.ndim else [float(zoom)] * 3
     views = (turns if warps is None else turns @ warps) / (across, down, 1)
+    _crop_into(out, depth, lens, views, length(centres), cube, gain)
+    return out, turns
+
+
+def crop_each(
+    images: Iterable[tuple[Array, Floats]], centres: Floats, cube: Cube, zooms: Floats
+) -> tuple[Bytes, Floats]:
+    """One `crop` of each of n depth images with their lenses, by (n, 3) centres and zooms."""
+    turns, out = rotation_towards(centres), np.empty((len(centres), *[cube.pixels] * 2), np.uint8)
+    views, ranges = turns.copy(), length(centres)
+    views[..., :2] /= zooms[:, None, :2]
+    for i, (depth, lens) in enumerate(images):
+        own = slice(i, i + 1)
+        _crop_into(out[own], depth, lens, views[own], ranges[own], cube, zooms[i, 2])
+    return out, turns
+
+
+def _crop_into(
+    out: Bytes, depth: Array, lens: Floats, views: Floats, ranges: Floats, cube: Cube, gain: float
+) -> None:
+    depth, lens = np.ascontiguousarray(depth, np.float32), np.ascontiguousarray(lens, float)
     room = np.empty((7, band := _BAND * cube.pixels), np.float32), np.empty((4, band), np.uint32)
     image = depth.ravel(), depth.shape[0], depth.shape[1], lens
-    scales = cube.side_mm, float(gain), cube.pixels
-    _resample(*image, views, length(centres), *scales, *room, out.ravel())
-    return out, turns
+    _resample(*image, views, ranges, cube.side_mm, float(gain), cube.pixels, *room, out.ravel())

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Array, Bools, Bytes, Floats
 from ...core.camera import project
 from ...core.draws import Draws
-from ...core.imaging.crop import HAND_CUBE, crop
+from ...core.imaging.crop import HAND_CUBE, crop_each
 from ...handmodel.skeleton import crop_centre, hand_size
 
 TIGHT_SHARE = 0.35
@@ -95,9 +95,5 @@ class Framing(NamedTuple):
 
     def crops(self, depth: Array, lenses: Floats) -> tuple[Bytes, Floats]:
         """One crop of each (n, H, W) image, and its `camera_from_view`."""
-        made = (
-            crop(*window.cut(image, lens), centre[None], HAND_CUBE, zoom)
-            for image, lens, window, centre, zoom in zip(depth, lenses, *self, strict=True)
-        )
-        crops, turns = zip(*made, strict=True)
-        return np.concatenate(crops), np.concatenate(turns)
+        images = map(Window.cut, self.windows, depth, lenses)
+        return crop_each(images, self.centres.astype(float), HAND_CUBE, self.zooms)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from handfarm.core.camera import Camera
-from handfarm.core.imaging.crop import CENTRE, EMPTY, HAND_CUBE, OUTSIDE, crop
+from handfarm.core.imaging.crop import CENTRE, EMPTY, HAND_CUBE, OUTSIDE, crop, crop_each
 
 RADIUS = 60.0
 
@@ -44,3 +44,12 @@ def test_a_step_is_not_smeared_into_depths_between():
         depth, Camera.centred(300, 200, 200).lens, np.array([[0, 0, 500.0]]), HAND_CUBE
     )
     assert len(np.unique(codes)) == 2
+
+
+def test_crops_of_many_images_are_those_of_each_alone():
+    random = np.random.default_rng(0)
+    images = [(random.uniform(450, 550, (n, 70)), np.array([130.0, 130, 35, 30])) for n in (50, 64)]
+    centres, zooms = random.normal([0, 0, 500], 20, (2, 3)), random.uniform(0.8, 1.2, (2, 3))
+    for i, made in enumerate(zip(*crop_each(images, centres, HAND_CUBE, zooms), strict=True)):
+        alone = crop(*images[i], centres[i : i + 1], HAND_CUBE, zooms[i])
+        assert made[0].std() > 9 and all(map(np.array_equal, made, (own[0] for own in alone)))
