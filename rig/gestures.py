@@ -15,7 +15,7 @@ _STILL_MM, _LEVER_MM = 22.0, 70.0  # A turn counts as much as it moves a point t
 _STAYED_S, _PAUSED_S = 0.45, 0.2
 _LANDING_S = 0.15  # The hand comes to rest within this of a report, unless it has gone on.
 _LINGERING_S = 1.2  # If it then stays put for longer, it means its posture.
-_BUSY = 0.5
+_BUSY, _STIRRING = 0.5, 0.2  # Probabilities that a gesture is under way.
 
 
 class GestureWatch:
@@ -59,5 +59,7 @@ class GestureWatch:
 
     def allows(self, posture: str) -> bool:
         """Whether this posture may start now."""
-        stayed = self._now_s - self._moved_s >= _STAYED_S
-        return not self.busy and (stayed or posture not in self.model.held_back)
+        if posture not in self.model.held_back:
+            return not self.busy
+        # A slow gesture has begun well before the hand has moved far enough to count as moving.
+        return self._now_s - self._moved_s >= _STAYED_S and self._detector.busy < _STIRRING
