@@ -3,7 +3,8 @@
     python benchmarks/stripes.py [DATA]
 
 DATA holds `stripes-sphere`, `stripes-hand` and `gray-code`. The peer in the timing is OpenCV's
-block matcher, which gets the picture and the pattern's view of a wall as its stereo pair.
+block matcher, which gets the picture and the pattern's view of a wall as its stereo pair. Times
+are CPU time.
 """
 
 import itertools
@@ -27,6 +28,7 @@ from handfarm.rig.simulator.lighting import SLEEVE_PART, Studio, draw
 from handfarm.rig.simulator.stills import backdrop, solid, stills
 from handfarm.rig.simulator.stripes import photograph_stripes, simulated_rig
 from handfarm.rig.stripes.decoder import Decoder
+from handfarm.rig.stripes.reader import StripeReader
 
 RIG, HANDS, GROSS_MM = simulated_rig(), 48, 10
 SPHERE_MM, RADIUS_MM = np.array([7.1, -22.0, 859.7]), 97.0
@@ -72,9 +74,9 @@ def errors(name, scenes, studio, rim_rows=0):
 def milliseconds(function, *arguments):
     times = []
     for _ in range(21):
-        start = time.perf_counter()
+        start = time.process_time()
         function(*arguments)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return 1000 * np.median(times)
 
 
@@ -90,6 +92,7 @@ def speed(hands):
         ours = milliseconds(decoder.decode, picture)
         peer = milliseconds(matcher.compute, picture[..., 1].copy(), wall)
         print(f"{name}: {ours:.1f} ms on one core, {peer / ours:.1f} times StereoBM's speed")
+        print(f"  for recognition: {milliseconds(StripeReader(RIG), picture):.1f} ms")
 
 
 def sphere(folder):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...core.arrays import Bytes, Floats, Ints, kernel
+from ...core.arrays import Array, Bytes, Floats, Ints, kernel
 from ..optics.photos import noise_level
 
 # Lengths, in pitches.
@@ -37,10 +37,8 @@ def find_marks(bgr: Bytes, pitch_px: float, gaps: bool, band: int = 1) -> Marks:
     """
     sigma = _SMOOTHING * pitch_px
     length = 2 * max(round(2 * sigma), 1) + 1
-    across, down = (
-        cv2.getGaussianKernel(taps, sigma, cv2.CV_32F).ravel()
-        for taps in (length, length + (length - band) % 2)
-    )
+    across: Array = cv2.getGaussianKernel(length, sigma, cv2.CV_32F).ravel()
+    down: Array = cv2.getGaussianKernel(length + (length - band) % 2, sigma, cv2.CV_32F).ravel()
     noise = noise_level(bgr) * float(across @ across) * (1 if gaps else np.sqrt(2))
     floor = max(_NOISE_PROMINENCE * noise, _FAINTEST)
     return Marks(*_scan(bgr.reshape(len(bgr), -1), band, across, down, pitch_px, gaps, floor))

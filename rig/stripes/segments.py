@@ -92,7 +92,7 @@ def _chain(
                     most = np.float32(0)
             else:
                 slope = np.float32(0)
-            fresh = loose > np.float32(_UPSETTING)
+            fresh = bool(loose > np.float32(_UPSETTING))
             if fresh and uneven[i] >= 0:
                 upset[left] = totals[left, 3] >= _LEAST_CUT
             if loose >= most:

@@ -29,11 +29,15 @@ def clear_slits(image: Floats, bgr: Bytes, pitch_px: float) -> None:
 
     light, change = _light(bgr.reshape(len(bgr), -1), max(round(pitch_px / 5), 1))
     read = (image > 0).view(np.uint8) * np.uint8(255)
-    line, change = cv2.dilate(light, box(1, 0)), cv2.dilate(change, box(0.6, 0.6))
-    own = cv2.merge([cv2.erode(light, box(1, 0)) & read, line & read, change & read, read])
+    around: list[Array] = [
+        cv2.erode(light, box(1, 0)),
+        cv2.dilate(light, box(1, 0)),
+        cv2.dilate(change, box(0.6, 0.6)),
+    ]
+    own: Array = cv2.merge([*(each & read for each in around), read])
     usual: Array = cv2.blur(own, window(3, 3))
-    hole = cv2.morphologyEx(read, cv2.MORPH_BLACKHAT, box(2.2, 2.2), borderValue=(0,))
-    hole = cv2.blur(hole, window(0.6, 1.4))
+    enclosed = cv2.morphologyEx(read, cv2.MORPH_BLACKHAT, box(2.2, 2.2), borderValue=(0,))
+    hole: Array = cv2.blur(enclosed, window(0.6, 1.4))
     _clear(image.reshape(-1), light.ravel(), own.ravel(), usual.ravel(), hole.ravel())
 
 
