@@ -6,16 +6,19 @@
     python benchmarks/isosom_million.py query million.zarr FOLDER
 
 Training uses shape context and every core, and leaves its model and vectors in FOLDER. Queries are
-new samples of the corpus's recipe, asked one at a time on one core. FAISS builds on every core.
+new samples of the corpus's recipe, asked one at a time on one core and timed in processor time.
+FAISS builds on every core.
 """
 
 import sys
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import psutil
@@ -34,7 +37,8 @@ from handfarm.train.features.batches import Batch
 from handfarm.train.features.network import NetworkExtractor
 from handfarm.train.fit import train
 
-QUERIES = 10_000
+QUERIES, TIMED, ROUNDS = 10_000, 5000, 5
+MAPS = "H-ISOSOM, beam"
 
 
 class Watch:
@@ -82,54 +86,82 @@ def points(model, corpus, folder):
     return stacked((space.project(b.vectors), b.labels) for b in map(Batch.read, parts))
 
 
-def milliseconds(search, queries):
-    with threadpool_limits(1):
-        search(queries[:1])
-        start = time.perf_counter()
+class Trial(NamedTuple):
+    kind: str
+    setting: int
+    search: Callable  # from queries to the rows of their first matches
+    labels: np.ndarray
+    size: int
+    built: str = ""
+    prepare: Callable = int
+
+    def hits(self, queries, truth):
+        self.prepare()
+        return 100 * np.mean(self.labels[self.search(queries).ravel()] == truth)
+
+    def milliseconds(self, queries):
+        self.prepare()
+        start = time.process_time()
         for query in queries:
-            search(query[None])
-        return 1e3 * (time.perf_counter() - start) / len(queries)
+            self.search(query[None])
+        return 1e3 * (time.process_time() - start) / len(queries)
 
 
-def querying(corpus, folder):
+def faiss_trials(known, labels):
     import faiss
 
-    model = Model.load(folder / "isosom.model")
-    known, labels = points(model, corpus, folder)
-    unseen = generate(corpus.recipe, folder / "queries", samples=QUERIES, seed=corpus.seed + 1)
-    (queries, truth), exemplars = points(model, unseen, folder), as_exemplars(known)
-
-    def show(name, search, labels, size, built="", timed=2000, whole=None):
-        hits = 100 * np.mean(labels[(whole or search)(queries).ravel()] == truth)
-        each = milliseconds(search, queries[:timed])
-        print(f"| {name} | {hits:.1f} | {each:.3f} | {size / 1e6:.0f} | {built} |", flush=True)
-
-    def exact(query):
-        return (exemplars[-1] - known @ query[0]).argmin()
-
-    print(f"{known.shape}\n\n| | top-1 hits | query, ms | MB | build, s |\n" + "|---" * 5 + "|")
-    show(
-        "exact", exact, labels, known.nbytes, timed=200, whole=lambda q: nearest(q, exemplars, 1)[0]
-    )
-    maps = model.pipeline.index.pose_maps
-    for beam in 4, 8, 16, BEAM, 64:
-        search = partial(maps.nearest, count=1, beam=beam)
-        size = sum(array.nbytes for array in maps.arrays().values())
-        show(
-            f"H-ISOSOM, beam {beam}", lambda q, s=search: s(q)[0], model.pipeline.index.labels, size
-        )
+    lists = 2 ** round(np.log2(2 * len(known) ** 0.5))
     for kind, knob, settings in (
-        ("IVF2048,Flat", "nprobe", (1, 2, 4, 8, 16)),
-        ("HNSW16", "efSearch", (8, 16, 32, 64, 128)),
+        (f"IVF{lists},Flat", "nprobe", (1, 2, 4, 8, 16, 32)),
+        ("HNSW16", "efSearch", (4, 8, 16, 32, 64, 128)),
     ):
         index, start = faiss.index_factory(known.shape[1], kind), time.perf_counter()
         index.train(known[:100_000])
         index.add(known)
         built, size = f"{time.perf_counter() - start:.0f}", len(faiss.serialize_index(index))
         for setting in settings:
-            faiss.ParameterSpace().set_index_parameter(index, knob, setting)
-            name = f"FAISS {kind}, {knob} {setting}"
-            show(name, lambda q, i=index: i.search(q, 1)[1], labels, size, built)
+            prepare = partial(faiss.ParameterSpace().set_index_parameter, index, knob, setting)
+            search = partial(lambda own, queries: own.search(queries, 1)[1], index)
+            yield Trial(f"FAISS {kind}, {knob}", setting, search, labels, size, built, prepare)
+
+
+def map_trials(index):
+    maps = index.pose_maps
+    size = sum(array.nbytes for array in maps.arrays().values())
+    for beam in 4, 8, 16, BEAM, 64:
+        search = partial(lambda beam, queries: maps.nearest(queries, 1, beam=beam)[0], beam)
+        yield Trial(MAPS, beam, search, index.labels, size)
+
+
+def time_at(wanted, hits, times):
+    """Between one kind of index's settings, the time at which it first has so many hits."""
+    return np.interp(wanted, np.maximum.accumulate(hits), times, right=np.inf)
+
+
+def querying(corpus, folder):
+    model = Model.load(folder / "isosom.model")
+    known, labels = points(model, corpus, folder)
+    unseen = generate(corpus.recipe, folder / "queries", samples=QUERIES, seed=corpus.seed + 1)
+    (queries, truth), exemplars = points(model, unseen, folder), as_exemplars(known)
+    trials = [*map_trials(model.pipeline.index), *faiss_trials(known, labels)]
+    hits = np.array([trial.hits(queries, truth) for trial in trials])
+    exact = Trial("exact", 0, lambda q: nearest(q, exemplars, 1)[0], labels, known.nbytes)
+    product = exact._replace(search=lambda q: (exemplars[-1] - known @ q[0]).argmin())
+    with threadpool_limits(1):
+        rounds = np.array_split(queries[:TIMED], ROUNDS)  # The indexes take turns.
+        times = np.median([[trial.milliseconds(some) for trial in trials] for some in rounds], 0)
+        rows = [(exact, exact.hits(queries, truth), product.milliseconds(queries[:100]))]
+    print(f"{known.shape}\n\n| | top-1 hits | query, ms | MB | build, s |\n" + "|---" * 5 + "|")
+    for trial, hit, each in *rows, *zip(trials, hits, times, strict=True):
+        name, size = f"{trial.kind} {trial.setting or ''}", trial.size / 1e6
+        print(f"| {name} | {hit:.1f} | {each:.3f} | {size:.0f} | {trial.built} |")
+    kinds = np.array([trial.kind for trial in trials])
+    for i in np.flatnonzero((kinds == MAPS) & (hits > hits[kinds != MAPS].min())):
+        peers = (kinds == kind for kind in set(kinds) - {MAPS})
+        theirs = min(time_at(hits[i], hits[own], times[own]) for own in peers)
+        print(
+            f"beam {trials[i].setting}: {theirs / times[i]:.1f} times as fast as FAISS at its hits"
+        )
 
 
 if __name__ == "__main__":
