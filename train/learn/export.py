@@ -22,7 +22,7 @@ _LARGE = 1024  # Smaller tensors stay in single precision.
 _SAMPLES_TO_ROUND, _SAMPLES_FOR_RANGES = 512, 128
 _QUANTISED = ("trunk", "votes.fine", "votes.coarse")  # The first layer and the heads are not.
 _KINDS = ("Conv", "Gemm", "Add", "Relu", "Flatten")
-_PERCENTILE = 99.99  # Things that are no hand give values ten times a hand's, and may be clipped.
+_PERCENTILE = 99.98  # Things that are no hand give values ten times a hand's, and may be clipped.
 
 
 class _Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -69,6 +69,8 @@ def _quantise(path: Path, crops: Bytes) -> None:
                 calibrate_method=quantization.CalibrationMethod.Percentile,
                 extra_options={
                     "CalibPercentile": _PERCENTILE,
+                    # Its histogram of magnitudes would fail on values that are nearly all equal.
+                    "CalibTensorRangeSymmetric": False,
                     "OpTypesToExcludeOutputQuantization": unrounded,
                 },
             )

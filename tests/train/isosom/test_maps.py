@@ -201,7 +201,7 @@ def test_edge_pictures_are_recognised_at_any_size(small_corpus, contexts, tmp_pa
         larger = cv2.resize(edges, None, fx=1 + i % 3, fy=1 + i % 3)
         cv2.imwrite(str(tmp_path / f"{i}.png"), np.pad(larger, ((i, 0), (0, 3 * i))))
     cv2.imwrite(str(tmp_path / "30.png"), np.zeros((9, 9), np.uint8))
-    run = handfarm("recognize", contexts, ".", "--edges", "--json", "`top=`", 20, cwd=tmp_path)
+    run = handfarm("recognize", contexts, ".", "--edges", "--json", "--top", 20, cwd=tmp_path)
     *answers, blank = (json.loads(line)["hands"] for line in run.stdout.splitlines())
     assert run.returncode == 0 and blank == []
     hands, names = [hand for (hand,) in answers], small_corpus.names * 6

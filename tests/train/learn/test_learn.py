@@ -90,6 +90,16 @@ def test_the_runtime_keeps_a_trunk_in_8_bits_from_its_second_layer_to_its_last(m
     assert steps(Networks.load().descriptor) == [1, 12, 2]
 
 
+def test_a_network_whose_output_hardly_varies_is_exported(made):
+    torch.manual_seed(0)
+    network, crops = Finder(), made.search_crops[:64]
+    torch.nn.init.constant_(network.head.bias, 1)
+    network.head.weight.data *= 1e-6
+    exported = Networks(to_onnx(network, crops), b"")
+    odds, _ = exported.search(crops, np.zeros((64, 3)), np.tile(np.eye(3), (64, 1, 1)))
+    assert odds == pytest.approx(1, abs=1e-3)
+
+
 def test_muon_steps_as_pytorchs_does():
     torch.manual_seed(0)
     ours, theirs = (torch.nn.Parameter(torch.zeros(8, 24)) for _ in range(2))
@@ -140,7 +150,7 @@ def test_tuning_a_run_of_format_1_keeps_what_it_knew(tmp_path, made):
 
     def error(networks):
         crops, wanted = made.hand_crops[:256], made.hand_targets[:256, ex.JOINTS]
-        read = networks.read(crops, np.zeros((1024, 3)), np.tile(np.eye(3), (1024, 1, 1)))
+        read = networks.read(crops, np.zeros((256, 3)), np.tile(np.eye(3), (256, 1, 1)))
         return np.linalg.norm(read.joints - wanted.reshape(-1, 21, 3), axis=2).mean()
 
     assert error(Networks.load(tmp_path)) < 1.05 * error(Networks.load())
