@@ -218,7 +218,7 @@ def test_another_samplers_corpus_is_not_reused(tmp_path, monkeypatch):
     trials = read_grid(grid_file(tmp_path, GRID)).trials[:1]
     paths = set()
     for sampler in 2, 2, 3:
-        for module in "train.sweep.run", "render.generate":
+        for module in "train.sweep.run", "render.record":
             monkeypatch.setattr(f"handfarm.{module}.SAMPLER", sampler)
         (corpus,) = sweeping._corpora(trials, place(tmp_path / "out"), Runner(1))
         assert corpus.attributes["sampler"] == sampler
