@@ -12,11 +12,6 @@ from .network import COMPLETED, UNDER_WAY
 _UNSEEN = np.full((1, 21, 3), np.nan, np.float32)
 _OVER, _OVER_TICKS = 0.15, 3  # A gesture is over once its probability has stayed this low so long.
 _SOONEST_S, _SOONEST_RETURN_S = 0.6, 1.7  # From one report to the next.
-NEW_S = 5.0, 8.0
-"""A hand counts as new until the first of these times, and less and less until the second."""
-# A hand that comes and soon goes again has often come to make a gesture, and there will be no more
-# evidence. So its first report needs only this power of the threshold: by default, even odds.
-_GONE_POWER = 3
 
 
 class Trigger:
@@ -24,7 +19,7 @@ class Trigger:
 
     def __init__(self, threshold: float, returns: Bools) -> None:
         self._threshold, self._returns = threshold, returns
-        self._ticks, self._begun_again = 0.0, True
+        self._begun_again = True
         self._last, self._last_s, self._low_ticks = 0, -math.inf, _OVER_TICKS
 
     @property
@@ -39,9 +34,7 @@ class Trigger:
             self._low_ticks = self._low_ticks + 1 if completed[self._last] < _OVER else 0
         else:
             self._begun_again |= outputs[UNDER_WAY][self._last] > _OVER
-        self._ticks += 1
-        newness = min(max((NEW_S[1] - self._ticks / TICK_HZ) / (NEW_S[1] - NEW_S[0]), 0), 1)
-        if (top := max(completed)) < self._threshold ** (1 + gone * newness * (_GONE_POWER - 1)):
+        if (top := max(completed)) < self._threshold:
             return None
         best = completed.index(top)
         soonest_s = _SOONEST_RETURN_S if self._returns[self._last, best] else _SOONEST_S
@@ -50,7 +43,7 @@ class Trigger:
         if same or time_s - self._last_s < soonest_s:
             return None
         self._last, self._last_s, self._low_ticks = best, time_s, 0
-        self._ticks, self._begun_again = math.inf, False  # It is no longer new.
+        self._begun_again = False
         return best
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from ...core.arrays import Array, Floats
 from ...handmodel.gesture import STROKES, Gesture
-from ...recognize.motion.detector import NEW_S
 from ...recognize.motion.features import ABSENT, FEATURES, FeatureStream
 from ...recognize.motion.network import Weights, forward
 from ...render.motion.clips import Clips
@@ -21,6 +20,7 @@ _LABEL, _WEIGHT, _KEPT = range(FEATURES, FEATURES + 3)  # The columns after an e
 _REPORTED_S, _AFTER_RETURN_S, _FADING_S, _PARTING_S = 0.55, 0.4, 0.5, 1.3
 _WAIT_S, _STROKE_WAIT_S, _BEGINNING_WAIT_S = 0.16, 0.27, 0.42
 _USUAL_S, _CUT_OFF_S = 0.6, 0.25  # A gesture still counts if only so much of its end is unseen.
+_BRIEF_S = 8.0  # The longest visit that may be for one gesture alone.
 _WARM_UP, _COOL_DOWN = 0.03, 0.7  # Shares of the steps.
 _UNDER_WAY_WEIGHT = 0.6
 
@@ -57,7 +57,7 @@ def example_of(stream: Stream, waits_s: Floats) -> Array:
         slowness = min(max((complete_s - start_s) / _USUAL_S, 0.5), 1.7) ** 0.6
         wait_s = min(waits_s[int(gesture)] * slowness, max(gone_s - complete_s, -_CUT_OFF_S))
         until_s = max(end_s + wait_s + _REPORTED_S, settled_s + _AFTER_RETURN_S)
-        if gone_s < min(until_s + _PARTING_S, stream.times[0] + NEW_S[1]):
+        if gone_s < min(until_s + _PARTING_S, stream.times[0] + _BRIEF_S):
             until_s = np.inf
         start, complete, until, faded = times.searchsorted(
             [start_s, complete_s + wait_s, until_s, until_s + _FADING_S]

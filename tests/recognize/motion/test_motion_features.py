@@ -81,22 +81,14 @@ def test_a_gesture_is_reported_once_however_its_probability_wavers():
     assert reports((20, high), (5, none), (5, high)) == [0, 0]
 
 
-def test_a_new_hand_that_has_gone_needs_less_certainty_but_only_for_its_first_gesture():
-    unsure, first = (5, [0, 0, 0.7]), (20, [0.9, 0, 0])
-    assert reports(unsure, gone_from=3) == [2] and not reports(unsure)
-    assert reports(first, unsure, gone_from=22) == [0]
-    assert not reports((10 * TICK_HZ, [0, 0, 0]), unsure, gone_from=10 * TICK_HZ)
+def test_a_hand_that_goes_needs_as_much_certainty_as_any():
+    assert not reports((5, [0, 0, 0.8]), gone_from=3)
 
 
 def test_a_hand_that_goes_repeats_its_gesture_only_if_it_had_begun_it_again():
     high, none, begun = (5, [0.9, 0, 0]), (10, [0, 0, 0]), (3, [0, 0, 0], 0.6, 0, 0)
     assert reports(high, none, high, gone_from=15) == [0]
     assert reports(high, none, begun, high, gone_from=18) == [0, 0]
-
-
-@pytest.mark.parametrize("threshold", [0.3, 0.6, 0.8])
-def test_an_idle_hand_that_goes_makes_no_gesture_at_any_threshold(threshold):
-    assert Trigger(threshold, np.zeros((1, 1), bool)).step(0, [0.99, 0, 0.01], gone=True) is None
 
 
 def test_a_prompt_return_is_not_reported_but_another_gesture_is():
