@@ -131,7 +131,7 @@ def run_line(line, samples):
     words = words[: len(words) - len(redirect)]
     if program == "mkdir":
         return Path(words[-1]).mkdir(parents=True, exist_ok=True)
-    if samples and words[0] == "generate":
+    if samples and words[0] in ("generate", "train") and words[1].endswith(".toml"):
         words += ["--samples", samples]
     printed = handfarm(*words) if program == "handfarm" else " ".join(words) + "\n"
     if redirect:  # As Windows PowerShell writes it.
@@ -194,7 +194,7 @@ def main(folder, scratch, samples):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, help="for each `generate`, to save time")
+    parser.add_argument("--samples", type=int, help="for each recipe, to save time")
     parser.add_argument("--folder", type=Path, help="keeps Python and Wine's files for a next run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="handfarm-wine-") as scratch:
