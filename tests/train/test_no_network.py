@@ -29,7 +29,7 @@ train = partial(train, negatives=500)
 @pytest.fixture(scope="module")
 def datasets(small_corpus, whole_frames, tmp_path_factory):
     """Frames to train on, and others to test on."""
-    frames, folder = whole_frames(range(250), **PERSON)[0], tmp_path_factory.mktemp("sets")
+    frames, folder = whole_frames(range(450), **PERSON)[0], tmp_path_factory.mktemp("sets")
     first, last = (
         {name: part[i::5] for i, name in enumerate(small_corpus.names)}
         for part in (frames[:200], frames[200:])
