@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from handfarm.core.frames.reader import read_dataset
+from handfarm.core.frames.datasets import read_dataset
 from handfarm.train.evaluate.run import evaluate
 from handfarm.train.fit import train
 

@@ -16,7 +16,9 @@ from pathlib import Path
 import numpy as np
 
 from handfarm.api import HandfarmError, Model, Recognizer, diagnose, recognize_files
-from handfarm.core.frames.reader import FrameReader, find_frames, make_frame
+from handfarm.core.frames.frame import make_frame
+from handfarm.core.frames.listing import find_frames
+from handfarm.core.frames.reader import FrameReader
 from handfarm.core.thinning import spread
 
 WITH_HANDS = ["asl-letters", "standing-person", "open-hand", "tof-counting", "fingertips", "grasp"]

@@ -16,7 +16,8 @@ import numpy as np
 import yaml
 
 from handfarm.core.frames.cameras.file import read_camera_file
-from handfarm.core.frames.reader import FrameReader, find_frames
+from handfarm.core.frames.listing import find_frames
+from handfarm.core.frames.reader import FrameReader
 from handfarm.core.frames.recordings import read_recording
 
 EVERY, FOCAL = 25, 580

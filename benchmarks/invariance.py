@@ -12,7 +12,9 @@ from pathlib import Path
 import numpy as np
 from changes import CHANGES
 
-from handfarm.core.frames.reader import Frame, FrameReader, read_dataset
+from handfarm.core.frames.datasets import read_dataset
+from handfarm.core.frames.frame import Frame
+from handfarm.core.frames.reader import FrameReader
 from handfarm.recognize.recognizer import Recognizer
 
 

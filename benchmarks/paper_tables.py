@@ -16,7 +16,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.linalg import block_diag
 
-from handfarm.core.frames.reader import Frame
+from handfarm.core.frames.frame import Frame
 from handfarm.handmodel.mesh import PALM_PART
 from handfarm.handmodel.population import Shapes
 from handfarm.recognize.finders.clusters.finder import POSE_FEATURES

@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from handfarm.api import Recognizer, evaluate, generate, train
-from handfarm.core.frames.reader import FrameReader, find_frames
+from handfarm.core.frames.listing import find_frames
+from handfarm.core.frames.reader import FrameReader
 
 # By model and set: each figure's least value, or its (least, most).
 BOUNDS = {

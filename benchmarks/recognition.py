@@ -19,7 +19,9 @@ import cv2
 import numpy as np
 
 from handfarm.core.camera import Camera
-from handfarm.core.frames.reader import Frame, FrameReader, clean_depth, find_frames
+from handfarm.core.frames.frame import Frame, clean_depth
+from handfarm.core.frames.listing import find_frames
+from handfarm.core.frames.reader import FrameReader
 from handfarm.core.imaging.shading import relief
 from handfarm.handmodel.mesh import SCENE_PART
 from handfarm.recognize.recognizer import Recognizer

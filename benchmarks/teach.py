@@ -20,7 +20,8 @@ import cv2
 import numpy as np
 
 from handfarm.api import JointFrame, Recipe, Recognizer, TrackedHand, teach, train
-from handfarm.core.frames.reader import FrameReader, read_dataset
+from handfarm.core.frames.datasets import read_dataset
+from handfarm.core.frames.reader import FrameReader
 from handfarm.core.joints import joint_rows
 
 SHOWN = 3

@@ -7,7 +7,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..core.arrays import Bools, Bytes
-from ..core.frames.reader import LARGEST_SIDE_PX, FrameError
+from ..core.camera import LARGEST_SIDE_PX
+from ..core.frames.pixels import FrameError
 from ..core.imaging.shading import caption
 
 _MOST_INK = 0.35  # Of the picture. Lines cover less, and a photograph or a silhouette may not.

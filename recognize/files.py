@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import HandfarmError
+from ..core.frames.frame import Frame
+from ..core.frames.listing import Paths
 from ..core.frames.mount import MountOptions
-from ..core.frames.pixels import split_part
-from ..core.frames.reader import Frame, FrameError, Paths
+from ..core.frames.pixels import FrameError, split_part
 from ..core.imaging.pictures import write_picture
 from ..core.joints import JointFrame
 from .batches import in_batches

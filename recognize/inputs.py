@@ -8,9 +8,13 @@ from typing import NamedTuple
 
 from ..core.arrays import Array
 from ..core.errors import HandfarmError
+from ..core.frames.formats import SUFFIXES
+from ..core.frames.frame import Frame
+from ..core.frames.listing import Paths, find_frames
 from ..core.frames.mount import MountOptions
+from ..core.frames.pixels import FrameError
 from ..core.frames.raw import RawFrame, frame_or_error
-from ..core.frames.reader import SUFFIXES, Frame, FrameError, FrameReader, Paths, find_frames
+from ..core.frames.reader import FrameReader
 from ..core.frames.recordings import is_recording, read_raw_recording
 from ..core.joints import JointFrame, is_joint_file, read_joints
 from ..core.thinning import spread, thinned

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..core.arrays import Bytes, Floats, Ints
-from ..core.frames.reader import Frame
+from ..core.frames.frame import Frame
 from ..core.imaging.pictures import is_our_picture
 from ..core.imaging.shading import caption, colourise
 from ..core.joints import TrackedHand

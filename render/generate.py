@@ -39,7 +39,6 @@ from .record import (
     sealed_record,
 )
 from .samples import CROP_PX
-from .series import RENDERERS as RENDERERS
 from .series import Origin, Series, sampler_of, series_of
 
 MOST_SAMPLES, MOST_SHARD_SAMPLES = 10**9, 8192

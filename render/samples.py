@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Array, Bytes, Floats, Ints
 from ..core.camera import project, unproject
 from ..core.draws import Draws
-from ..core.frames.reader import Frame
+from ..core.frames.frame import Frame
 from ..handmodel import skeleton as sk
 from . import views
 from .backends.raster import Layer, Renderer, rasterise

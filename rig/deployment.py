@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from ..core.errors import HandfarmError, choices
-from ..core.frames.reader import Frame
+from ..core.frames.frame import Frame
 from ..core.storage.files import fetched, refuse_foreign, replacing
 from ..core.storage.owned import ANY_CONTENT, Owned
 from ..core.storage.places import OnDisk, place

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import HandfarmError
-from ..core.frames.reader import Frame, FrameError
+from ..core.frames.frame import Frame
+from ..core.frames.pixels import FrameError
 from ..core.interrupts import until_interrupted
 from ..core.jobs.threads import one_thread
 from ..core.joints import JointFrame

@@ -12,7 +12,8 @@ import numpy as np
 from ..core.distances import DISTANCE_MM
 from ..core.errors import HandfarmError
 from ..core.frames.cameras.file import read_camera_file
-from ..core.frames.reader import SIMULATED_MARK, Frame, is_simulated_dataset
+from ..core.frames.datasets import SIMULATED_MARK, is_simulated_dataset
+from ..core.frames.frame import Frame
 from ..core.imaging.stored_depth import stored_depth
 from ..core.interrupts import until_interrupted
 from ..core.joints import is_joint_file

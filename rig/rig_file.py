@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
+from ..core.camera import LARGEST_SIDE_PX, LEAST_FOCAL_PX
 from ..core.errors import HandfarmError, choices
-from ..core.frames.cameras.file import LEAST_FOCAL_PX, CameraFile
+from ..core.frames.cameras.description import CameraFile
 from ..core.frames.cameras.values import COEFFICIENT_COUNTS, lower_keys
-from ..core.frames.reader import LARGEST_SIDE_PX
 from ..core.settings import Table, clipped, explain
 from ..core.storage.files import refuse_foreign, replacing
 from ..core.storage.text import decode_text

@@ -6,7 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ..core.frames.reader import Frame, FrameError
+from ..core.frames.frame import Frame
+from ..core.frames.pixels import FrameError
 from ..core.joints import JointFrame
 
 FPS = 30

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import HandfarmError, choices
-from ..core.frames.listing import files_under
-from ..core.frames.reader import FrameReader, find_frames, read_dataset
+from ..core.frames.datasets import read_dataset
+from ..core.frames.listing import files_under, find_frames
+from ..core.frames.reader import FrameReader
 from ..core.storage.places import is_litter
 
 NONE = -1

@@ -6,21 +6,12 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ..camera import LARGEST_SIDE_PX as LARGEST_SIDE_PX
 from .cameras.file import Cameras
-from .datasets import SIMULATED_MARK as SIMULATED_MARK
-from .datasets import is_simulated_dataset as is_simulated_dataset
-from .datasets import read_dataset as read_dataset
-from .formats import SUFFIXES as SUFFIXES
 from .formats import decode
-from .frame import Frame as Frame
-from .frame import clean_depth as clean_depth
-from .frame import make_frame as make_frame
-from .listing import Paths as Paths
-from .listing import find_frames as find_frames
+from .frame import Frame
+from .listing import Paths, find_frames
 from .mount import Mount, MountOptions
-from .pixels import FrameError as FrameError
-from .pixels import check_unit as check_unit
+from .pixels import FrameError, check_unit
 from .raw import RawFrame
 
 _CAMERA_FILES = [f"camera.{suffix}" for suffix in ("json", "yaml", "yml", "xml", "txt", "ini")]

@@ -10,10 +10,11 @@ from typing import Unpack
 
 from ...core.errors import HandfarmError
 from ...core.frames.cameras.description import CameraFile
+from ...core.frames.listing import Paths
 from ...core.frames.millimetres import unit_of
 from ...core.frames.mount import Mount, MountOptions
+from ...core.frames.pixels import FrameError
 from ...core.frames.raw import RawFrame
-from ...core.frames.reader import FrameError, Paths
 from ...core.storage.files import refuse_foreign, replacing
 from ...handmodel import skeleton as sk
 from ..inputs import Inputs

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array, Bytes, Floats
+from ...core.camera import LARGEST_SIDE_PX
 from ...core.errors import HandfarmError
-from ...core.frames.reader import LARGEST_SIDE_PX
 from ..optics.devices import LEAST_SIDE_PX
 
 Size = tuple[int, int]

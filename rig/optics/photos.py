@@ -8,8 +8,9 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from ...core.arrays import Bytes
+from ...core.camera import LARGEST_SIDE_PX
 from ...core.errors import HandfarmError
-from ...core.frames.reader import LARGEST_SIDE_PX, FrameError
+from ...core.frames.pixels import FrameError
 
 PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".webp")
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")

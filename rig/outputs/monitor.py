@@ -12,7 +12,8 @@ from urllib.parse import parse_qsl
 
 from ...core.camera import Camera
 from ...core.errors import HandfarmError, as_flags
-from ...core.frames.reader import Frame, FrameError
+from ...core.frames.frame import Frame
+from ...core.frames.pixels import FrameError
 from ...core.imaging.pictures import data_url
 from ...core.joints import JointFrame
 from ...recognize.overlay import draw_overlay, draw_tracked

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ...core.errors import HandfarmError
-from ...core.frames.reader import Frame, FrameError
+from ...core.frames.frame import Frame
+from ...core.frames.pixels import FrameError
 from ...core.joints import JointFrame, JointReader
 from ..stream import FPS, TimedFrame
 

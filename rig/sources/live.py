@@ -7,7 +7,8 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple, Self
 
 from ...core.errors import HandfarmError
-from ...core.frames.reader import Frame, FrameError
+from ...core.frames.frame import Frame
+from ...core.frames.pixels import FrameError
 from ..defaults import Say, logged
 from ..stream import TimedFrame
 from .given import as_frame, timed_frames

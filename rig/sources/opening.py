@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import HandfarmError
-from ...core.frames.reader import FrameError
+from ...core.frames.pixels import FrameError
 from ...core.joints import JointFrame
 from ..defaults import Say, logged
 from ..stream import TimedFrame

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...core.frames.frame import Frame
 from ...core.frames.mount import MountOptions
-from ...core.frames.reader import Frame
 from ...core.joints import JointFrame, Line
 from ..defaults import Say
 from ..stream import TimedFrame

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import HandfarmError
-from ...core.frames.reader import Frame, make_frame
+from ...core.frames.frame import Frame, make_frame
 from ...core.frames.recordings.realsense import sdk_camera, unit_mm
 
 _FIRST_FRAME_MS, _NEXT_FRAME_MS = 5000, 1000

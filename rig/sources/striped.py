@@ -12,8 +12,9 @@ import numpy as np
 
 from ...core.arrays import Bytes
 from ...core.errors import HandfarmError
-from ...core.frames.pixels import quiet_opencv
-from ...core.frames.reader import Frame, FrameError, find_frames
+from ...core.frames.frame import Frame
+from ...core.frames.listing import find_frames
+from ...core.frames.pixels import FrameError, quiet_opencv
 from ..defaults import Say
 from ..optics.devices import Rig
 from ..optics.pattern import pattern_picture

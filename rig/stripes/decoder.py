@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Array, Bytes, Floats
-from ...core.frames.reader import Frame, FrameError
+from ...core.frames.frame import Frame
+from ...core.frames.pixels import FrameError
 from ...core.imaging.undistortion import undistorted
 from ..optics.devices import Rig
 from .colours import likelihood_table

@@ -3,7 +3,8 @@
 import cv2
 
 from ...core.arrays import Bytes
-from ...core.frames.reader import Frame, FrameError
+from ...core.frames.frame import Frame
+from ...core.frames.pixels import FrameError
 from ...core.imaging.undistortion import undistorted
 from ..optics.devices import Rig
 from ..stream import frame_or_error

@@ -4,9 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from handfarm.core.camera import Camera, project
-from handfarm.core.frames.cameras.file import LEAST_FOCAL_PX
-from handfarm.core.frames.reader import Frame
+from handfarm.core.camera import LEAST_FOCAL_PX, Camera, project
+from handfarm.core.frames.frame import Frame
 from handfarm.recognize.finders.network import finding
 from handfarm.recognize.finders.network.networks import Networks
 from handfarm.recognize.finders.network.thresholds import Thresholds

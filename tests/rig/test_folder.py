@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames.reader import FrameError
+from handfarm.core.frames.pixels import FrameError
 from handfarm.rig.folder import FolderSource
 
 

@@ -16,7 +16,8 @@ from support.commands import LISTING, MAIN, TRAINING, handfarm
 
 from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames.reader import Frame, FrameError
+from handfarm.core.frames.frame import Frame
+from handfarm.core.frames.pixels import FrameError
 from handfarm.rig.loop import run
 from handfarm.rig.sources import given
 from handfarm.rig.sources.live import LiveSource, Outage

@@ -7,7 +7,9 @@ import pytest
 
 from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames.reader import Frame, FrameReader, is_simulated_dataset, read_dataset
+from handfarm.core.frames.datasets import is_simulated_dataset, read_dataset
+from handfarm.core.frames.frame import Frame
+from handfarm.core.frames.reader import FrameReader
 from handfarm.rig.record import record
 from handfarm.rig.stream import TimedFrame
 

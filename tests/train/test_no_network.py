@@ -9,7 +9,7 @@ import pytest
 from support.datasets import write_dataset
 
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames.reader import Frame
+from handfarm.core.frames.frame import Frame
 from handfarm.recognize.model import Model
 from handfarm.recognize.overlay import draw_overlay
 from handfarm.recognize.recognizer import Recognizer

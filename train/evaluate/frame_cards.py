@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Bytes
 from ...core.camera import project
-from ...core.frames.reader import Frame
+from ...core.frames.frame import Frame
 from ...core.imaging.pictures import data_url
 from ...core.imaging.shading import colourise
 from ...handmodel import skeleton as sk

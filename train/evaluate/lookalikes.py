@@ -9,7 +9,7 @@ import numpy as np
 from ...core.arrays import Bytes, Floats, Ints
 from ...core.camera import Camera, project
 from ...core.draws import Draws
-from ...core.frames.reader import Frame
+from ...core.frames.frame import Frame
 from ...core.imaging.crop import CENTRE, EMPTY, Cube, crop
 from ...core.imaging.shading import colourise
 from ...handmodel import skeleton as sk

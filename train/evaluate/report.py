@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, tostring
 
 from ...core.errors import HandfarmError, as_flags
-from ...core.frames.reader import Frame
+from ...core.frames.frame import Frame
 from ...core.jobs.runner import Progress
 from ...core.storage.files import refuse_foreign, replacing
 from ...recognize.model import Model

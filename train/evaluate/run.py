@@ -13,8 +13,11 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import HandfarmError
+from ...core.frames.datasets import is_simulated_dataset
+from ...core.frames.frame import Frame
 from ...core.frames.listing import files_under
-from ...core.frames.reader import Frame, FrameError, FrameReader, is_simulated_dataset
+from ...core.frames.pixels import FrameError
+from ...core.frames.reader import FrameReader
 from ...core.jobs.cache import Part, workspace, workspace_for
 from ...core.jobs.runner import Progress, Runner, silent
 from ...core.storage.places import OnDisk, place

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Floats, stacked
-from ...core.frames.reader import Frame
+from ...core.frames.frame import Frame
 from ...core.jobs.runner import Runner
 from ...handmodel.skeleton import crop_centre
 from ...recognize.finders.network.finding import Place, read_hand, searches

@@ -10,8 +10,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from ...core.errors import HandfarmError, choices
+from ...core.frames.listing import Paths
 from ...core.frames.mount import MountOptions
-from ...core.frames.reader import Paths
 from ...core.transforms import unit
 from ...recognize.inputs import Inputs
 from ...render.recipe.postures import check_name, plain_name

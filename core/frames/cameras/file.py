@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...camera import LEAST_FOCAL_PX as LEAST_FOCAL_PX
 from ...errors import HandfarmError, choices
 from ...settings import clipped
 from ..pixels import FrameError, split_part
-from .description import CameraFile as CameraFile
+from .description import CameraFile
 from .dialects import listed_cameras
 from .schema import validated
 from .syntax import parse

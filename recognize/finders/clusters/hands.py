@@ -9,7 +9,7 @@ import numpy as np
 from ....core.arrays import Bools, Floats, Ints
 from ....core.camera import unproject
 from ....core.distances import REACH_MM
-from ....core.frames.reader import Frame
+from ....core.frames.frame import Frame
 from ..seeds import without_pinholes
 from .clouds import moments
 from .forearm import hand_points, towards_hand

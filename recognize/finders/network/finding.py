@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from ....core.arrays import Floats
 from ....core.distances import REACH_MM
-from ....core.frames.reader import Frame
+from ....core.frames.frame import Frame
 from ....core.imaging.crop import HAND_CUBE, SEARCH_CUBE, crop
 from ....core.transforms import length
 from ....handmodel.skeleton import crop_centre

@@ -6,7 +6,8 @@ import pytest
 
 from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames.cameras.file import CameraFile, read_camera_file
+from handfarm.core.frames.cameras.description import CameraFile
+from handfarm.core.frames.cameras.file import read_camera_file
 from handfarm.core.frames.mount import Mount
 
 LENS = {"fx": 500, "fy": 510, "cx": 300, "cy": 200}

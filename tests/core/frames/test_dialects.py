@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from handfarm.core.errors import HandfarmError
 from handfarm.core.frames import FrameError, FrameReader
-from handfarm.core.frames.cameras.file import CameraFile, camera_from, read_camera_file
+from handfarm.core.frames.cameras.description import CameraFile
+from handfarm.core.frames.cameras.file import camera_from, read_camera_file
 from handfarm.core.frames.mount import Mount
 
 LENS = {"fx": 500, "fy": 510, "cx": 300, "cy": 200}

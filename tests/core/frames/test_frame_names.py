@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from handfarm.core.frames.reader import find_frames
+from handfarm.core.frames.listing import find_frames
 from handfarm.rig.folder import FolderSource
 
 DEPTH, COLOUR, GREY = np.full((4, 6), 700, "u2"), np.ones((4, 6, 3), "u1"), np.ones((4, 6), "u1")

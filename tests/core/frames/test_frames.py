@@ -9,15 +9,12 @@ from PIL import Image
 
 from handfarm.core.camera import Camera
 from handfarm.core.errors import HandfarmError
+from handfarm.core.frames.datasets import read_dataset
 from handfarm.core.frames.formats import decode
-from handfarm.core.frames.reader import (
-    Frame,
-    FrameError,
-    FrameReader,
-    clean_depth,
-    find_frames,
-    read_dataset,
-)
+from handfarm.core.frames.frame import Frame, clean_depth
+from handfarm.core.frames.listing import find_frames
+from handfarm.core.frames.pixels import FrameError
+from handfarm.core.frames.reader import FrameReader
 from handfarm.core.frames.units import UnitWatch
 from handfarm.core.imaging.pictures import write_picture
 

@@ -8,7 +8,8 @@ import pytest
 from handfarm.core.camera import Camera, unproject
 from handfarm.core.errors import HandfarmError
 from handfarm.core.frames import Frame, FrameReader
-from handfarm.core.frames.cameras.file import CameraFile, camera_from
+from handfarm.core.frames.cameras.description import CameraFile
+from handfarm.core.frames.cameras.file import camera_from
 from handfarm.core.frames.frame import make_frame
 from handfarm.core.frames.mount import Mount
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from handfarm.core.frames.reader import FrameError
+from handfarm.core.frames.pixels import FrameError
 from handfarm.recognize.descriptors.shape_context import DIRECTIONS, RINGS, SECTORS, shape_context
 from handfarm.recognize.edge_pictures import read_edges
 

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from sklearn.mixture import GaussianMixture
 
 from handfarm.core.camera import Camera
-from handfarm.core.frames.reader import Frame
+from handfarm.core.frames.frame import Frame
 from handfarm.core.imaging.crop import CENTRE, EMPTY, HAND_CUBE, crop
 from handfarm.handmodel.mesh import PALM_PART
 from handfarm.recognize.finders.clusters import forearm

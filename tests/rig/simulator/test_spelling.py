@@ -10,7 +10,7 @@ from support.commands import LISTING, MAIN, TRAINING, handfarm
 from support.postures import POSTURES
 
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames.reader import is_simulated_dataset, read_dataset
+from handfarm.core.frames.datasets import is_simulated_dataset, read_dataset
 from handfarm.render.recipe import Recipe
 from handfarm.rig import projector
 from handfarm.rig.loop import run

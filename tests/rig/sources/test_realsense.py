@@ -15,7 +15,8 @@ from rosbags.rosbag1 import Writer
 from rosbags.typesys import Stores, get_typestore
 
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames.reader import Frame, FrameError
+from handfarm.core.frames.frame import Frame
+from handfarm.core.frames.pixels import FrameError
 from handfarm.core.frames.recordings import read_recording
 from handfarm.rig.sources.live import Outage
 from handfarm.rig.sources.opening import open_source

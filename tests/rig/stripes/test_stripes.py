@@ -10,7 +10,7 @@ from support.commands import handfarm
 from support.plain import plainly
 
 from handfarm.core.errors import HandfarmError
-from handfarm.core.frames.reader import find_frames
+from handfarm.core.frames.listing import find_frames
 from handfarm.core.transforms import affine, compose, invert, rotation_about
 from handfarm.handmodel.mesh import PALM_PART
 from handfarm.render.recipe import Recipe
