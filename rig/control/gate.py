@@ -129,7 +129,8 @@ class Gate:
     def update(self, hands: list[Hand], events: list[Event], frame: int, time_s: float) -> Passed:
         control, brief = self.control, list[Event]()
         for event in events:
-            if (start := self._tracked.note(event)) and start.frame == frame:
+            # Frame numbers cannot tell what is brief, since they stand still during an outage.
+            if (start := self._tracked.note(event)) and start in events:
                 brief.append(start)
         self._see(hands, time_s)
         self._wake_or_sleep(brief, frame, time_s)

@@ -142,3 +142,14 @@ def test_whatever_happens_each_start_gets_one_end(runs, hands, control):
             assert held[event.posture, event.hand] in (0, 1)
         assert hands == "all" or sum(n for (name, _), n in held.items() if name == "a") <= 1
     assert held.total() == 0
+
+
+def test_a_posture_that_starts_just_before_an_outage_is_reported_once():
+    tracker, gate, events = Tracker(), Gate(Control()), []
+    for i in range(40):
+        if not events:
+            frame, hands = i, [hand("a")]
+        else:  # The frame's number stands still.
+            hands = []
+        events += gate.update(*tracker.update(hands, frame, i / 30), frame, i / 30).events
+    assert [event.event for event in events] == ["start", "end"]

@@ -118,7 +118,7 @@ def test_the_rigs_camera_runs_under_its_pattern_and_is_opened_again(
     monkeypatch.setattr(projector.Projector, "close", lambda self: shown.append("closed"))
 
     def escape(self):
-        if len(events) == 3:
+        if len(events) >= 3:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(projector.Projector, "poll", escape)
@@ -154,7 +154,7 @@ def test_the_rigs_camera_runs_under_its_pattern_and_is_opened_again(
         say=lambda *w: said.append(w[1]),
     )
     assert [(e.event, e.posture) for e in events] == FIVE * 2 and set(opened) == {3}
-    assert wishes[cv2.CAP_PROP_EXPOSURE] == 77
+    assert events[2].frame > events[0].frame and wishes[cv2.CAP_PROP_EXPOSURE] == 77
     assert np.array_equal(shown[0], pattern_picture(simulated_rig().pattern, 1024, 768))
     assert shown[1:] == ["closed"] and sum("cannot lock exposure" in text for text in said) == 1
 
