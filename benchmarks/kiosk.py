@@ -264,9 +264,9 @@ def latency(model, rounds=8):
             arrived.append(_now_ms())
             yield frame
 
-    def timed_track(self, frame):
+    def timed_track(self, frame, *rest):
         began = _now_ms()
-        hands = track(self, frame)
+        hands = track(self, frame, *rest)
         recognising[int(frame.source)] = _now_ms() - began
         return hands
 

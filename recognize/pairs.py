@@ -1,11 +1,12 @@
 """Postures of two hands, from each hand's own posture and where the two stand."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import permutations
 from typing import NamedTuple
 
+from ..core.arrays import Floats
 from ..handmodel.pair import Pair
 from .hand import Hand
 from .model import Model
@@ -13,6 +14,8 @@ from .stated import stated
 from .whole_joints import whole_joints
 
 Pairs = dict[str, tuple[Pair, ...]]
+Region = Callable[[Floats], bool]
+"""Whether a palm's centre is where hands may form pairs."""
 
 # The least score of each hand, and the least geometric mean of both, over the model's threshold.
 # Two fair scores with the right places are surer than one good score alone. Of hands that had to be
@@ -44,8 +47,10 @@ def _score(hand: Hand, names: tuple[str, ...]) -> float:
     return min(sum(score for name, score in hand.candidates if name in names), 1.0)
 
 
-def _found(pairs: Pairs, hands: list[Hand], least: list[float]) -> Iterator[_Found]:
-    joints = list(map(whole_joints, hands))
+def _found(
+    pairs: Pairs, hands: list[Hand], least: list[float], region: Region | None
+) -> Iterator[_Found]:
+    joints = [whole_joints(h) if not region or region(h.centre_mm) else None for h in hands]
     for i, k in permutations(range(len(hands)), 2):
         if (first := joints[i]) is None or (second := joints[k]) is None:
             continue
@@ -57,9 +62,11 @@ def _found(pairs: Pairs, hands: list[Hand], least: list[float]) -> Iterator[_Fou
                     yield _Found(name, mean, i, k)
 
 
-def _named(pairs: Pairs, hands: list[Hand], least: list[float], once: bool) -> list[Hand] | None:
+def _named(
+    pairs: Pairs, hands: list[Hand], least: list[float], once: bool, region: Region | None
+) -> list[Hand] | None:
     """None unless some two form a pair."""
-    found = _found(pairs, hands[:_MOST_HANDS], least)
+    found = _found(pairs, hands[:_MOST_HANDS], least, region)
     named, taken = list(hands), set[int]()
     for pair in sorted(found, key=lambda pair: (-pair.score, hands[pair.first].centre_mm[0])):
         if taken.isdisjoint(both := (pair.first, pair.second)):
@@ -83,6 +90,7 @@ def paired(
     read_apart: Iterable[Apart] = (),
     *,
     once: bool,
+    region: Region | None = None,
 ) -> list[Hand]:
     """The hands, of which two that form a pair have its name in place of their own postures.
 
@@ -92,11 +100,11 @@ def paired(
     """
     if not pairs:
         return hands
-    if named := _named(pairs, hands, [threshold * share for share in _LEAST], once):
+    if named := _named(pairs, hands, [threshold * share for share in _LEAST], once, region):
         return named
     for both, plain in read_apart:
         least = [threshold * share for share in (_LEAST_APART if plain else _LEAST)]
-        if two := _named(pairs, both, least, once):
+        if two := _named(pairs, both, least, once, region):
             return two + [
                 hand
                 for hand in hands

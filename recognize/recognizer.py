@@ -19,7 +19,7 @@ from .hand import Hand, Match, Naming, Ranking
 from .joints.hands import joint_hand
 from .matches import TOP, check_top, known_angles, pose_maps_of, retrieve
 from .model import Model
-from .pairs import Apart, paired, pairs_of
+from .pairs import Apart, Region, paired, pairs_of
 from .reasons.rules import Rules
 from .touching import are_plain, separations
 from .wrist import wrist_degrees
@@ -64,15 +64,20 @@ class Recognizer:
         """
         return self._read(frame, self._pipeline.finder.find, once=False)
 
-    def track(self, frame: Frame | JointFrame) -> list[Hand]:
+    def track(self, frame: Frame | JointFrame, pair_region: Region | None = None) -> list[Hand]:
         """The hands in the next frame of a sequence. Networks seek them where they last were.
 
-        A posture of two hands is that of its first hand alone.
+        A posture of two hands is that of its first hand alone. Both must be in `pair_region`.
         """
-        return self._read(frame, self._tracker, once=True)
+        return self._read(frame, self._tracker, once=True, region=pair_region)
 
     def _read(
-        self, frame: Frame | JointFrame, find: Callable[[Frame], list[Detection]], *, once: bool
+        self,
+        frame: Frame | JointFrame,
+        find: Callable[[Frame], list[Detection]],
+        *,
+        once: bool,
+        region: Region | None = None,
     ) -> list[Hand]:
         model = self.model
         if isinstance(frame, Frame):
@@ -80,11 +85,11 @@ class Recognizer:
             if self._pairs and self._pipeline.finder.gives_joints:
                 both = separations(self._pipeline.finder, frame, found)
                 apart = (self._read_apart(two, frame) for two in both)
-                return paired(self._pairs, hands, model.threshold, apart, once=once)
+                return paired(self._pairs, hands, model.threshold, apart, once=once, region=region)
             return hands
         self.require_joints()
         hands = list(map(self._joint_hand, frame.hands))
-        return paired(self._pairs, hands, self._joint_rules.threshold, once=once)
+        return paired(self._pairs, hands, self._joint_rules.threshold, once=once, region=region)
 
     def _joint_hand(self, hand: TrackedHand) -> Hand:
         model = self.model

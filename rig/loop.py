@@ -140,11 +140,11 @@ def run(
             if isinstance(frame, FrameError):
                 summary.damaged += not opened.live
             elif isinstance(frame, JointFrame):
-                hands = recognizer.track(frame)
+                hands = recognizer.track(frame, zone.holds if zone else None)
                 summary.damaged += bool(frame.error)
                 summary.frames += not frame.error
             else:
-                hands = recognizer.track(frame)
+                hands = recognizer.track(frame, zone.holds if zone else None)
                 if hint := watch.see(frame, hands):
                     say("warning", hint)
                 summary.frames += 1

@@ -8,7 +8,7 @@ from support import ROOT
 from support.postures import OPEN
 from support.visitors import FIST, as_tracked, pair, sights, single
 
-from handfarm.api import Recipe, Recognizer, read_joints, run, train
+from handfarm.api import Control, Recipe, Recognizer, read_joints, run, train
 
 pytestmark = pytest.mark.slow
 
@@ -54,6 +54,16 @@ def test_a_pair_gives_one_start_and_one_end(model):
     run(model, lines, events.append)
     assert [(e.event, e.posture) for e in events] == [("start", "frame"), ("end", "frame")]
     assert named(model, next(iter(read_joints([as_tracked(hands[:1])])))) == ["corner"]
+
+
+@pytest.mark.parametrize("beyond_mm", [(-1000, 0), (0, 1000)])
+def test_a_hand_outside_the_zone_completes_no_pair(model, beyond_mm):
+    lines, events = [as_tracked(pair("frame", 1), i / 30) for i in range(20)], []
+    hands = Recognizer(model).recognize(next(iter(read_joints(lines))))
+    between = np.mean([hand.centre_mm[0] for hand in hands])
+    control = Control(zone={"x_mm": (between + np.array(beyond_mm)).tolist()})
+    run(model, lines, events.append, control=control)
+    assert [(e.event, e.posture) for e in events] == [("start", "corner"), ("end", "corner")]
 
 
 def test_the_wrists_bend_tells_two_postures_apart(whole_frames):
