@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-RECIPE = "A TOML file, or asl, asl-digits, dgs, everyday, free or isosom."
+RECIPE = "A TOML file, or a built-in recipe such as asl, everyday, motions or kiosk."
 Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
 Jobs = Annotated[int | None, typer.Option(help="Processes to use. [default: one per core]")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
