@@ -1,5 +1,7 @@
 """The two networks and what they are trained to do."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,6 +9,7 @@ from torch.nn import functional
 
 from ...core.imaging.crop import CENTRE, EMPTY, HAND_CUBE, OUTSIDE
 from ...handmodel import skeleton as sk
+from ...recognize.finders.network.channels import STEEPEST, UNITS
 from . import examples as ex
 
 SHAPE_SIZE = 96
@@ -20,7 +23,7 @@ class Matrix(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> None:
         super().__init__()
-        self.shape, self.stride = (outputs, size, size, inputs), stride
+        self.shape, self.stride = (outputs, size, size, inputs), (stride, stride)
         self.padding = (size - stride + 1) // 2
         self.weight = nn.Parameter(torch.randn(outputs, size * size * inputs))
         self.weight.data /= self.weight.shape[1] ** 0.5
@@ -33,9 +36,8 @@ class Matrix(nn.Module):
 
     def patches(self, x: Tensor, most: int) -> Tensor:
         """Up to so many of the rows that the matrix multiplies, from all over the input."""
-        size, stride = self.shape[1], self.stride
-        windows = functional.pad(x, [self.padding] * 4).unfold(2, size, stride)
-        windows = windows.unfold(3, size, stride).permute(0, 2, 3, 4, 5, 1)
+        windows = functional.pad(x, [self.padding] * 4).unfold(2, self.shape[1], self.stride[0])
+        windows = windows.unfold(3, self.shape[2], self.stride[1]).permute(0, 2, 3, 4, 5, 1)
         order = torch.randperm(windows.shape[:3].numel(), generator=torch.Generator())
         return windows[torch.unravel_index(order[:most], windows.shape[:3])].flatten(1)
 
@@ -95,22 +97,31 @@ class _Votes(nn.Module):
         self.register_buffer("cells", torch.stack([x, y, 0 * x]).flatten(1), False)
 
     def forward(self, fine: Tensor, coarse: Tensor, features: Tensor) -> Tensor:
-        wide = functional.interpolate(self.coarse(coarse), scale_factor=2.0)
-        mixed = torch.relu(self.fine(fine) + wide + self.context(features)[..., None, None])
-        out = self.out(mixed).float().reshape(-1, 21, 4, self.cells.shape[1])
-        votes: Tensor = out[:, :, :1].softmax(dim=-1) * (self.cells + out[:, :, 1:] * _UNIT_MM / 2)
-        return votes.sum(dim=-1)
+        """A vote is linear in its cell's values, so those are averaged first, in less time."""
+        width, half = self.out.in_channels, math.isqrt(self.cells.shape[1]) // 2
+        wide = self.coarse(coarse).permute(0, 2, 3, 1) + self.context(features)[:, None, None]
+        own = self.fine(fine).permute(0, 2, 3, 1).reshape(-1, half, 2, half, 2, width)
+        mixed = torch.relu(own + wide.reshape(-1, half, 1, half, 1, width))
+        with torch.autocast(fine.device.type, enabled=False):
+            mixed = mixed.float().reshape(-1, 4 * half**2, width)
+            weights, bias = self.out.weight.view(21, 4, width), self.out.bias.view(21, 4)
+            shares = (weights[:, 0] @ mixed.transpose(1, 2)).softmax(dim=-1)
+            offsets = ((shares @ mixed)[:, :, None] * weights[:, 1:]).sum(dim=-1) + bias[:, 1:]
+            votes: Tensor = shares @ self.cells.T + offsets * (_UNIT_MM / 2)
+        return votes
 
 
-def _channels(codes: Tensor) -> Tensor:
+class _Channels(nn.Module):
     """Depth, what is known, and the slopes, which bring out a fist's millimetres of relief."""
-    x = codes[:, None].float()
-    known = x.clamp(OUTSIDE, EMPTY + 1) - EMPTY
-    across = functional.pad(x[..., 1:] - x[..., :-1], (0, 1))
-    down = functional.pad(x[..., 1:, :] - x[..., :-1, :], (0, 0, 0, 1))
-    slopes = [slope.clamp(-10, 10) / 5 for slope in (across, down)]
-    channels = torch.cat([(x - CENTRE) / 48 * torch.relu(known), known, *slopes], dim=1)
-    return channels.contiguous(memory_format=torch.channels_last)  # A fifth faster on a CPU.
+
+    def forward(self, codes: Tensor) -> Tensor:
+        x = codes[:, None].float()
+        known = x.clamp(OUTSIDE, EMPTY + 1) - EMPTY
+        across = functional.pad(x[..., 1:] - x[..., :-1], (0, 1))
+        down = functional.pad(x[..., 1:, :] - x[..., :-1, :], (0, 0, 0, 1))
+        slopes = [slope.clamp(-STEEPEST, STEEPEST) / (STEEPEST / 2) for slope in (across, down)]
+        channels = torch.cat([(x - CENTRE) / UNITS[0] * torch.relu(known), known, *slopes], dim=1)
+        return channels.contiguous(memory_format=torch.channels_last)  # A fifth faster on a CPU.
 
 
 def _mirrored(codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -136,6 +147,7 @@ class Finder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
+        self.channels: nn.Module = _Channels()
         self.trunk = nn.Sequential(
             _layer(4, 16, 4, 2), _layer(16, 32, 3, 2), _layer(32, 32), _layer(32, 48, 3, 2),
             _layer(48, 48), nn.Flatten(), _dense(48 * 16, 128),
@@ -143,7 +155,7 @@ class Finder(nn.Module):
         self.head = nn.Linear(128, 4)
 
     def forward(self, codes: Tensor) -> tuple[Tensor, Tensor]:
-        out = self.head(self.trunk(_channels(codes))).float()
+        out = self.head(self.trunk(self.channels(codes))).float()
         return out[:, 0], out[:, 1:] * _UNIT_MM
 
     def loss(self, codes: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -166,6 +178,7 @@ class Descriptor(nn.Module):
     def __init__(self, size: str) -> None:
         super().__init__()
         stages, *maps = TRUNKS[size]
+        self.channels: nn.Module = _Channels()
         self.trunk = nn.ModuleList(nn.Sequential(*stage) for stage in stages())
         self.votes = _Votes(*maps)
         self.head = nn.Linear(512, 2 + 63 + 6 + 21)
@@ -187,7 +200,7 @@ class Descriptor(nn.Module):
         self.register_buffer("emphasis", torch.tensor(emphasis / emphasis.mean()).float(), False)
 
     def _all(self, codes: Tensor) -> tuple[Tensor, ...]:
-        fine = self.trunk[0](_channels(codes))
+        fine = self.trunk[0](self.channels(codes))
         coarse = self.trunk[1](fine)
         features = self.trunk[2](coarse)
         joints = self.votes(fine, coarse, features)

@@ -33,8 +33,8 @@ def rounded(weights: Tensor, inputs: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def round_layers(network: nn.Module, layers: Sequence[nn.Module], crops: Tensor) -> None:
-    """Round these layers' weights in place, each for what the earlier ones make of the crops."""
+def round_layers(network: nn.Module, layers: Sequence[nn.Module], inputs: Tensor) -> None:
+    """Round these layers' weights in place, each for what the earlier ones make of the inputs."""
 
     def on_input(layer: nn.Module, given: tuple[Tensor]) -> None:
         assert isinstance(layer, Matrix | nn.Linear)
@@ -42,6 +42,6 @@ def round_layers(network: nn.Module, layers: Sequence[nn.Module], crops: Tensor)
         layer.weight.copy_(rounded(layer.weight, rows))
 
     hooks = [layer.register_forward_pre_hook(on_input) for layer in layers]
-    network(crops)
+    network(inputs)
     for hook in hooks:
         hook.remove()

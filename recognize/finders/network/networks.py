@@ -14,6 +14,7 @@ from ....core.arrays import Array, Bytes, Floats, stacked
 from ....core.errors import HandfarmError
 from ....core.transforms import MIRROR, rotate
 from ...readings import Readings
+from .channels import channels_of
 from .outside_weights import has_outside_weights
 from .thresholds import Thresholds
 
@@ -43,13 +44,11 @@ def _session(graph: bytes) -> Any:
 
 
 def _run(graph: bytes, crops: Bytes) -> tuple[Array, ...]:
-    session = _session(graph)
-    if len(crops) <= _BATCH:
-        return tuple(session.run(None, {"crops": crops}))
-    batches = [
-        session.run(None, {"crops": crops[i : i + _BATCH]}) for i in range(0, len(crops), _BATCH)
-    ]
-    return stacked(batches)
+    if len(crops) > _BATCH:
+        return stacked(_run(graph, crops[i : i + _BATCH]) for i in range(0, len(crops), _BATCH))
+    name = (session := _session(graph)).get_inputs()[0].name
+    # A graph that takes the crops themselves makes their channels itself.
+    return tuple(session.run(None, {name: crops if name == "crops" else channels_of(crops)}))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from support.plain import plainly
 from handfarm.core.draws import Draws
 from handfarm.core.errors import HandfarmError
 from handfarm.core.imaging.crop import CENTRE, EMPTY, HAND_CUBE
+from handfarm.recognize.finders.network.channels import UNITS, ZERO, channels_of
 from handfarm.recognize.finders.network.networks import SHIPPED, Networks
 from handfarm.render.recipe import Recipe, load_recipe
 from handfarm.render.samples import Sampler
@@ -46,6 +47,18 @@ def test_joint_targets_lie_on_the_hand_in_the_crop():
     assert 5 < np.median(under_skin[codes > EMPTY]) < 25
 
 
+@pytest.mark.parametrize("pixels", [32, 96])
+def test_recognition_makes_the_channels_that_training_does(pixels):
+    random = np.random.default_rng(pixels)
+    smooth = random.integers(-12, 13, (5, pixels, pixels)).cumsum(axis=2) + CENTRE
+    crops = (
+        np.where(random.random(smooth.shape) < 0.2, smooth % 3, smooth).clip(0, 255).astype("u1")
+    )
+    wanted = torch.nn.functional.pad(Finder().channels(torch.from_numpy(crops)), [1] * 4)
+    ours = channels_of(crops).reshape(5, pixels + 2, pixels + 2, 4).astype(float)
+    assert np.allclose((ours - ZERO) / UNITS, wanted.permute(0, 2, 3, 1), atol=1e-6)
+
+
 @pytest.mark.parametrize("size", TRUNKS)
 def test_before_quantising_onnx_answers_as_pytorch_does(made, size):
     torch.manual_seed(0)
@@ -77,7 +90,7 @@ def test_the_shipped_descriptor_answers_as_its_checkpoint_does():
     assert np.linalg.norm(readings.joints - wanted, axis=2).mean() < 9
 
 
-def test_the_runtime_keeps_a_trunk_in_8_bits_from_its_second_layer_to_its_last(made, tmp_path):
+def test_the_runtime_keeps_a_trunk_in_8_bits_from_its_first_layer_to_its_last(made, tmp_path):
     def steps(graph):
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
@@ -86,8 +99,8 @@ def test_the_runtime_keeps_a_trunk_in_8_bits_from_its_second_layer_to_its_last(m
         counts = Counter(node.op_type for node in onnx.load(path).graph.node)
         return [counts[kind] for kind in ("QuantizeLinear", "QLinearConv", "QGemm")]
 
-    assert steps(to_onnx(Finder(), made.search_crops)) == [1, 4, 1]
-    assert steps(Networks.load().descriptor) == [1, 12, 2]
+    assert steps(to_onnx(Finder(), made.search_crops)) == [0, 5, 1]
+    assert steps(Networks.load().descriptor) == [0, 13, 2]
 
 
 def test_a_network_whose_output_hardly_varies_is_exported(made):
