@@ -11,7 +11,8 @@ from itertools import chain
 
 import numpy as np
 
-from ..core.arrays import Bools, Floats
+from ..core import lanes
+from ..core.arrays import Bools, Floats, bare_kernel
 from ..core.camera import project, unproject
 from ..core.frames import Frame
 from ..handmodel import skeleton as sk
@@ -32,6 +33,18 @@ _KEPT_MM = (-18.0, 0.0, -5.0, 8.0)
 Readings = Iterator[tuple[Detection, Detection]]
 
 
+@bare_kernel
+def _fill_distances(points: Floats, targets: Floats, out: Floats) -> None:
+    """From each of (3, n) points to the nearest of (m, 3) targets."""
+    for i in range(0, len(out), lanes.LANES):
+        x, y = lanes.load_within(points, (0, i)), lanes.load_within(points, (1, i))
+        z, least = lanes.load_within(points, (2, i)), lanes.filled(np.inf)
+        for k in range(len(targets)):
+            a, b, c = x - targets[k, 0], y - targets[k, 1], z - targets[k, 2]
+            least = lanes.minimum(a * a + b * b + c * c, least)
+        lanes.store_within(out, i, lanes.sqrt(least))
+
+
 class _Surroundings:
     """The readings about a hand."""
 
@@ -45,11 +58,12 @@ class _Surroundings:
         self._pixels = rows + top, columns + left
         depths = frame.depth[self._pixels]
         self.points = unproject(lens, np.column_stack(self._pixels[::-1]), depths).astype("f4")
+        self._planes = np.ascontiguousarray(self.points.T)
         self.pixel_mm2 = centre[2] ** 2 / (lens[0] * lens[1])
 
     def _distances(self, to: Floats) -> Floats:
-        squares = (to**2).sum(axis=1)[:, None].astype("f4") - 2 * to.astype("f4") @ self.points.T
-        return np.asarray(np.sqrt(abs(squares.min(axis=0) + (self.points**2).sum(axis=1))))
+        _fill_distances(self._planes, to.astype("f4"), out := np.empty(len(self.points), "f4"))
+        return out
 
     def outside(self, hand: Detection) -> Floats:
         """How far each point lies outside this hand and its forearm."""

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Bytes, Floats, Ints, bare_kernel
+from .. import lanes
+from ..arrays import Array, Bytes, Floats, bare_kernel, inlined
+from ..lanes import LANES, Lanes
 from ..transforms import length, rotation_towards
 
 OUTSIDE, EMPTY, CENTRE = 0, 1, 128
@@ -16,13 +18,13 @@ OUTSIDE, EMPTY, CENTRE = 0, 1, 128
 
 
 class Cube(NamedTuple):
-    pixels: int  # a multiple of 8
+    pixels: int  # a multiple of 16
     side_mm: float
 
 
 HAND_CUBE = Cube(96, 236.0)
 SEARCH_CUBE = Cube(32, 400.0)
-_BAND = 8  # rows
+_Sums = tuple[Lanes, Lanes, Lanes, Lanes]  # The weight and the weighted depth of two surfaces.
 
 
 def behind_mm(codes: Array) -> Floats:
@@ -30,62 +32,61 @@ def behind_mm(codes: Array) -> Floats:
     return np.asarray((CENTRE - codes.astype(np.float32)) * np.float32(HAND_CUBE.side_mm / 254))
 
 
+@inlined
+def _nearer(nearest: Lanes, tap: Lanes) -> Lanes:
+    return lanes.where(tap > 0, lanes.minimum(tap, nearest), nearest)
+
+
+@inlined
+def _added(sums: _Sums, tap: Lanes, weight: Lanes, limit: Lanes) -> _Sums:
+    """A tap counts for the front surface or, if it is beyond `limit`, for the one behind."""
+    front = lanes.where((tap > 0) & (tap <= limit), weight, 0)
+    back = lanes.where(tap > limit, weight, 0)
+    return sums[0] + front, sums[1] + front * tap, sums[2] + back, sums[3] + back * tap
+
+
 @bare_kernel
 def _resample(
-    flat: Floats, height: int, width: int, lens: Floats, turns: Floats, ranges: Floats,
-    side: float, gain: float, pixels: int, floats: Floats, places: Ints, codes: Bytes,
+    depth: Floats, lens: Floats, turns: Floats, ranges: Floats, side: float, gain: float,
+    codes: Bytes,
 ) -> None:  # fmt: skip
-    """A band of rows at a time, in steps with no branches, so that all but one vectorise."""
-    fx, fy, cx, cy = lens[0], lens[1], lens[2], lens[3]
-    pitch, far = side / pixels, np.float32(1e9)
-    same_surface, band = np.float32(14 + 2 * pitch), _BAND * pixels
-    columns, rows, scales, taps = floats[0], floats[1], floats[2], floats[3:]
-    for start in range(0, len(codes), band):
-        n, first = start // pixels // pixels, start // pixels % pixels
+    """Each code is the mean of those of four taps that lie on the surface with more weight."""
+    (height, width), (count, pixels, _) = depth.shape, codes.shape
+    fx, fy, cx, cy, pitch, zero = lens[0], lens[1], lens[2], lens[3], side / pixels, lanes.filled(0)
+    for n in range(count):
         turn, distance = turns[n], ranges[n]
-        for i in range(_BAND):
-            v = (first + i - (pixels - 1) / 2) * pitch
-            x0, dx = turn[0, 1] * v + turn[0, 2] * distance, turn[0, 0]
-            y0, dy = turn[1, 1] * v + turn[1, 2] * distance, turn[1, 0]
-            z0, dz = turn[2, 1] * v + turn[2, 2] * distance, turn[2, 0]
-            for j in range(pixels):
-                u, at = (j - (pixels - 1) / 2) * pitch, np.uint64(i * pixels + j)
-                nearness = 1 / max(dz * u + z0, 1e-3)
-                columns[at] = fx * (dx * u + x0) * nearness + cx
-                rows[at] = fy * (dy * u + y0) * nearness + cy
-                scales[at] = distance * nearness
         # Where the frame is much finer than the crop, the four taps move apart to average it.
-        apart = np.float32(max(0.25 * pitch * fx / distance - 0.5, 0.0))
-        for k in range(band):
-            left = np.int32(min(max(columns[k] - apart, 0), width - 1))
-            right = np.int32(min(max(columns[k] + apart + 1, 0), width - 1))
-            top = np.int32(min(max(rows[k] - apart, 0), height - 1)) * width
-            bottom = np.int32(min(max(rows[k] + apart + 1, 0), height - 1)) * width
-            places[0, k], places[1, k] = top + left, top + right
-            places[2, k], places[3, k] = bottom + left, bottom + right
-        for k in range(band):
-            for corner in range(4):
-                taps[corner, k] = flat[places[corner, k]]
-        for k in range(band):
-            x, y, nearest = columns[k], rows[k], far
-            for corner in range(4):
-                nearest = min(nearest, taps[corner, k] if taps[corner, k] > 0 else far)
-            a, b = np.float64(x - np.floor(x)), np.float64(y - np.floor(y))
-            front = front_sum = back = back_sum = 0.0
-            for corner in range(4):
-                tap = taps[corner, k]
-                weight = (a if corner & 1 else 1 - a) * (b if corner & 2 else 1 - b)
-                behind = tap > nearest + same_surface
-                share = weight if (tap > 0) & (not behind) else 0.0
-                front, front_sum = front + share, front_sum + share * tap
-                share = weight if behind else 0.0
-                back, back_sum = back + share, back_sum + share * tap
-            z = (front_sum if front > back else back_sum) / max(front, back, 1e-9)
-            code = CENTRE + 0.5 - (z * scales[k] - distance) * (254 * gain / side)
-            read = (front + back >= 0.5) & (nearest * scales[k] <= distance + side / (2 * gain))
-            code = min(max(code, EMPTY), 255) if read else EMPTY
-            inside = (x >= -0.5) & (x < width - 0.5) & (y >= -0.5) & (y < height - 0.5)
-            codes[np.uint64(start + k)] = np.int32(code if inside else OUTSIDE)
+        apart = lanes.maximum(lanes.filled(0.25 * pitch * fx / distance - 0.5), 0)
+        for i in range(pixels):
+            v = (i - (pixels - 1) / 2) * pitch
+            x0 = turn[0, 1] * v + turn[0, 2] * distance
+            y0 = turn[1, 1] * v + turn[1, 2] * distance
+            z0 = turn[2, 1] * v + turn[2, 2] * distance
+            for j in range(0, pixels, LANES):
+                u = (lanes.floats(lanes.counting(j)) - (pixels - 1) / 2) * pitch
+                nearness = 1 / lanes.maximum(turn[2, 0] * u + z0, 1e-3)
+                x = fx * (turn[0, 0] * u + x0) * nearness + cx
+                y = fy * (turn[1, 0] * u + y0) * nearness + cy
+                left = lanes.ints(lanes.clip(x - apart, 0, width - 1))
+                right = lanes.ints(lanes.clip(x + apart + 1, 0, width - 1))
+                top = lanes.ints(lanes.clip(y - apart, 0, height - 1)) * width
+                bottom = lanes.ints(lanes.clip(y + apart + 1, 0, height - 1)) * width
+                p, q = lanes.gather(depth, top + left), lanes.gather(depth, top + right)
+                r, s = lanes.gather(depth, bottom + left), lanes.gather(depth, bottom + right)
+                nearest = _nearer(_nearer(_nearer(_nearer(zero + 1e9, p), q), r), s)
+                near = nearest * nearness <= 1 + side / (2 * gain * distance)
+                code = zero + EMPTY
+                if lanes.bits(near):
+                    a, b, limit = x - lanes.floor(x), y - lanes.floor(y), nearest + (14 + 2 * pitch)
+                    sums = _added((zero, zero, zero, zero), p, (1 - a) * (1 - b), limit)
+                    sums = _added(_added(sums, q, a * (1 - b), limit), r, (1 - a) * b, limit)
+                    front, front_sum, back, back_sum = _added(sums, s, a * b, limit)
+                    z = lanes.where(front > back, front_sum, back_sum) / lanes.maximum(front, back)
+                    read = CENTRE + 0.5 - (z * nearness - 1) * (distance * 254 * gain / side)
+                    read = lanes.clip(read, EMPTY, 255)
+                    code = lanes.where(near & (front + back >= 0.5), read, code)
+                inside = (x >= -0.5) & (x < width - 0.5) & (y >= -0.5) & (y < height - 0.5)
+                lanes.store(codes, (n, i, j), lanes.ints(lanes.where(inside, code, OUTSIDE)))
 
 
 def crop(
@@ -127,6 +128,4 @@ def _crop_into(
     out: Bytes, depth: Array, lens: Floats, views: Floats, ranges: Floats, cube: Cube, gain: float
 ) -> None:
     depth, lens = np.ascontiguousarray(depth, np.float32), np.ascontiguousarray(lens, float)
-    room = np.empty((7, band := _BAND * cube.pixels), np.float32), np.empty((4, band), np.uint32)
-    image = depth.ravel(), depth.shape[0], depth.shape[1], lens
-    _resample(*image, views, ranges, cube.side_mm, float(gain), cube.pixels, *room, out.ravel())
+    _resample(depth, lens, views, ranges, cube.side_mm, float(gain), out)

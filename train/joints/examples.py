@@ -1,13 +1,13 @@
 """A recipe's hands, and hands in none of its postures, as trackers would report them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Floats, Ints, stacked
 from ...core.draws import Draws
-from ...core.jobs.cache import Arrays, Cache
+from ...core.jobs.cache import Arrays, Cache, Part
 from ...core.jobs.runner import Runner
 from ...core.transforms import rotation_from_euler
 from ...recognize.joints.features import SIGNS, describe_joints
@@ -18,7 +18,7 @@ from ...render.trackers import track
 from ..generated import Group
 from ..rejection.negatives import Territory, near_misses, negative_arrays, outside_all
 
-_TRACKERS_A_HAND, _BATCH = 3, 1000
+_TRACKERS_A_HAND, _BATCH, _TASK = 3, 1000, 2000
 _MOST_HANDS, _LEAST_HANDS_A_POSTURE, _NEGATIVES_A_HAND = 16_000, 100, 0.65
 _HANDS_A_SECOND = 5000
 _MARGIN = 1.4  # Trackers are coarser than the depth networks, so near misses lie further off.
@@ -57,25 +57,33 @@ def _seen(hands: Hands, seed: int, indices: Ints) -> Floats:
     return np.stack(seen, axis=1).reshape(-1, seen[0].shape[1])
 
 
-def _hands(group: Group) -> int:
-    """About as many as it has samples, up to a limit."""
-    return max(min(group.samples, _MOST_HANDS), _LEAST_HANDS_A_POSTURE * len(group.recipe.names))
+def _hands(groups: Sequence[Group]) -> list[int]:
+    """About as many as each has samples, up to a limit.
+
+    Many groups get a half or a quarter, and so on, so that few edits change another's count.
+    """
+    counts = [min(group.samples, _MOST_HANDS) for group in groups]
+    halvings = max((sum(counts) // _MOST_HANDS).bit_length() - 1, 0)
+    return [
+        max(count >> halvings, _LEAST_HANDS_A_POSTURE * len(group.recipe.names))
+        for count, group in zip(counts, groups, strict=True)
+    ]
 
 
-def _positives(group: Group) -> Arrays:
+def _positives(group: Group, _count: int, task: slice) -> Arrays:
     sampler, vectors, labels = HandSampler(group.recipe), [], []
-    for rows in split(slice(0, _hands(group)), _BATCH):
+    for rows in split(task, _BATCH):
         hands = draw_hands(sampler, group.seed, rows)
         vectors.append(_seen(hands, group.seed, np.arange(rows.start, rows.stop)))
         labels.append(np.repeat(hands.posture, _TRACKERS_A_HAND))
     return {"vectors": np.concatenate(vectors), "labels": np.concatenate(labels)}
 
 
-def _negatives(group: Group) -> Arrays:
-    recipe, seed, count = group.recipe, group.seed, round(_NEGATIVES_A_HAND * _hands(group))
+def _negatives(group: Group, count: int, task: slice) -> Arrays:
+    recipe, seed = group.recipe, group.seed
     sampler = HandSampler(near_misses(recipe, seed, min(count, group.near_misses)))
     territory, batches = Territory(recipe, seed, _MARGIN), []
-    for rows in split(slice(0, count), _BATCH):
+    for rows in split(task, _BATCH):
         hands = draw_hands(sampler, seed + 1, rows)
         if len(outside := np.flatnonzero(~territory.holds(hands))):
             batches.append((_seen(hands[outside], seed + 1, rows.start + outside), hands[outside]))
@@ -84,14 +92,20 @@ def _negatives(group: Group) -> Arrays:
 
 def draw_examples(groups: Sequence[Group], cache: Cache, runner: Runner) -> Examples:
     """From the groups' hands, and somewhat fewer negatives. Nothing is rendered."""
-    tasks, steps = [(group,) for group in groups], [_hands(group) for group in groups]
-    shown, missed = (
-        cache.run(runner.quiet, function, tasks, "Tracking", steps, 1 / _HANDS_A_SECOND)
-        for function in (_positives, _negatives)
-    )
-    drawn = [part.load() for part in shown]
-    firsts = np.cumsum([0, *(len(group.recipe.names) for group in groups)])
-    labels = [own["labels"] + first for own, first in zip(drawn, firsts, strict=False)]
-    vectors = np.concatenate([own["vectors"] for own in drawn])
+
+    def run(function: Callable[..., Arrays], counts: list[int]) -> list[Part]:
+        tasks = [
+            (group, count, rows)
+            for group, count in zip(groups, counts, strict=True)
+            for rows in split(slice(0, count), _TASK)
+        ]
+        steps = [rows.stop - rows.start for *_, rows in tasks]
+        return cache.run(runner.quiet, function, tasks, "Tracking", steps, 1 / _HANDS_A_SECOND)
+
+    shown = run(_positives, hands := _hands(groups))
+    missed = run(_negatives, [round(_NEGATIVES_A_HAND * count) for count in hands])
+    vectors, labels = stacked((own["vectors"], own["labels"]) for own in map(Part.load, shown))
+    firsts = np.cumsum([0, *(len(group.recipe.names) for group in groups)])[:-1]
+    labels = labels + firsts.repeat(_TRACKERS_A_HAND * np.array(hands))
     negatives = np.concatenate([vectors[:0], *outside_all(groups, missed, _MARGIN, cache)])
-    return Examples(vectors, np.concatenate(labels), negatives)
+    return Examples(vectors, labels, negatives)
