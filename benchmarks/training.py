@@ -4,7 +4,8 @@
     python benchmarks/training.py first FOLDER
 
 FOLDER holds the other release's `handfarm` package. Each release generates that one's `everyday`
-and trains on it, in a process of its own with one job. Times are CPU time.
+and trains on it, in a process of its own. `large` takes CPU time with one job, and `first` the time
+on the clock with every core, as the least of three tries.
 """
 
 import os
@@ -30,22 +31,18 @@ print(time.process_time(), sum(times[-1] - times[0] for times in growing))
 
 
 def generate(name, samples, release):
-    return timed(
-        "generate", "recipe.toml", "-o", name, "--samples", samples, "--jobs", 1, **release
-    )
+    return timed("generate", "recipe.toml", "-o", name, "--samples", samples, **release)
 
 
 def first(release):
     """Seconds by which a small `generate` and `train` take longer at first than afterwards."""
-    release = release | {"NUMBA_CACHE_DIR": str(Path("kernels").absolute())}
-    runs = [
-        [
-            generate(name, 200, release),
-            timed("train", name, "-o", "a.model", "--jobs", 1, **release),
-        ]
-        for name in ("cold", "warm")
-    ]
-    extra = np.subtract(*runs)[:, 0]
+
+    def both(name, kernels):
+        own = release | {"NUMBA_CACHE_DIR": str(Path(kernels).absolute())}
+        return generate(name, 200, own)[1], timed("train", name, "-o", "a.model", **own)[1]
+
+    runs = [[both(f"{state}{i}", f"kernels{i}") for state in ("cold", "warm")] for i in range(3)]
+    extra = np.subtract(*np.min(runs, axis=0))
     return {"generate": extra[0], "train": extra[1], "both": extra.sum()}
 
 

@@ -61,4 +61,4 @@ def bare_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A part of the kernels in its file. Only they can call it, so it compiles sooner than one."""
-    return register_jitable(forceinline=True)(function)
+    return register_jitable(forceinline=True, error_model="numpy")(function)

@@ -17,6 +17,7 @@ import numpy as np
 from rich.filesize import decimal
 
 from ..core.errors import HandfarmError
+from ..core.jobs.compiling import compiling_ahead
 from ..core.jobs.progress import CROPS_A_SECOND
 from ..core.jobs.runner import Progress, Runner, silent
 from ..core.storage.places import Place, is_partial, place
@@ -39,6 +40,7 @@ from .record import (
     sealed_record,
 )
 from .samples import CROP_PX
+from .sensors.artefacts import rehearse_sensor
 from .series import Origin, Series, sampler_of, series_of
 
 MOST_SAMPLES, MOST_SHARD_SAMPLES = 10**9, 8192
@@ -187,10 +189,11 @@ def generate(
     def begun(shards: Shards) -> list[int]:
         return [shard for shard in shards.numbers() if shards.receipt_key(shard) in present]
 
-    if record["samples"]:
-        sampler.hands.check()
-    main = Shards.of(folder, record)[0]
-    _estimate(main, series[0], origin, sum(name.startswith(RECEIPTS) for name in present))
+    with compiling_ahead(runner, rehearse_sensor):
+        if record["samples"]:
+            sampler.hands.check()
+        main = Shards.of(folder, record)[0]
+        _estimate(main, series[0], origin, sum(name.startswith(RECEIPTS) for name in present))
 
     found = file.read()  # Another command may have come meanwhile.
     record = agreed_record(folder, found, wanted, recipe, exact)

@@ -1,7 +1,7 @@
 """From a recipe or a corpus, a dataset or both to a model, by one path whatever its stages."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from ..core.errors import HandfarmError
 from ..core.jobs.cache import Cache, workspace_for
+from ..core.jobs.compiling import compiling_ahead
 from ..core.jobs.runner import Progress, Runner, silent
 from ..core.storage.files import refuse_foreign
 from ..core.storage.places import place
@@ -39,6 +40,7 @@ from .motion.fit import fit_gestures
 from .opening import open_generated
 from .outliers import without_outliers
 from .plan import Plan, plan
+from .rehearsal import rehearse_training
 from .rejection.classifier import fit_classifier
 from .rejection.distance import fit_distance_ratio
 from .rejection.fitted import Fitted
@@ -152,12 +154,14 @@ def train(
     else:
         names, workspace = renders.recipe.names, renders.workspace
         dataset = None if real is None else Dataset.open(Path(real).absolute(), names)
-        renders.check(runner)
     paths = [frame.path for frame in dataset.frames] if dataset else []
     provenance = training_record(renders.record() if renders else None, paths)
     provenance |= {"samples": renders.samples if renders else len(paths), "real_frames": len(paths)}
 
-    with workspace(output, work, runner) as cache:
+    with compiling_ahead(runner, rehearse_training), ExitStack() as stack:
+        if renders:
+            renders.check(runner)
+        cache = stack.enter_context(workspace(output, work, runner))
         graphs = cache.for_tasks(network_arrays(networks)) if networks else None
         if renders and dataset:
             dataset = without_outliers(dataset, renders, graphs, cache, runner)

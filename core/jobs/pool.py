@@ -12,8 +12,9 @@ import time
 import warnings
 import weakref
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,17 @@ class _Pool:
     def stop(self) -> None:
         self._executor.shutdown(kill_workers=True)
         self._clear()
+
+
+@contextmanager
+def in_background(function: Callable[[], None]) -> Iterator[None]:
+    """Call it in a process of its own, which ends with the block. Its outcome is ignored."""
+    pool = _Pool(1)
+    try:
+        pool.submit(function, ())
+        yield
+    finally:
+        pool.stop()
 
 
 _idle: list[_Pool] = []  # Workers take seconds to start, so they serve the next stage too.

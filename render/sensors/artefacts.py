@@ -312,3 +312,10 @@ class Sensor:
         if faults.fill_px:
             _fill_holes(read, faults.fill_px, faults.fill_from, np.zeros(read.shape[1], np.int32))
         return np.asarray(read[:, :width])
+
+
+def rehearse_sensor() -> None:
+    """Run every kernel of the sensor, so that a second process can compile them."""
+    clean, every = np.full((LANES, LANES), 600, np.float32), Faults(*[1.0] * _FAULTS)
+    offsets, whole = np.zeros((NOISE_FIELDS, 2), np.int64), slice(0, LANES)
+    Sensor(clean.shape).read(clean, (whole, whole), every, offsets, 500.0, 600.0)

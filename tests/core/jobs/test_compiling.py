@@ -1,0 +1,56 @@
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+
+import numba
+import psutil
+import pytest
+
+from handfarm.core.jobs.compiling import compiling_ahead
+from handfarm.core.jobs.runner import Runner
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_second_process_starts_at_the_first_compile_and_ends_with_the_block(tmp_path):
+    def rehearse():
+        (tmp_path / str(os.getpid())).touch()
+        time.sleep(600)
+
+    with compiling_ahead(Runner(2), rehearse):
+        assert numba.njit(lambda x: x + 1)(1) == numba.njit(lambda x: x * 2)(1)
+        for _ in range(1200):
+            if not any(tmp_path.iterdir()):
+                time.sleep(0.1)
+    (started,) = tmp_path.iterdir()
+    assert not psutil.pid_exists(int(started.name))
+
+
+@pytest.mark.parametrize(("jobs", "compiles"), [(1, True), (2, False)])
+def test_none_starts_for_one_job_or_if_nothing_is_compiled(jobs, compiles):
+    before = set(psutil.Process().children())
+    with compiling_ahead(Runner(jobs), partial(time.sleep, 600)):
+        if compiles:
+            numba.njit(lambda x: x + 1)(1)
+        assert set(psutil.Process().children()) <= before
+
+
+SIGNATURES = """
+import gc, numba
+from handfarm.api import Recipe, train
+from handfarm.train.rehearsal import rehearse_training
+def compiled():
+    kernels = [k for k in gc.get_objects() if type(k) is numba.core.registry.CPUDispatcher]
+    return {(k, s) for k in kernels for s in k.signatures if "handfarm" in k.__module__}
+train(Recipe.from_dict({"postures": {"fist": {}}}), samples=60, jobs=1)
+before = compiled()
+rehearse_training()
+assert before and compiled() == before, compiled() - before
+"""
+
+
+def test_a_rehearsal_compiles_only_what_training_does(tmp_path):
+    environment = os.environ | {"HANDFARM_CACHE": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", SIGNATURES], env=environment, check=True)
