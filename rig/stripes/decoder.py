@@ -20,6 +20,7 @@ from .widening import fill_shadows, widened_depth
 
 _GUESSES, _NEAR_ENOUGH = (1, 2.5, 0.4), 1.6  # Factors on the pitch that the RIG implies.
 _LEAST_MARKS = 200
+_LENGTHENING = 3  # In rows that are read. A stripe dims, and is lost, before a fingertip ends.
 _CAUTION = 6.0  # Clipping hides some stripes and recolours others, so chance fits more of them.
 _LEAST_SHARE = 0.5  # Chance identifies less if the pattern is another. So may clipped colours.
 
@@ -36,7 +37,8 @@ class Decoder:
     """Decodes the pictures of one rig. It keeps nothing from one to the next.
 
     With `coarse_px`, stripes are read once in so many pixels of their length, and each surface is
-    widened by as many into the gaps beside it, and through the shadows of fingers.
+    widened by as many into the gaps beside it, by three times as many along the stripes, and
+    through the shadows of fingers.
     """
 
     def __init__(self, rig: Rig, *, coarse_px: int = 0) -> None:
@@ -154,7 +156,8 @@ class Decoder:
         self._clear_slits(image, stripes)
         if self._widening:
             fill_shadows(image, *stripes[:4], nearness, self._pitch_px)
-        return self._turn_back(widened_depth(image, self._band, self._widening, self._height))
+        reach, rows = self._widening, _LENGTHENING * bool(self._widening)
+        return self._turn_back(widened_depth(image, self._band, reach, rows, self._height))
 
     def decode(self, bgr: Bytes, source: str = "") -> Frame:
         """The undistorted depth frame of a picture. Raises a kind of `FrameError`."""

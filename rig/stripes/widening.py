@@ -40,13 +40,13 @@ def fill_shadows(
 
 
 @kernel
-def widened_depth(nearness: Floats, band: int, reach: int, height: int) -> Floats:
+def widened_depth(nearness: Floats, band: int, reach: int, rows: int, height: int) -> Floats:
     """(height, W) depth, from 1 / depth that has one row for each `band` of those rows.
 
-    A pixel with no reading takes the mean of those within `reach` pixels across and, unless that
-    is 0, within one of their rows up and down.
+    A pixel with no reading takes the mean of those within `reach` pixels across, and within `rows`
+    of their rows up and down.
     """
-    (bands, width), rows = nearness.shape, min(reach, 1)
+    bands, width = nearness.shape
     depth, one, zero = np.empty((bands * band, width), np.float32), np.float32(1), np.float32(0)
     columns = np.zeros((2, width + 2 * reach + LANES), np.float32)  # Sums and counts.
     for y in range(bands):

@@ -53,11 +53,12 @@ def test_places_on_a_tree_are_those_that_enumeration_finds(seed):
 @given(st.integers(1, 30), st.integers(1, 40), st.integers(0, 4), st.floats(0.01, 0.5))
 def test_widening_fills_a_gap_with_the_mean_of_the_readings_around(bands, width, reach, share):
     random, band = np.random.default_rng(0), max(reach, 1)
+    rows = reach and random.integers(1, 4, width)[-1]
     near = (random.random((bands, width)) < share) / random.uniform(300, 900, (bands, width))
-    window, height = np.ones((3 if reach else 1, 2 * reach + 1)), bands * band - band // 2
+    window, height = np.ones((2 * rows + 1, 2 * reach + 1)), bands * band - band // 2
     mean = convolve2d(near, window, "same") / np.maximum(convolve2d(near > 0, window, "same"), 1)
     expected = np.where(near > 0, near, mean).repeat(band, axis=0)[:height]
-    depth = widened_depth(near.astype("f4"), band, reach, height)
+    depth = widened_depth(near.astype("f4"), band, reach, rows, height)
     np.testing.assert_allclose(depth * expected, expected > 0, atol=1e-5)
     assert not depth[expected == 0].any()
 
