@@ -38,6 +38,7 @@ real: $(VENV)/.installed
 # Run the benchmarks behind docs/figures.md, or go on doing so. Results are put in figures/.
 # make figures DATA=FOLDER [ONLY="NAME..."] [RELEASE=FOLDER] [MEDIAPIPE=PYTHON]
 figures: $(VENV)/.installed-dev
+	$(BIN)/pip install -q faiss-cpu torchsom
 	set -f; $(BIN)/python benchmarks/figures.py $(ONLY) \
 		--data "$(DATA)" --release "$(RELEASE)" --mediapipe "$(MEDIAPIPE)"
 

@@ -10,7 +10,6 @@ empty cache of samples. `--small` leaves out the large inputs.
 
 import itertools
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -83,6 +82,20 @@ def corpus(samples):
 def model(samples=2000, method="eigenspace"):
     api.train(corpus(samples), name := f"{samples}-{method}.model", method=method)
     return name
+
+
+@cache
+def model_of(name):
+    api.train(name, file := f"{Path(name).stem}.model")
+    return file
+
+
+@cache
+def kiosk():
+    """A rig folder with a gesture, a zone and a cursor."""
+    api.deploy(model_of(gestures(1)), "kiosk")
+    written("kiosk/control.toml", "[zone]\nz_mm = [300, 1200]\n\n[cursor]\n")
+    return "kiosk"
 
 
 @cache
@@ -219,6 +232,9 @@ def cases(n, out):
         ("train", "a recipe of 1 gesture"): lambda: case("{} -o {}", api.train, gestures(n), out),
         ("map", "600 samples"): lambda: case("{} -o {}", draw_map, model(600 * n, "isosom"), png),
         ("recognize", "30 frames"): lambda: case("{} {}", recognize, model(), frames(30 * n)),
+        ("recognize", "30 frames, with pairs"): lambda: case(
+            "{} {}", recognize, model_of("two-hands"), frames(30 * n)
+        ),
         ("recognize", "a bag of 30 frames"): lambda: case("{} {}", recognize, model(), bag(30 * n)),
         ("recognize", "900 lines of joints"): lambda: case(
             "{} {}", recognize, model(), stream(900 * n)
@@ -252,6 +268,12 @@ def cases(n, out):
         ("rig run", "900 lines of joints"): lambda: case(
             "{} {}", api.run, model(), stream(900 * n)
         ),
+        ("rig run", "the same, with a gesture and a cursor"): lambda: case(
+            "{} {}", api.run, kiosk(), stream(900 * n)
+        ),
+        ("rig run", "`sim:` of 2 postures"): lambda: case(
+            "{} {}", api.run, model(), "sim:" + ",".join(["fist,one"] * n)
+        ),
         ("demo", "one size"): lambda: case("-o {}", demo, Path(out)),
     }
 
@@ -267,7 +289,7 @@ def timed_watch(words):
     start = time.perf_counter()
     with subprocess.Popen(["handfarm", *words], stdout=subprocess.PIPE) as process:
         event, seconds = process.stdout.readline(), time.perf_counter() - start
-        process.send_signal(signal.SIGINT)
+        process.terminate()
         process.communicate()
     assert event
     return f"{seconds:.2f} s"

@@ -47,7 +47,7 @@ BENCHMARKS = {
     "commands": "commands",
     "from-recipe": "from_recipe {release}",
     "training-first": "training first {release}",
-    "training-large": "training large {release}",
+    "training-large": "training large {release} 1000000",
     "watch": "watch",
     "check": "check",
     "confusion": "confusion",
@@ -90,7 +90,7 @@ BENCHMARKS = {
     "isosom-letters": "isosom_letters {asl_corpus} {data}/asl-letters",
     "isosom-retrieval": "isosom_retrieval",
     "isosom-parts": "isosom_parts",
-    "million": "million made/timed_million",
+    "million": "million made/million_corpus.zarr",  # The next three use its corpus.
     "exemplars": "exemplars {million_corpus} 12000 1000000",
     "isosom-million-train": "isosom_million train {million_corpus} made/maps",
     "isosom-million-query": "isosom_million query {million_corpus} made/maps",

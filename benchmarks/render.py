@@ -14,6 +14,7 @@ os.environ["LP_NUM_THREADS"] = "0"
 os.environ["LIBGL_ALWAYS_SOFTWARE"] = "1"
 
 import argparse
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
@@ -97,9 +98,11 @@ def main() -> None:
         for rows in split(slice(0, POSES), BATCH) * 10:
             poses.draw(rows)
 
+    scratch = tempfile.TemporaryDirectory()
+    corpus = Path(scratch.name, "corpus")
+
     def finish() -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            generate(STILLS, Path(folder, "corpus"), samples=SAMPLES, jobs=1)
+        generate(STILLS, corpus, samples=SAMPLES, jobs=1)
 
     # A contender that drew nothing would be fast.
     theirs, ours = bare_pyrender(poses), poses.draw(slice(None))
@@ -119,7 +122,9 @@ def main() -> None:
             start = time.process_time()
             run()
             rates[name] = max(rates[name], count / (time.process_time() - start))
+            shutil.rmtree(corpus, ignore_errors=True)
 
+    scratch.cleanup()
     if options.peer:
         print(rates[PEER])
         return

@@ -1,6 +1,7 @@
 """Rectangles of an image, so that work can be kept to where something is."""
 
-from typing import Any
+import cv2
+import numpy as np
 
 from ..arrays import Bools
 
@@ -8,15 +9,10 @@ Window = tuple[slice, slice]
 """Rows and columns."""
 
 
-def _span(marked: Any) -> slice:
-    places = marked.nonzero()[0]
-    return slice(int(places[0]), int(places[-1]) + 1) if len(places) else slice(0, 0)
-
-
 def window_around(mask: Bools, margin_px: int) -> Window:
     """The rectangle that holds the mask and a margin around it. For an empty mask, a corner."""
-    rows = _span(mask.any(axis=1))
-    return widened((rows, _span(mask[rows].any(axis=0))), margin_px, mask.shape)
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return widened((slice(top, top + height), slice(left, left + width)), margin_px, mask.shape)
 
 
 def widened(window: Window, margin_px: int, shape: tuple[int, ...]) -> Window:

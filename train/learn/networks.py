@@ -98,6 +98,7 @@ class _Votes(nn.Module):
 
     def forward(self, fine: Tensor, coarse: Tensor, features: Tensor) -> Tensor:
         """A vote is linear in its cell's values, so those are averaged first, in less time."""
+        assert self.out.bias is not None
         width, half = self.out.in_channels, math.isqrt(self.cells.shape[1]) // 2
         wide = self.coarse(coarse).permute(0, 2, 3, 1) + self.context(features)[:, None, None]
         own = self.fine(fine).permute(0, 2, 3, 1).reshape(-1, half, 2, half, 2, width)
