@@ -15,6 +15,8 @@ from handfarm.render.recipe import Recipe
 PIXELS = 150
 OPEN = dict.fromkeys(FINGERS, "straight")
 TWO = {"index": "straight", "middle": "straight"}
+CUPPED = {"index": "curved", "middle": "curved"}
+THUMB = {"thumb": "out", "palm": "away"}
 FLAT = OPEN | {"thumb": "out"}
 SIDE = FLAT | {"pointing": "side", "palm": "away"}
 
@@ -24,20 +26,27 @@ def touching(at):
 
 
 # Each row's title, and its tiles: the word, the posture, and degrees to turn it by for a good view.
+WAYS = ("up", "left", "right", "down")
 SHAPES = ("straight", "bent", "curved", "hooked", "curled")
 ROWS = {
     "fingers": [(word, dict.fromkeys(FINGERS, word) | {"thumb": "out"}, 70) for word in SHAPES],
     "thumb": [(word, OPEN | {"thumb": word}, 0) for word in ("across", "out", "alongside")]
     + [("opposed", OPEN | {"thumb": "opposed"}, 60), ("across, on a fist", {}, 0)],
     "touches at": [(at, touching(at), 60) for at in ("tip", "nail", "middle", "first", "base")],
+    "touches": [
+        ("two fingers", CUPPED | {"thumb": {"touches": ["index", "middle"]}}, 60),
+        ("all four", dict.fromkeys(FINGERS, "curved") | {"thumb": {"touches": FINGERS}}, 60),
+        ("gap_mm = 30", touching("tip") | {"thumb": {"touches": "index", "gap_mm": [28, 32]}}, 60),
+    ],
     "spread,\ntucked": [
         (word, TWO | {"spread": word}, 0) for word in ("together", "apart", "crossed")
     ]
     + [(f"tucked {word}", {"thumb": {"tucked": word}}, 0) for word in FINGERS[:3]],
     "palm": [(word, FLAT | {"palm": word}, 0) for word in ("camera", "away", "side", "up", "down")],
-    "pointing": [(word, FLAT | {"pointing": word}, 0) for word in ("up", "side", "down")]
+    "pointing": [(word, FLAT | {"pointing": word, "palm": "camera"}, 0) for word in WAYS]
     + [(word, FLAT | {"pointing": word, "palm": "down"}, 0) for word in ("camera", "away")],
     "thumb_edge": [(word, SIDE | {"thumb_edge": word}, 0) for word in ("up", "down")],
+    "thumb_\npointing": [(word, THUMB | {"thumb_pointing": word}, 0) for word in WAYS],
 }
 
 
