@@ -128,4 +128,7 @@ def _crop_into(
     out: Bytes, depth: Array, lens: Floats, views: Floats, ranges: Floats, cube: Cube, gain: float
 ) -> None:
     depth, lens = np.ascontiguousarray(depth, np.float32), np.ascontiguousarray(lens, float)
+    if not depth.size:
+        out.fill(OUTSIDE)
+        return
     _resample(depth, lens, views, ranges, cube.side_mm, float(gain), out)

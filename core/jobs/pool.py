@@ -13,9 +13,10 @@ import warnings
 import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Future, wait
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ from .worker import TASKS_PER_WORKER, Task, load, prepare_worker, workers_died
 
 _Packed = bytes | Path  # a result's pickle, or the file that holds it
 
-_IDLE_S = 300
+_IDLE_S, _LONGEST_WAIT_S = 300, 30
 _MOST_DEATHS = 4  # After this many with no result between them, the task itself is the cause.
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 # loky would wait for ever for the rest of a message whose sender was killed. A pipe takes 4 kB in
@@ -63,12 +64,28 @@ class _Pool:
 
 
 @contextmanager
+def _holding_interrupts() -> Iterator[None]:
+    """A process that starts in the block gets no Ctrl-C, at which its imports would complain."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # Starting that lets signals through again.
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
+
+
+@contextmanager
 def in_background(function: Callable[[], None]) -> Iterator[None]:
-    """Call it in a process of its own, which ends with the block. Its outcome is ignored."""
+    """Call it in a process of its own, and ignore its outcome.
+
+    The block's end waits for it, since a kill may leave its files half written. An error does not.
+    """
     pool = _Pool(1)
     try:
-        pool.submit(function, ())
+        with _holding_interrupts():
+            call = pool.submit(function, ())
         yield
+        wait([call], _LONGEST_WAIT_S)
     finally:
         pool.stop()
 

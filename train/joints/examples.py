@@ -70,7 +70,7 @@ def _hands(groups: Sequence[Group]) -> list[int]:
     ]
 
 
-def _positives(group: Group, _count: int, task: slice) -> Arrays:
+def _positives(group: Group, task: slice) -> Arrays:
     sampler, vectors, labels = HandSampler(group.recipe), [], []
     for rows in split(task, _BATCH):
         hands = draw_hands(sampler, group.seed, rows)
@@ -79,9 +79,9 @@ def _positives(group: Group, _count: int, task: slice) -> Arrays:
     return {"vectors": np.concatenate(vectors), "labels": np.concatenate(labels)}
 
 
-def _negatives(group: Group, count: int, task: slice) -> Arrays:
+def _negatives(group: Group, task: slice) -> Arrays:
     recipe, seed = group.recipe, group.seed
-    sampler = HandSampler(near_misses(recipe, seed, min(count, group.near_misses)))
+    sampler = HandSampler(near_misses(recipe, seed, group.near_misses))
     territory, batches = Territory(recipe, seed, _MARGIN), []
     for rows in split(task, _BATCH):
         hands = draw_hands(sampler, seed + 1, rows)
@@ -93,17 +93,24 @@ def _negatives(group: Group, count: int, task: slice) -> Arrays:
 def draw_examples(groups: Sequence[Group], cache: Cache, runner: Runner) -> Examples:
     """From the groups' hands, and somewhat fewer negatives. Nothing is rendered."""
 
-    def run(function: Callable[..., Arrays], counts: list[int]) -> list[Part]:
+    def run(
+        function: Callable[..., Arrays], groups: Sequence[Group], counts: list[int]
+    ) -> list[Part]:
         tasks = [
-            (group, count, rows)
+            (group, rows)
             for group, count in zip(groups, counts, strict=True)
             for rows in split(slice(0, count), _TASK)
         ]
-        steps = [rows.stop - rows.start for *_, rows in tasks]
+        steps = [rows.stop - rows.start for _, rows in tasks]
         return cache.run(runner.quiet, function, tasks, "Tracking", steps, 1 / _HANDS_A_SECOND)
 
-    shown = run(_positives, hands := _hands(groups))
-    missed = run(_negatives, [round(_NEGATIVES_A_HAND * count) for count in hands])
+    shown = run(_positives, groups, hands := _hands(groups))
+    misses = [round(_NEGATIVES_A_HAND * count) for count in hands]
+    fewer = [
+        group._replace(near_misses=min(count, group.near_misses))
+        for group, count in zip(groups, misses, strict=True)
+    ]
+    missed = run(_negatives, fewer, misses)
     vectors, labels = stacked((own["vectors"], own["labels"]) for own in map(Part.load, shown))
     firsts = np.cumsum([0, *(len(group.recipe.names) for group in groups)])[:-1]
     labels = labels + firsts.repeat(_TRACKERS_A_HAND * np.array(hands))

@@ -45,6 +45,7 @@ def _taking_channels(network: Finder | Descriptor) -> Finder | Descriptor:
     network = copy.deepcopy(network).cpu().eval()
     first = next(part for part in network.modules() if isinstance(part, Matrix))
     (outputs, size, _, inputs), (stride, _) = first.shape, first.stride
+    assert (size % 2, stride % 2, first.padding) == (0, 0, 1), "pairs of pixels must fit it"
     first.weight.data.view(first.shape).div_(torch.tensor(UNITS))
     first.shape, first.stride = (outputs, size, size // 2, 2 * inputs), (stride, stride // 2)
     network.channels, first.padding = _Given(), 0

@@ -53,3 +53,8 @@ def test_crops_of_many_images_are_those_of_each_alone():
     for i, made in enumerate(zip(*crop_each(images, centres, HAND_CUBE, zooms), strict=True)):
         alone = crop(*images[i], centres[i : i + 1], HAND_CUBE, zooms[i])
         assert made[0].std() > 9 and all(map(np.array_equal, made, (own[0] for own in alone)))
+
+
+def test_an_image_with_no_pixels_lies_outside_every_crop():
+    codes, _ = crop(np.zeros((0, 5), "f4"), [500, 500, 2, 0], np.array([[0, 0, 600]]), HAND_CUBE)
+    assert (codes == OUTSIDE).all()

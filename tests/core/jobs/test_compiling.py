@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -14,18 +15,26 @@ from handfarm.core.jobs.runner import Runner
 pytestmark = pytest.mark.slow
 
 
-def test_a_second_process_starts_at_the_first_compile_and_ends_with_the_block(tmp_path):
+def test_one_process_starts_at_the_first_compile_and_the_block_waits_for_it(tmp_path):
     def rehearse():
-        (tmp_path / str(os.getpid())).touch()
-        time.sleep(600)
+        held = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+        (tmp_path / str(os.getpid())).write_text(str(signal.SIGINT in held))
 
     with compiling_ahead(Runner(2), rehearse):
         assert numba.njit(lambda x: x + 1)(1) == numba.njit(lambda x: x * 2)(1)
-        for _ in range(1200):
-            if not any(tmp_path.iterdir()):
-                time.sleep(0.1)
+        assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
     (started,) = tmp_path.iterdir()
-    assert not psutil.pid_exists(int(started.name))
+    assert started.read_text() == "True" and not psutil.pid_exists(int(started.name))
+
+
+def test_an_error_ends_it():
+    before = set(psutil.Process().children())
+    with pytest.raises(KeyError), compiling_ahead(Runner(2), partial(time.sleep, 600)):
+        numba.njit(lambda x: x + 1)(1)
+        new = set(psutil.Process().children()) - before
+        (worker,) = (own for own in new if "LokyProcess" in " ".join(own.cmdline()))
+        raise KeyError
+    assert not worker.is_running()
 
 
 @pytest.mark.parametrize(("jobs", "compiles"), [(1, True), (2, False)])
