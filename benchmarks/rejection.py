@@ -39,8 +39,9 @@ def left_out(scratch, networks):
     return model
 
 
-def two_hands(model, count=600):
-    sampler = Sampler(Recipe.from_dict(EVERYDAY | {"camera": {"frames": "whole"}}), seed=2)
+def two_hands(model, name, scene, count=600):
+    recipe = Recipe.from_dict(EVERYDAY | {"camera": {"frames": "whole"}, "scene": scene})
+    sampler = Sampler(recipe, seed=2)
     recognizer, both = Recognizer(model), []
     for index in range(count):
         made = sampler.draw([index], hands=2)
@@ -59,9 +60,13 @@ def two_hands(model, count=600):
                 for truth, hands in zip(joints, made.hands, strict=True)
             )
         )
-    print(f"two hands, both found with their sides: {np.mean(both):.3f} of {len(both)} frames")
+    print(
+        f"two hands {name}, both found with their sides: {np.mean(both):.3f} of {len(both)} frames"
+    )
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        two_hands(left_out(Path(folder), *(sys.argv[1:] or [None])))
+        model = left_out(Path(folder), *(sys.argv[1:] or [None]))
+        two_hands(model, "apart", {"other_hand": 0})
+        two_hands(model, "of which 40% touch or nearly do", {})
