@@ -17,7 +17,7 @@ from handfarm.core.jobs.cache import workspace
 from handfarm.core.jobs.runner import Runner
 from handfarm.recognize.joints.features import describe_joints
 from handfarm.render.recipe import load_recipe
-from handfarm.train.generated import Group
+from handfarm.train.generated import FromRecipe, Group
 from handfarm.train.joints.fit import fit_joint_classifier
 
 # By set: its recipe, and the least top1 and reported_right.
@@ -50,12 +50,14 @@ def main(data, seed):
         with workspace() as cache:
             group = Group.of(recipe, seed, recipe.default_samples)
             classifier = fit_joint_classifier([group], cache, Runner(1))
-        print(f"{name}: trained in {time.process_time() - start:.1f} s")
+            print(f"{name}: trained in {time.process_time() - start:.1f} s")
+            quick = fit_joint_classifier(FromRecipe(recipe, seed).groups, cache, Runner(1))
         in_pixels = "joints_px" in arrays
-        for case, lacking in TAKEN_AWAY.items():
+        cases = [(case, classifier, lacking) for case, lacking in TAKEN_AWAY.items()]
+        for case, reader, lacking in [*cases, ("trained with no corpus", quick, [])]:
             joints = arrays["joints_px" if in_pixels else "joints_mm"].astype(float)
             joints[:, lacking] = np.nan
-            got = figures(classifier, recipe.names, joints, in_pixels, arrays["name"])
+            got = figures(reader, recipe.names, joints, in_pixels, arrays["name"])
             print(f"  {case}: " + ", ".join(f"{key} {value:.3f}" for key, value in got.items()))
             if not lacking and (got["top1"] < least_top1 or got["reported_right"] < least_reported):
                 failures += 1
