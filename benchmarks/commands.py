@@ -93,8 +93,9 @@ def model_of(name):
 @cache
 def kiosk():
     """A rig folder with a gesture, a zone and a cursor."""
-    api.deploy(model_of(gestures(1)), "kiosk")
+    Path("kiosk").mkdir()
     written("kiosk/control.toml", "[zone]\nz_mm = [300, 1200]\n\n[cursor]\n")
+    api.deploy(model_of(gestures(1)), "kiosk")
     return "kiosk"
 
 
