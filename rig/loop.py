@@ -135,16 +135,17 @@ def run(
             if running is not recognizer.model:
                 recognizer = Recognizer(running)
             zone = gate.control.zone
+            pair_region = zone.holds if zone else None
             if zone and zone is not in_view and not isinstance(frame, FrameError):
                 _check_view(in_view := zone, frame, say, running=summary.frames > 0)
             if isinstance(frame, FrameError):
                 summary.damaged += not opened.live
             elif isinstance(frame, JointFrame):
-                hands = recognizer.track(frame, zone.holds if zone else None)
+                hands = recognizer.track(frame, pair_region)
                 summary.damaged += bool(frame.error)
                 summary.frames += not frame.error
             else:
-                hands = recognizer.track(frame, zone.holds if zone else None)
+                hands = recognizer.track(frame, pair_region)
                 if hint := watch.see(frame, hands):
                     say("warning", hint)
                 summary.frames += 1
