@@ -145,6 +145,11 @@ def test_ctrl_c_keeps_finished_shards_which_never_pass_for_a_corpus(original, tm
     assert contents(tmp_path) == contents(original.path)
 
 
+def test_what_a_killed_worker_leaves_is_cleared_by_the_same_run(original, tmp_path):
+    make(tmp_path, progress=at_sample(16, (tmp_path / "depth/.partial-0123").touch))
+    assert contents(tmp_path) == contents(original.path)
+
+
 def test_an_extension_that_was_stopped_can_be_called_off(original, copy):
     with pytest.raises(KeyboardInterrupt):
         make(copy, 500, progress=at_sample(32, interrupt))

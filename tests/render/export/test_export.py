@@ -152,6 +152,12 @@ def test_a_stopped_or_damaged_export_is_completed(corpora, tmp_path, kind):
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")
 
 
+def test_what_a_killed_worker_leaves_is_cleared_by_the_same_run(corpora, tmp_path):
+    left, mine = tmp_path / ".partial-0123.png", tmp_path / ".partial-notes"
+    export(corpora["whole"], tmp_path, jobs=1, progress=lambda *_: (left.touch(), mine.touch()))
+    assert list(tmp_path.rglob(".partial*")) == [mine]
+
+
 @pytest.mark.slow
 def test_two_processes_write_the_same_files(corpora, tmp_path):
     for jobs in (1, 2):
