@@ -55,7 +55,8 @@ class _Pool:
         )  # fmt: skip
 
     def submit(self, function: Callable[..., Any], task: Task) -> "Future[_Packed]":
-        future: Future[_Packed] = self._executor.submit(_run, self._folder, function, task)
+        with _holding_interrupts():  # loky starts its workers here.
+            future: Future[_Packed] = self._executor.submit(_run, self._folder, function, task)
         return future
 
     def stop(self) -> None:
@@ -82,8 +83,7 @@ def in_background(function: Callable[[], None]) -> Iterator[None]:
     """
     pool = _Pool(1)
     try:
-        with _holding_interrupts():
-            call = pool.submit(function, ())
+        call = pool.submit(function, ())
         yield
         wait([call], _LONGEST_WAIT_S)
     finally:

@@ -1,10 +1,12 @@
 import os
+import signal
 import subprocess
 import sys
 import time
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 from support import servers
 from threadpoolctl import threadpool_info
@@ -97,6 +99,20 @@ def test_a_worker_killed_while_it_sends_a_result_leaves_no_hang_no_word_and_no_f
     done = subprocess.run(command, capture_output=True, env=bare, timeout=servers.PATIENCE_S)
     assert (done.returncode, done.stderr) == (0, b"")
     assert (tmp_path / "died").exists() and not list(temporary.iterdir())
+
+
+@pytest.mark.slow
+def test_a_worker_that_is_still_starting_takes_no_notice_of_ctrl_c(capfd):
+    stop_workers()
+    this = psutil.Process()
+    (runner := Runner(2)).preload("json")
+    workers = servers.until(lambda: len(found := servers.workers_of(this)) == 2 and found)
+    for _ in range(20):
+        for worker in workers:
+            worker.send_signal(signal.SIGINT)
+        time.sleep(0.01)
+    assert set(runner.map(os.getpid, [()] * 4, "Asking")) <= {worker.pid for worker in workers}
+    assert "KeyboardInterrupt" not in capfd.readouterr().err
 
 
 def test_one_task_or_none_starts_no_worker():
