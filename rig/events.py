@@ -171,6 +171,11 @@ class _Track:
     def _has_faded(self, start: Event) -> bool:
         return self._shown.get(start.posture, 0) < _END
 
+    def _has_given_way(self, start: Event) -> bool:
+        """Frames that fit two postures let the second fill the memory before the first fades."""
+        overtaken = self._shown.get(start.posture, 0) <= _START < max([0, *self._shown.values()])
+        return overtaken or self._has_faded(start)
+
     def decide(self, frame: int, time_s: float) -> list[Event]:
         events, watch = list[Event](), self._watch
         if watch:
@@ -178,7 +183,7 @@ class _Track:
         if self.started and self._has_faded(self.started):
             events.append(replace(self.started, event="end", frame=frame, time_s=time_s))
             self.started = None
-        if watch and self._held_back and self._has_faded(self._held_back) and not watch.busy:
+        if watch and self._held_back and self._has_given_way(self._held_back) and not watch.busy:
             # The hand has gone on to something else, so that was a posture after all.
             late = replace(self._held_back, frame=frame, time_s=time_s)
             events += [late, replace(late, event="end")]

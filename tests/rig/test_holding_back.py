@@ -61,3 +61,26 @@ def test_moving_letters_hide_their_postures_and_still_letters_come_in_order(gest
 
 def test_a_model_of_one_hand_ignores_the_others_gestures(gestures):
     assert not {"j", "z"} & set(spelt(replace(gestures, side="left"), "jaz", 0))
+
+
+def starts(gestures, candidates):
+    """The postures that a still hand starts, given each frame's candidates."""
+    still, tracker, events = (
+        naive_hand(Speller(["d"], RECIPE).hands(0.5)),
+        Tracker(0.15, gestures),
+        [],
+    )
+    for frame, scores in enumerate(candidates):
+        hand = replace(still, posture=next(iter(scores)), candidates=list(scores.items()))
+        events += tracker.update([hand], frame, frame / FPS)[1]
+    return "".join(event.posture for event in events if event.event == "start")
+
+
+@pytest.mark.parametrize("doubtful", range(4))
+def test_a_short_letter_is_kept_if_frames_on_the_way_to_the_next_fit_both(gestures, doubtful):
+    between = [{"d": 0.5, "a": 0.4}] * doubtful
+    assert starts(gestures, [{"d": 0.9}] * 9 + between + [{"a": 0.9}] * 12) == "da"
+
+
+def test_a_held_back_posture_and_its_twin_start_once(gestures):
+    assert starts(gestures, [{"d": 0.5, "a": 0.4}] * 9 + [{"a": 0.5, "d": 0.4}] * 12) == "a"
