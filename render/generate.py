@@ -20,7 +20,7 @@ from ..core.errors import HandfarmError
 from ..core.jobs.compiling import compiling_ahead
 from ..core.jobs.progress import CROPS_A_SECOND
 from ..core.jobs.runner import Progress, Runner, silent
-from ..core.storage.places import Place, place
+from ..core.storage.places import Place, is_partial, place
 from .corpus.layout import CHUNKS_A_SHARD, METADATA
 from .corpus.reader import Corpus, read_record
 from .corpus.shards import (
@@ -184,7 +184,7 @@ def generate(
     series = series_of(origin, samples or usual, shard_samples)
     file, exact, wanted = folder / METADATA, samples is not None, new_record(origin, series)
     record = agreed_record(folder, file.read(), wanted, recipe, exact)
-    present = {name for name, _ in folder.files() if "/receipts/" in name}
+    present = {name for name, _ in folder.files() if "/receipts/" in name or is_partial(name)}
 
     def begun(shards: Shards) -> list[int]:
         return [shard for shard in shards.numbers() if shards.receipt_key(shard) in present]
@@ -209,7 +209,7 @@ def generate(
         # An unfinished corpus may hold shards that a killed run never synced.
         shards.sync(shards.numbers() if record["digest"] is None else written)
     _finish(every, recipe.names, runner)
-    owned_corpus(folder).remove_partials()
+    owned_corpus(folder).remove(filter(is_partial, present))
     corpus = Corpus.open(folder)
     if replay := sampler.replay:
         reached = corpus.read("pose_reached", slice(replay.rows))

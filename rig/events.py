@@ -118,6 +118,12 @@ def _faded(memory: dict[str, float], now: dict[str, float], share: float) -> dic
     return {key: value for key, value in mixed.items() if value > _FORGOTTEN * share}
 
 
+def _late(start: Event, frame: int, time_s: float) -> list[Event]:
+    """The start and the end of a posture that is already over."""
+    start = replace(start, frame=frame, time_s=time_s)
+    return [start, start.closing()]
+
+
 class _Track:
     """One hand over time."""
 
@@ -125,6 +131,7 @@ class _Track:
         self.hand, self.seen_s, self.number = hand, time_s, number
         self._watch: GestureWatch | None = None
         self._held_back: Event | None = None  # A posture that the hand paused in, but only briefly.
+        self._twins = set[str]()  # That posture, and the others that were then in memory.
         self.started: Event | None = None
         self._steadier, self._sides = Steadier(), dict[str, float]()
         self._shown, self.trail = dict[str, float](), Trail(hand, time_s)
@@ -171,11 +178,6 @@ class _Track:
     def _has_faded(self, start: Event) -> bool:
         return self._shown.get(start.posture, 0) < _END
 
-    def _has_given_way(self, start: Event) -> bool:
-        """Frames that fit two postures let the second fill the memory before the first fades."""
-        overtaken = self._shown.get(start.posture, 0) <= _START < max([0, *self._shown.values()])
-        return overtaken or self._has_faded(start)
-
     def decide(self, frame: int, time_s: float) -> list[Event]:
         events, watch = list[Event](), self._watch
         if watch:
@@ -183,18 +185,20 @@ class _Track:
         if self.started and self._has_faded(self.started):
             events.append(replace(self.started, event="end", frame=frame, time_s=time_s))
             self.started = None
-        if watch and self._held_back and self._has_given_way(self._held_back) and not watch.busy:
+        if watch and self._held_back and self._has_faded(self._held_back) and not watch.busy:
             # The hand has gone on to something else, so that was a posture after all.
-            late = replace(self._held_back, frame=frame, time_s=time_s)
-            events += [late, replace(late, event="end")]
+            events += _late(self._held_back, frame, time_s)
             self._held_back = None
         if self.started or not (start := self._ready(frame, time_s)):
             return events
         if watch is None or watch.allows(start.posture):
+            # Frames that fit both let the next posture start before the last has faded.
+            if self._held_back and start.posture not in self._twins:
+                events += _late(self._held_back, frame, time_s)
             self.started, self._held_back = start, None
             events.append(start)
-        elif watch.paused:
-            self._held_back = self._held_back or start
+        elif watch.paused and not self._held_back:
+            self._held_back, self._twins = start, set(self._shown)
         return events
 
 

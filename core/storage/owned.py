@@ -95,10 +95,6 @@ class Owned:
         """Remove those of these files that are ours."""
         self.folder.delete(filter(self.owns, names))
 
-    def remove_partials(self) -> None:
-        """Remove what killed writes have left. A write that is under way starts again."""
-        self.folder.delete([name for name, _ in self.folder.files() if is_partial(name)])
-
     def clear(self) -> None:
         """Remove all our files, and the folder too unless somebody else has put one in it."""
         self.remove([name for name, _ in self.folder.files()])

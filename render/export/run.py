@@ -22,7 +22,7 @@ from ...core.errors import HandfarmError, choices
 from ...core.jobs.runner import Progress, Runner, silent
 from ...core.storage.files import fetched, replacing
 from ...core.storage.owned import Owned
-from ...core.storage.places import SHARE_IT, OnDisk, Place, place
+from ...core.storage.places import SHARE_IT, OnDisk, Place, is_partial, place
 from ..corpus.reader import Corpus
 from ..corpus.shards import seal, unseal
 from .batch import Batch, File, Section
@@ -133,13 +133,9 @@ def _write_index(job: _Job, name: str, pieces: Iterator[bytes]) -> int:
     return size
 
 
-def _owned(folder: Place) -> Owned:
-    return Owned(folder, "corpus export", _PLAN)
-
-
 def _claim(folder: Place, plan: dict[str, Any]) -> dict[str, Any] | None:
     """The record of the export in `folder`, which must be this one, or None if it is new."""
-    _owned(folder).check("Choose another folder")
+    Owned(folder, "corpus export", _PLAN).check("Choose another folder")
     found = (folder / _PLAN).read()
     if found is None:
         (folder / _PLAN).write(seal({"plan": plan}), replace=False)  # Of two, the first wins.
@@ -205,7 +201,7 @@ def export(
         (folder / _PLAN).write(seal({"plan": plan, "indexes": written}))
     ours = folder / _OURS.rstrip("/")
     ours.delete([name for name, _ in ours.files() if _ENTRY.fullmatch(name)])
-    _owned(folder).remove_partials()
+    folder.delete(filter(is_partial, sizes))
     if empty := [name for name, count in counts.items() if not count]:
         _log.warning(
             "%s: no person fell into %s. Generate more people or shorter clips.",

@@ -76,7 +76,7 @@ def starts(gestures, candidates):
     return "".join(event.posture for event in events if event.event == "start")
 
 
-@pytest.mark.parametrize("doubtful", range(4))
+@pytest.mark.parametrize("doubtful", range(8))
 def test_a_short_letter_is_kept_if_frames_on_the_way_to_the_next_fit_both(gestures, doubtful):
     between = [{"d": 0.5, "a": 0.4}] * doubtful
     assert starts(gestures, [{"d": 0.9}] * 9 + between + [{"a": 0.9}] * 12) == "da"
@@ -84,3 +84,9 @@ def test_a_short_letter_is_kept_if_frames_on_the_way_to_the_next_fit_both(gestur
 
 def test_a_held_back_posture_and_its_twin_start_once(gestures):
     assert starts(gestures, [{"d": 0.5, "a": 0.4}] * 9 + [{"a": 0.5, "d": 0.4}] * 12) == "a"
+
+
+@pytest.mark.parametrize("twin", "ai")
+def test_a_stray_frame_does_not_double_a_posture_that_has_a_twin(gestures, twin):
+    tied = [{"d": 0.5, twin: 0.4}]
+    assert len(starts(gestures, tied * 9 + [{twin: 0.7, "d": 0.2}] + tied * 25)) == 1
