@@ -36,6 +36,23 @@ def signals_interrupt() -> Iterator[list[int]]:
             signal.signal(number, signal.SIG_DFL)
 
 
+@contextmanager
+def deferring_interrupts() -> Iterator[None]:
+    """Ctrl-C takes effect after the block. A mask is not enough, as any thread may take it."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not (is_main and callable(handler := signal.getsignal(signal.SIGINT))):
+        yield
+        return
+    caught = list[int]()
+    signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            signal.raise_signal(signal.SIGINT)
+
+
 def is_interrupt(error: BaseException | None) -> bool:
     """Within a numba kernel's call, Ctrl-C comes wrapped in SystemErrors."""
     while isinstance(error, SystemError):

@@ -26,6 +26,7 @@ import psutil
 from loky.backend.context import LokyContext
 
 from ..errors import HandfarmError
+from ..interrupts import deferring_interrupts
 from ..storage.environment import s3_settings
 from .worker import TASKS_PER_WORKER, Task, load, prepare_worker, workers_died
 
@@ -67,7 +68,7 @@ class _Pool:
 @contextmanager
 def _holding_interrupts() -> Iterator[None]:
     """A process that starts in the block gets no Ctrl-C, at which its imports would complain."""
-    with ExitStack() as stack:
+    with deferring_interrupts(), ExitStack() as stack:
         if sys.platform != "win32":
             resource_tracker.ensure_running()  # Starting that lets signals through again.
             before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])

@@ -70,11 +70,13 @@ def running(command, log, **options):
 
 def workers_of(process):
     """The processes that run tasks for a command or a Dask nanny."""
+    workers = []
     with suppress(psutil.Error):
-        children = psutil.Process(process.pid).children()
-        lines = [(child, " ".join(child.cmdline())) for child in children]
-        return [child for child, line in lines if "LokyProcess" in line or "spawn_main" in line]
-    return []
+        for child in psutil.Process(process.pid).children():
+            with suppress(psutil.Error):  # It may have ended.
+                line = " ".join(child.cmdline())
+                workers += [child] * ("LokyProcess" in line or "spawn_main" in line)
+    return workers
 
 
 def s3_environment(endpoint):

@@ -104,9 +104,9 @@ def test_a_worker_killed_while_it_sends_a_result_leaves_no_hang_no_word_and_no_f
 @pytest.mark.slow
 def test_a_worker_that_is_still_starting_takes_no_notice_of_ctrl_c(capfd):
     stop_workers()
-    this = psutil.Process()
+    others = set(servers.workers_of(this := psutil.Process()))
     (runner := Runner(2)).preload("json")
-    workers = servers.until(lambda: len(found := servers.workers_of(this)) == 2 and found)
+    workers = servers.until(lambda: len(new := set(servers.workers_of(this)) - others) == 2 and new)
     for _ in range(20):
         for worker in workers:
             worker.send_signal(signal.SIGINT)
