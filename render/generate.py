@@ -209,6 +209,9 @@ def generate(
         # An unfinished corpus may hold shards that a killed run never synced.
         shards.sync(shards.numbers() if record["digest"] is None else written)
     _finish(every, recipe.names, runner)
+    # A worker may have been killed since. Elsewhere, another command may be writing.
+    arrays = tuple(f"{name}/" for shards in every for name in shards.layout.names)
+    present.update(name for name, _ in folder.files() if name.startswith(arrays))
     owned_corpus(folder).remove(filter(is_partial, present))
     corpus = Corpus.open(folder)
     if replay := sampler.replay:

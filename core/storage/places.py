@@ -17,7 +17,7 @@ from ..errors import HandfarmError
 SHARE_IT = "Use a folder that every worker sees under the same path, or an s3:// address"
 
 _MAKE_ROOM = "Choose a place that is writable, or make room and run the command again"
-_PARTIAL = re.compile(r"\.partial-[0-9a-f]+(\.[^.]+)?")
+_PARTIAL = re.compile(r"\.partial-[0-9a-f]{16}(\.[^.]+)?")
 _SYNCS_AT_ONCE = 16  # A disk commits those that wait together.
 _ADDRESS = re.compile(r"(?P<scheme>[a-z][a-z0-9+]+)://(?P<rest>.*)", re.IGNORECASE | re.DOTALL)
 _ADDRESS_AS_PATH = re.compile(r"s3:[/\\]", re.IGNORECASE)

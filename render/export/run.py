@@ -201,7 +201,7 @@ def export(
         (folder / _PLAN).write(seal({"plan": plan, "indexes": written}))
     ours = folder / _OURS.rstrip("/")
     ours.delete([name for name, _ in ours.files() if _ENTRY.fullmatch(name)])
-    folder.delete(filter(is_partial, sizes))
+    folder.delete([name for name, _ in folder.files() if is_partial(name)])
     if empty := [name for name, count in counts.items() if not count]:
         _log.warning(
             "%s: no person fell into %s. Generate more people or shorter clips.",

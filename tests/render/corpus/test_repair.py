@@ -140,14 +140,20 @@ def test_ctrl_c_keeps_finished_shards_which_never_pass_for_a_corpus(original, tm
     with pytest.raises(HandfarmError, match="unfinished"):
         Corpus.open(tmp_path)
     assert not verify(tmp_path, jobs=1).complete
-    (tmp_path / "depth/.partial-0123").write_text("what a kill leaves")
+    (tmp_path / "depth/.partial-0123456789abcdef").write_text("what a kill leaves")
     assert generated(tmp_path) == 8
     assert contents(tmp_path) == contents(original.path)
 
 
 def test_what_a_killed_worker_leaves_is_cleared_by_the_same_run(original, tmp_path):
-    make(tmp_path, progress=at_sample(16, (tmp_path / "depth/.partial-0123").touch))
+    make(tmp_path, progress=at_sample(16, (tmp_path / "depth/.partial-0123456789abcdef").touch))
     assert contents(tmp_path) == contents(original.path)
+
+
+def test_a_picture_that_another_command_is_writing_in_the_folder_is_left(tmp_path):
+    picture = tmp_path / ".partial-0123456789abcdef.gif"
+    make(tmp_path, progress=at_sample(16, picture.touch))
+    assert picture.exists()
 
 
 def test_an_extension_that_was_stopped_can_be_called_off(original, copy):

@@ -153,7 +153,7 @@ def test_a_stopped_or_damaged_export_is_completed(corpora, tmp_path, kind):
 
 
 def test_what_a_killed_worker_leaves_is_cleared_by_the_same_run(corpora, tmp_path):
-    left, mine = tmp_path / ".partial-0123.png", tmp_path / ".partial-notes"
+    left, mine = tmp_path / ".partial-0123456789abcdef.png", tmp_path / ".partial-2024.csv"
     export(corpora["whole"], tmp_path, jobs=1, progress=lambda *_: (left.touch(), mine.touch()))
     assert list(tmp_path.rglob(".partial*")) == [mine]
 
