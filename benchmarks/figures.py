@@ -36,6 +36,7 @@ MADE = {
     "isosom_corpus": "generate isosom",
     "million_corpus": "generate asl --samples 1000000",
 }
+UNSEEN_SPELLERS = " ".join(map(str, range(8, 32)))
 # Roughly from the headline figures to the rest. The first word is the script.
 BENCHMARKS = {
     "real": "real {data}",
@@ -64,6 +65,8 @@ BENCHMARKS = {
     "costs": "costs",
     "scaling": "scaling",
     "spelling": "spelling {asl_from_corpus} {letters_and_digits}",
+    "spelling-unseen": "spelling {asl_from_corpus} - " + UNSEEN_SPELLERS,
+    "spelling-unseen-recipe": "spelling {asl} - " + UNSEEN_SPELLERS,
     "gestures-simulated": "gestures simulated {motions}",
     "gestures-speed": "gestures speed {motions}",
     "gestures-replayed": "gestures replayed {swipes} {data}/swipes 120",
